@@ -1,0 +1,80 @@
+// Package engine is the interface between the gateway and the systems that run SQL.
+//
+// An engine is synchronous, hands over Arrow record batches, and is cancelled through its contexts.
+// Handles, states, paging, timeouts and buffering belong to the gateway.
+// Package enginetest checks an implementation against the rules written here.
+package engine
+
+import (
+	"context"
+	"log/slog"
+)
+
+// Engine opens sessions on one backend. Its methods may be called concurrently.
+type Engine interface {
+	// Open starts a session. ctx covers the call, not the session.
+	Open(ctx context.Context, info SessionInfo) (Session, error)
+	// Close is called once, after every session has been closed.
+	Close(ctx context.Context) error
+}
+
+// SessionInfo says who opens a session, and how.
+type SessionInfo struct {
+	// ID names the session in the gateway's logs. It is no secret.
+	ID   string
+	User string
+	// Catalog and Database are where the client wants to start. Either may be empty.
+	// JDBC sends "default" when its URL names no database.
+	Catalog, Database string
+	// Settings holds what the client sent, without the prefixes of the protocol and
+	// without the gateway's own settings. Clients send keys unasked: ignore unknown ones.
+	Settings map[string]string
+}
+
+// Session runs one client's statements. Execute may be called concurrently,
+// and while earlier results are still open.
+type Session interface {
+	// Execute returns once the result's schema is known, or, for a statement without rows,
+	// once it has taken effect. ctx stays alive until the result has been closed, unless the
+	// statement is cancelled first.
+	Execute(ctx context.Context, request Request) (Result, error)
+	// Close is called once, after every result has been closed.
+	Close(ctx context.Context) error
+}
+
+// Request is one statement.
+type Request struct {
+	// SQL is the text as the client sent it. Hive clients write a quote in a string as \'.
+	SQL string
+	// Settings apply to this statement only.
+	Settings map[string]string
+	// Log adds a line to the log that the client sees. It is never nil and never blocks.
+	// Any goroutine may call it until the result has been closed.
+	Log func(line string)
+}
+
+// HealthChecker is an optional interface of an Engine.
+// The gateway is not ready while its default engine reports an error.
+type HealthChecker interface {
+	CheckHealth(ctx context.Context) error
+}
+
+// Factory validates one engine's configuration and returns the function that starts it.
+// It must have no side effects, because checking a configuration calls it too.
+type Factory func(spec Spec) (Starter, error)
+
+// Starter starts a configured engine. ctx covers the call, not the engine.
+type Starter func(ctx context.Context) (Engine, error)
+
+// Spec is what the gateway tells a Factory.
+type Spec struct {
+	// Name is the engine's key under `engines`.
+	Name string
+	// Decode fills a struct with `yaml` tags from the engine's part of the configuration.
+	// Fields that the configuration leaves out keep their values; an unknown key is an error.
+	Decode func(into any) error
+	// StateDir is for this engine alone, and FilesDir for users' files.
+	// Both exist by the time the Starter is called.
+	StateDir, FilesDir string
+	Logger             *slog.Logger
+}

@@ -1,0 +1,65 @@
+package sqltext
+
+import (
+	"errors"
+	"strings"
+)
+
+// Standard spells the statement for an engine with standard quoting, such as DuckDB.
+// The engine finds the same strings and names in the result that Hive's rules find in the original.
+func (s Statement) Standard() (string, error) {
+	var sql strings.Builder
+	for i, token := range s {
+		switch {
+		case token.Kind == String:
+			// Touching a word, a string could become E'...', whose backslashes escape again.
+			if i > 0 && !s[i-1].IsBlank() && s[i-1].Kind != Symbol && !s[i-1].Is("x") {
+				sql.WriteByte(' ')
+			}
+			sql.WriteString(QuoteString(token.Value))
+		case token.Kind == QuotedName:
+			sql.WriteString(QuoteName(token.Value))
+		case token.IsBlank():
+			sql.WriteString(blank(token.Text))
+		case token.Is("$") && opensDollarQuote(s[i+1:]):
+			return "", errors.New("dollar-quoted strings are not supported; use single quotes")
+		default:
+			sql.WriteString(token.Text)
+		}
+	}
+	return sql.String(), nil
+}
+
+// blank keeps line breaks, so that the engine's line numbers are the user's.
+func blank(text string) string {
+	if lines := strings.Count(text, "\n"); lines > 0 {
+		return strings.Repeat("\n", lines)
+	}
+	return " "
+}
+
+func opensDollarQuote(after Statement) bool {
+	if len(after) > 0 && after[0].Kind == Word {
+		after = after[1:]
+	}
+	return len(after) > 0 && after[0].Is("$")
+}
+
+// QuoteString returns a standard SQL expression whose value is s.
+func QuoteString(s string) string {
+	quoted := "'" + strings.ReplaceAll(s, "'", "''") + "'"
+	if strings.Contains(s, "\x00") {
+		// A NUL would end the statement in a C string.
+		return "(" + strings.ReplaceAll(quoted, "\x00", "'||chr(0)||'") + ")"
+	}
+	return quoted
+}
+
+// QuoteName returns the standard SQL spelling of a name, given in its parts.
+func QuoteName(path ...string) string {
+	quoted := make([]string, len(path))
+	for i, part := range path {
+		quoted[i] = `"` + strings.ReplaceAll(part, `"`, `""`) + `"`
+	}
+	return strings.Join(quoted, ".")
+}
