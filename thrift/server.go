@@ -1,0 +1,170 @@
+package thrift
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	apache "github.com/apache/thrift/lib/go/thrift"
+)
+
+const (
+	maxRequestBytes = 32 << 20
+	// The generated code allocates a map by its declared size, before it reads an entry.
+	maxRequestEntries = 10_000
+	handshakeTimeout  = 30 * time.Second
+	replyTimeout      = 5 * time.Minute
+	// Calls that end sooner than this never pay for a goroutine that watches the socket.
+	watchDelay = 20 * time.Millisecond
+)
+
+// The first byte of a connection, when it is not saslStart.
+const (
+	firstByteNoSASL = 0x80
+	firstByteTLS    = 0x16
+)
+
+const httpRefusal = "HTTP/1.1 501 Not Implemented\r\nConnection: close\r\nContent-Type: text/plain\r\n\r\n" +
+	"This port speaks the HiveServer2 binary protocol, not HTTP.\n"
+
+// ServerConn is the server's end of one connection. It serves one call at a time.
+type ServerConn struct {
+	// User is the name in the SASL login. It is empty for NOSASL, and is not verified.
+	User string
+
+	transport *transport
+	protocol  apache.TProtocol
+	method    string
+	sequence  int32
+}
+
+// Accept tells SASL PLAIN from NOSASL by the first byte, and completes the handshake.
+// It returns io.EOF for a peer that leaves without a word. The caller closes conn.
+func Accept(conn net.Conn) (*ServerConn, error) {
+	if err := conn.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
+		return nil, err
+	}
+	t := newTransport(conn)
+	first, err := t.reader.Peek(1)
+	if err != nil {
+		return nil, err
+	}
+	c := &ServerConn{transport: t, protocol: requestProtocol{newProtocol(t, maxRequestBytes)}}
+	switch b := first[0]; {
+	case b == saslStart:
+		if c.User, err = t.acceptPlain(); err != nil {
+			return nil, err
+		}
+	case b == firstByteNoSASL:
+	case b == firstByteTLS:
+		return nil, errors.New("the client wants TLS, which is not supported")
+	case 'A' <= b && b <= 'Z':
+		_, _ = conn.Write([]byte(httpRefusal))
+		return nil, errors.New("the client wants HTTP, which is not supported")
+	default:
+		return nil, fmt.Errorf("first byte 0x%02x is neither SASL nor the Thrift binary protocol", b)
+	}
+	return c, conn.SetDeadline(time.Time{})
+}
+
+func newProtocol(t *transport, maxMessageBytes int32) apache.TProtocol {
+	return apache.NewTBinaryProtocolConf(t, &apache.TConfiguration{
+		MaxMessageSize:    maxMessageBytes,
+		TBinaryStrictRead: new(true),
+	})
+}
+
+// NextCall waits for a call and returns its method. ReadRequest and Reply, or RejectUnknown, must follow.
+func (c *ServerConn) NextCall(ctx context.Context) (method string, err error) {
+	c.transport.allowance = maxRequestBytes
+	c.method, _, c.sequence, err = c.protocol.ReadMessageBegin(ctx)
+	return c.method, err
+}
+
+// ReadRequest decodes the call's argument. On an error it tells the client, and the connection is spent.
+func (c *ServerConn) ReadRequest(ctx context.Context, request apache.TStruct) error {
+	err := (&envelope{id: requestField, content: request}).Read(ctx, c.protocol)
+	if err != nil {
+		_ = c.raise(ctx, apache.PROTOCOL_ERROR, fmt.Sprintf("malformed or oversized request (limit %d MiB): %v", maxRequestBytes>>20, err))
+	}
+	return err
+}
+
+// Reply answers the call.
+func (c *ServerConn) Reply(ctx context.Context, response apache.TStruct) error {
+	return c.send(ctx, apache.REPLY, &envelope{id: responseField, content: response})
+}
+
+// RejectUnknown answers that there is no such method, and leaves the connection usable.
+func (c *ServerConn) RejectUnknown(ctx context.Context) error {
+	if err := apache.SkipDefaultDepth(ctx, c.protocol, apache.STRUCT); err != nil {
+		return err
+	}
+	return c.raise(ctx, apache.UNKNOWN_METHOD, fmt.Sprintf("Invalid method name: %.100q", c.method))
+}
+
+func (c *ServerConn) raise(ctx context.Context, kind int32, message string) error {
+	return c.send(ctx, apache.EXCEPTION, apache.NewTApplicationException(kind, message))
+}
+
+func (c *ServerConn) send(ctx context.Context, kind apache.TMessageType, body apache.TStruct) error {
+	if err := c.protocol.WriteMessageBegin(ctx, c.method, kind, c.sequence); err != nil {
+		return err
+	}
+	if err := body.Write(ctx, c.protocol); err != nil {
+		return err
+	}
+	if err := c.transport.conn.SetWriteDeadline(time.Now().Add(replyTimeout)); err != nil {
+		return err
+	}
+	return c.protocol.Flush(ctx)
+}
+
+// WatchPeer calls gone if the client hangs up before stop is called.
+// Nothing else may read the connection in between. stop waits for the watcher.
+func (c *ServerConn) WatchPeer(gone func()) (stop func()) {
+	finished := make(chan struct{})
+	timer := time.AfterFunc(watchDelay, func() {
+		defer close(finished)
+		reader := c.transport.reader
+		var err error
+		for err == nil {
+			_, err = reader.Peek(reader.Buffered() + 1)
+		}
+		if !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, bufio.ErrBufferFull) {
+			gone()
+		}
+	})
+	return func() {
+		if timer.Stop() {
+			return
+		}
+		_ = c.transport.conn.SetReadDeadline(time.Unix(1, 0))
+		<-finished
+		_ = c.transport.conn.SetReadDeadline(time.Time{})
+	}
+}
+
+// requestProtocol refuses containers that no honest request has.
+type requestProtocol struct{ apache.TProtocol }
+
+func (p requestProtocol) ReadMapBegin(ctx context.Context) (key, value apache.TType, size int, err error) {
+	key, value, size, err = p.TProtocol.ReadMapBegin(ctx)
+	return key, value, size, errors.Join(err, checkEntries(size))
+}
+
+func (p requestProtocol) ReadListBegin(ctx context.Context) (element apache.TType, size int, err error) {
+	element, size, err = p.TProtocol.ReadListBegin(ctx)
+	return element, size, errors.Join(err, checkEntries(size))
+}
+
+func checkEntries(size int) error {
+	if size > maxRequestEntries {
+		return fmt.Errorf("%d entries are more than the limit of %d", size, maxRequestEntries)
+	}
+	return nil
+}
