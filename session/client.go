@@ -1,0 +1,112 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Client is one connection's view of the manager. A session is not tied to a client: any client
+// that has its handle may use it. The manager only tracks who does, to clean up after one that dies.
+type Client struct {
+	manager *Manager
+	address string
+	// sessions is guarded by Manager.mu.
+	sessions map[*Session]struct{}
+}
+
+// Connect registers a connection from address.
+func (m *Manager) Connect(address string) *Client {
+	return &Client{manager: m, address: address, sessions: map[*Session]struct{}{}}
+}
+
+// Login is what an OpenSession call says.
+type Login struct {
+	User string
+	// Protocol is kept for the caller, which shapes its replies by it.
+	Protocol int
+	// Configuration has its keys as the client sent them.
+	Configuration map[string]string
+}
+
+// Open starts a session.
+func (c *Client) Open(ctx context.Context, login Login) (*Session, error) {
+	s, err := newSession(c.manager, login)
+	if err != nil {
+		return nil, err
+	}
+	defer s.idle.hold()()
+	c.attach(s)
+	if _, err := s.backend(ctx, s.settings.engine); err != nil {
+		s.end(err)
+		return nil, err
+	}
+	s.logger.Info("session opened", "client", c.address, "engine", s.settings.engine)
+	return s, nil
+}
+
+// Session finds a session. The call counts as activity.
+func (c *Client) Session(handle Handle) (*Session, error) {
+	c.manager.mu.RLock()
+	s := c.manager.sessions[handle.ID]
+	c.manager.mu.RUnlock()
+	if s == nil || !s.handle.grants(handle) {
+		return nil, fmt.Errorf("Invalid SessionHandle %s: %w", handle, ErrInvalidHandle)
+	}
+	c.attach(s)
+	s.idle.touch()
+	return s, nil
+}
+
+// Operation finds an operation. The call counts as activity, for its session too.
+func (c *Client) Operation(handle Handle) (*Operation, error) {
+	c.manager.mu.RLock()
+	o := c.manager.operations[handle.ID]
+	c.manager.mu.RUnlock()
+	if o == nil || !o.handle.grants(handle) {
+		return nil, fmt.Errorf("Invalid OperationHandle %s: %w", handle, ErrInvalidHandle)
+	}
+	c.attach(o.session)
+	o.session.idle.touch()
+	o.idle.touch()
+	return o, nil
+}
+
+func (c *Client) attach(s *Session) {
+	m := c.manager
+	m.mu.RLock()
+	_, attached := c.sessions[s]
+	m.mu.RUnlock()
+	if attached {
+		return
+	}
+	m.locked(func() {
+		if m.sessions[s.handle.ID] == s {
+			c.sessions[s], s.clients[c] = struct{}{}, struct{}{}
+			s.idle.setTimeout(m.options.SessionIdleTimeout)
+		}
+	})
+}
+
+// Disconnect stops the work that this client started or last fetched from,
+// unless another client takes it over within a moment.
+func (c *Client) Disconnect() {
+	m := c.manager
+	var sessions []*Session
+	m.locked(func() {
+		sessions = slices.Collect(maps.Keys(c.sessions))
+		for _, s := range sessions {
+			delete(s.clients, c)
+			if len(s.clients) == 0 && m.options.DisconnectedTimeout > 0 {
+				s.idle.setTimeout(m.options.DisconnectedTimeout)
+			}
+		}
+		clear(c.sessions)
+	})
+	for _, s := range sessions {
+		for _, o := range s.openOperations() {
+			o.abandon(c)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package session
+
+import (
+	"context"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/sqltext"
+)
+
+// Statement is what a client asks to run.
+type Statement struct {
+	SQL string
+	// Overlay holds settings for this statement only.
+	Overlay map[string]string
+	// Timeout is the query timeout, or zero.
+	Timeout time.Duration
+}
+
+// Task makes a result from an engine's session, as a catalog call does.
+type Task func(ctx context.Context, backend engine.Session) (engine.Result, error)
+
+// job is what an operation runs.
+type job struct {
+	settings settings
+	timeout  time.Duration
+	// expectsRows stands in for the truth until the engine has answered.
+	expectsRows bool
+	execute     func(ctx context.Context, backend engine.Session, log func(string)) (engine.Result, error)
+}
+
+// Execute starts a statement for a client, and does not wait for it.
+func (s *Session) Execute(client *Client, statement Statement) (*Operation, error) {
+	j := job{settings: s.currentSettings(), timeout: statement.Timeout}
+	engineSettings, err := j.settings.applyAll(s.manager, statement.Overlay)
+	if err != nil {
+		return nil, err
+	}
+	j.execute = func(ctx context.Context, backend engine.Session, log func(string)) (engine.Result, error) {
+		return backend.Execute(ctx, engine.Request{SQL: statement.SQL, Settings: engineSettings, Log: log})
+	}
+
+	first := sqltext.FirstToken(statement.SQL)
+	j.expectsRows = first.Is("(") || sqltext.Statement{first}.Contains(queryKeywords...)
+	if first.Is("SET") || first.Is("RESET") {
+		if command, ok := parseOnlySet(statement.SQL); ok {
+			j.expectsRows, j.settings.rowCap = true, 0
+			j.execute = func(ctx context.Context, _ engine.Session, _ func(string)) (engine.Result, error) {
+				return s.runSet(ctx, command)
+			}
+		}
+	}
+	return s.start(client, j)
+}
+
+var queryKeywords = []string{
+	"SELECT", "WITH", "FROM", "VALUES", "TABLE", "SHOW", "DESCRIBE", "DESC", "EXPLAIN", "SUMMARIZE", "PIVOT", "UNPIVOT", "CALL",
+}
+
+// parseOnlySet leaves text that Hive's rules cannot read to the engine, whose rules may differ.
+func parseOnlySet(sql string) (setCommand, bool) {
+	statements, err := sqltext.Parse(sql)
+	if err != nil || len(statements) != 1 {
+		return setCommand{}, false
+	}
+	return parseSet(statements[0])
+}
+
+// Run starts a task on the session's current engine. Its result is exempt from the row cap.
+func (s *Session) Run(client *Client, task Task) (*Operation, error) {
+	return s.start(client, job{
+		settings:    settings{engine: s.currentSettings().engine},
+		expectsRows: true,
+		execute: func(ctx context.Context, backend engine.Session, _ func(string)) (engine.Result, error) {
+			return task(ctx, backend)
+		},
+	})
+}
+
+func (s *Session) start(client *Client, j job) (*Operation, error) {
+	o := newOperation(s, client, j.expectsRows)
+	if err := s.beginWork(o); err != nil {
+		o.end(err)
+		return nil, err
+	}
+	s.manager.running.Add(1)
+	go func() {
+		defer s.work.Done()
+		defer close(o.done)
+		defer s.manager.running.Add(-1)
+		o.run(j)
+	}()
+	return o, nil
+}

@@ -1,0 +1,126 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/fetch"
+)
+
+// errQueryTimeout is final, so its SQLSTATE is not the fetch timeout's, on which clients retry.
+var errQueryTimeout error = &engine.Error{Class: engine.Timeout, Code: 50002, Message: "Query timed out"}
+
+// run is the operation's goroutine.
+func (o *Operation) run(j job) {
+	defer o.cancel(nil)
+	logger := o.session.logger
+	clock := startQueryClock(j.timeout, o.timeOut)
+	defer clock.pause()
+
+	_, err := guard(logger, func() (any, error) {
+		backend, err := o.session.backend(o.ctx, j.settings.engine)
+		if err != nil {
+			return nil, err
+		}
+		result, err := j.execute(o.ctx, backend, o.log.add)
+		if err != nil {
+			return nil, err
+		}
+		defer o.session.closeInEngine("result", result.Close)
+		defer clock.pause()
+		return nil, o.drain(result, j.settings, clock)
+	})
+	if err != nil && o.ctx.Err() != nil {
+		err = context.Cause(o.ctx)
+	}
+	if err != nil && o.Status().State == Running {
+		o.fail(err)
+	}
+	logger.Debug("operation ended", "operation", o.handle.String(), "engine", j.settings.engine,
+		"elapsed", time.Since(o.Status().Started), "error", err)
+}
+
+// drain publishes the result and pulls its rows into the buffer.
+func (o *Operation) drain(result engine.Result, settings settings, clock *queryClock) error {
+	info := result.Info()
+	var buffer *fetch.Buffer
+	if info.Schema != nil {
+		buffer = fetch.NewBuffer(info, fetch.Options{
+			Budget:  o.session.manager.options.Budget,
+			RowCap:  settings.rowCap,
+			Timeout: settings.fetchTimeout,
+			Log:     o.log.add,
+		})
+	}
+	if !o.publish(info, buffer) || buffer == nil {
+		return nil
+	}
+	next := func(ctx context.Context) (engine.Batch, error) {
+		// A finite result is not charged for the time that it waits for its client.
+		if !info.Unbounded {
+			clock.resume()
+			defer clock.pause()
+		}
+		return guard(o.session.logger, func() (engine.Batch, error) { return result.Next(ctx) })
+	}
+	// A malformed batch can panic outside Next. Fetches must not wait for a goroutine that has gone.
+	failure, panicked := guard(o.session.logger, func() (error, error) { return buffer.Fill(o.ctx, next), nil })
+	if panicked != nil {
+		buffer.Abort(panicked)
+	}
+	return cmp.Or(failure, panicked)
+}
+
+func (o *Operation) publish(info engine.ResultInfo, buffer *fetch.Buffer) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.changeState(Finished, nil) {
+		return false
+	}
+	o.buffer, o.status.HasResultSet, o.status.RowsAffected = buffer, buffer != nil, info.RowsAffected
+	return true
+}
+
+// timeOut does not wait for the engine to notice, unless there may be rows to deliver first.
+func (o *Operation) timeOut(cause error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.status.State == Running {
+		o.changeState(TimedOut, cause)
+	}
+	o.cancel(cause)
+}
+
+// queryClock enforces the query timeout. Only the operation's goroutine uses it.
+type queryClock struct {
+	timer     *time.Timer
+	left      time.Duration
+	resumedAt time.Time
+	running   bool
+}
+
+func startQueryClock(timeout time.Duration, expire func(cause error)) *queryClock {
+	if timeout <= 0 {
+		return &queryClock{}
+	}
+	timer := time.AfterFunc(timeout, func() { expire(fmt.Errorf("%w after %s", errQueryTimeout, timeout)) })
+	return &queryClock{timer: timer, left: timeout, resumedAt: time.Now(), running: true}
+}
+
+func (c *queryClock) pause() {
+	if c.running {
+		c.timer.Stop()
+		c.left -= time.Since(c.resumedAt)
+		c.running = false
+	}
+}
+
+func (c *queryClock) resume() {
+	if c.timer != nil && !c.running {
+		c.resumedAt, c.running = time.Now(), true
+		c.timer.Reset(c.left)
+	}
+}

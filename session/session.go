@@ -1,0 +1,195 @@
+package session
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/engine"
+)
+
+// closeTimeout bounds an engine's Close, which runs after the work's own context has ended.
+const closeTimeout = 30 * time.Second
+
+var (
+	errSessionClosed  = engine.Errorf(engine.Cancelled, "The session was closed")
+	errSessionExpired = engine.Errorf(engine.Cancelled, "The session expired")
+)
+
+// Session is one user's settings, engine sessions and operations.
+type Session struct {
+	manager  *Manager
+	handle   Handle
+	info     engine.SessionInfo
+	protocol int
+	logger   *slog.Logger
+	idle     idleTimer
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	// work counts the goroutines that may be inside an engine. done closes after them and the engine sessions.
+	work sync.WaitGroup
+	done chan struct{}
+	// opening lets one engine session be opened at a time.
+	opening chan struct{}
+	// clients is guarded by Manager.mu.
+	clients map[*Client]struct{}
+
+	mu         sync.Mutex
+	ended      bool
+	settings   settings
+	backends   map[string]engine.Session
+	operations map[*Operation]struct{}
+}
+
+func newSession(m *Manager, login Login) (*Session, error) {
+	handle := newHandle()
+	info, err := readConfiguration(login.Configuration)
+	if err != nil {
+		return nil, err
+	}
+	info.ID, info.User = handle.String(), login.User
+	s := &Session{
+		manager:    m,
+		handle:     handle,
+		info:       info,
+		protocol:   login.Protocol,
+		logger:     m.options.Logger.With("session", info.ID, "user", info.User),
+		done:       make(chan struct{}),
+		opening:    make(chan struct{}, 1),
+		clients:    map[*Client]struct{}{},
+		settings:   m.defaultSettings(),
+		backends:   map[string]engine.Session{},
+		operations: map[*Operation]struct{}{},
+	}
+	if s.info.Settings, err = s.settings.applyAll(m, info.Settings); err != nil {
+		return nil, err
+	}
+	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	s.idle.expire = func() { s.end(errSessionExpired) }
+	return s, m.addSession(s)
+}
+
+// Handle is the session's handle.
+func (s *Session) Handle() Handle { return s.handle }
+
+// User is the name that the session was opened under.
+func (s *Session) User() string { return s.info.User }
+
+// Protocol is the one of the session's Login.
+func (s *Session) Protocol() int { return s.protocol }
+
+// Close stops the session's operations and waits until its engines have let go of it.
+func (s *Session) Close(ctx context.Context) error {
+	s.end(errSessionClosed)
+	return wait(ctx, s.done)
+}
+
+// end starts the teardown, which the manager waits for.
+func (s *Session) end(cause error) {
+	s.mu.Lock()
+	alreadyEnded := s.ended
+	s.ended = true
+	s.mu.Unlock()
+	if alreadyEnded {
+		return
+	}
+	s.manager.locked(func() {
+		delete(s.manager.sessions, s.handle.ID)
+		for client := range s.clients {
+			delete(client.sessions, s)
+		}
+	})
+	s.idle.stop()
+	for _, o := range s.openOperations() {
+		o.end(cause)
+	}
+	s.cancel(cause)
+	go func() {
+		defer s.manager.teardowns.Done()
+		defer close(s.done)
+		s.work.Wait()
+		for _, backend := range s.backends {
+			s.closeInEngine("session", backend.Close)
+		}
+		s.logger.Info("session closed", "reason", cause.Error())
+	}()
+}
+
+func (s *Session) closeInEngine(what string, closer func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	if _, err := guard(s.logger, func() (any, error) { return nil, closer(ctx) }); err != nil {
+		s.logger.Warn("the engine could not close a "+what, "error", err)
+	}
+}
+
+func (s *Session) openOperations() []*Operation {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.operations))
+}
+
+// backend returns the session on the named engine, and opens it on first use.
+func (s *Session) backend(ctx context.Context, name string) (engine.Session, error) {
+	if backend := s.openBackend(name); backend != nil {
+		return backend, nil
+	}
+	select {
+	case s.opening <- struct{}{}:
+		defer func() { <-s.opening }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if backend := s.openBackend(name); backend != nil {
+		return backend, nil
+	}
+	if err := s.beginWork(nil); err != nil {
+		return nil, err
+	}
+	defer s.work.Done()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.ctx, cancel)()
+
+	info := s.info
+	info.Settings = maps.Clone(info.Settings)
+	backend, err := guard(s.logger, func() (engine.Session, error) { return s.manager.options.Engines[name].Open(ctx, info) })
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.backends[name] = backend
+	return backend, nil
+}
+
+func (s *Session) openBackend(name string) engine.Session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.backends[name]
+}
+
+// beginWork adds to s.work, and registers the operation if there is one, unless the session has ended.
+func (s *Session) beginWork(o *Operation) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ended {
+		return errSessionClosed
+	}
+	s.work.Add(1)
+	if o != nil {
+		s.operations[o] = struct{}{}
+		s.manager.locked(func() { s.manager.operations[o.handle.ID] = o })
+	}
+	return nil
+}
+
+func (s *Session) forget(o *Operation) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.operations, o)
+	s.manager.locked(func() { delete(s.manager.operations, o.handle.ID) })
+}

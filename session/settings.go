@@ -1,0 +1,184 @@
+package session
+
+import (
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/suggest"
+)
+
+const (
+	ownPrefix        = "tailgate."
+	engineKey        = "tailgate.engine"
+	fetchTimeoutKey  = "tailgate.fetch.timeout"
+	rowCapKey        = "tailgate.result.max_rows"
+	kyuubiEngineType = "kyuubi.engine.type"
+)
+
+var ownKeys = []string{engineKey, fetchTimeoutKey, rowCapKey}
+
+var kyuubiKeys = map[string]string{
+	kyuubiEngineType: engineKey,
+	"kyuubi.session.engine.flink.fetch.timeout": fetchTimeoutKey,
+	"kyuubi.session.engine.flink.max.rows":      rowCapKey,
+	"kyuubi.operation.result.max.rows":          rowCapKey,
+}
+
+// kyuubiEngines gives the name, and failing that the type, that each of Kyuubi's engine types stands for.
+var kyuubiEngines = map[string]struct{ name, engineType string }{
+	"SPARK_SQL": {"spark", "hive"},
+	"HIVE_SQL":  {"hive", "hive"},
+	"FLINK_SQL": {"flink", "flink"},
+	"TRINO":     {"trino", "trino"},
+}
+
+// settings are the ones that the gateway acts on itself.
+type settings struct {
+	engine       string
+	fetchTimeout time.Duration
+	rowCap       int64
+}
+
+func (m *Manager) defaultSettings() settings {
+	return settings{engine: m.options.DefaultEngine, fetchTimeout: m.options.FetchTimeout, rowCap: m.options.RowCap}
+}
+
+// isGatewayKey claims the whole prefix, so that a typo is an error instead of an engine's setting.
+func isGatewayKey(key string) bool {
+	key = strings.ToLower(key)
+	return strings.HasPrefix(key, ownPrefix) || kyuubiKeys[key] != ""
+}
+
+func ownKey(key string) (string, error) {
+	lower := strings.ToLower(key)
+	if own, ok := kyuubiKeys[lower]; ok {
+		return own, nil
+	}
+	if !slices.Contains(ownKeys, lower) {
+		return "", engine.Errorf(engine.Invalid, "Unknown setting %q; did you mean %q?", key, suggest.Nearest(key, ownKeys))
+	}
+	return lower, nil
+}
+
+// applyAll takes the gateway's settings out of values, and returns the rest.
+func (s *settings) applyAll(m *Manager, values map[string]string) (map[string]string, error) {
+	rest := map[string]string{}
+	// In this order a Tailgate name wins over a Kyuubi name.
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if !isGatewayKey(key) {
+			rest[key] = values[key]
+		} else if err := s.apply(m, key, values[key]); err != nil {
+			return nil, err
+		}
+	}
+	return rest, nil
+}
+
+// apply leaves s undefined on an error.
+func (s *settings) apply(m *Manager, key, value string) error {
+	own, err := ownKey(key)
+	if err != nil {
+		return err
+	}
+	value = strings.TrimSpace(value)
+	switch own {
+	case engineKey:
+		s.engine, err = m.findEngine(value, strings.EqualFold(key, kyuubiEngineType))
+	case fetchTimeoutKey:
+		s.fetchTimeout, err = parseDuration(value)
+	case rowCapKey:
+		s.rowCap, err = strconv.ParseInt(value, 10, 64)
+		if !strings.EqualFold(key, own) {
+			s.rowCap = max(s.rowCap, 0) // Kyuubi reads a negative number as no cap.
+		}
+		if err != nil || s.rowCap < 0 {
+			err = errors.New("want a number of rows, or 0 for no cap")
+		}
+	}
+	if err != nil {
+		return engine.Errorf(engine.Invalid, "Invalid value %q for %s: %w", value, key, err)
+	}
+	return nil
+}
+
+func (s settings) value(own string) string {
+	switch own {
+	case engineKey:
+		return s.engine
+	case fetchTimeoutKey:
+		return s.fetchTimeout.String()
+	default:
+		return strconv.FormatInt(s.rowCap, 10)
+	}
+}
+
+func (m *Manager) findEngine(value string, isKyuubiType bool) (string, error) {
+	engines := m.options.Engines
+	names := slices.Sorted(maps.Keys(engines))
+	name := value
+	if wanted, known := kyuubiEngines[strings.ToUpper(value)]; isKyuubiType && known {
+		name = wanted.name
+		fitting := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return engines[name].Type != wanted.engineType })
+		if !slices.Contains(names, name) && len(fitting) == 1 {
+			name = fitting[0]
+		}
+	}
+	if !slices.Contains(names, name) {
+		return "", errors.New("no engine is named " + strconv.Quote(name) + "; the configured engines are " + strings.Join(names, ", "))
+	}
+	return name, nil
+}
+
+var isoDuration = regexp.MustCompile(`^p(?:(\d{1,4})d)?(?:t((?:\d+h)?(?:\d+m)?(?:\d+(?:\.\d+)?s)?))?$`)
+
+// parseDuration reads Go's form, and Kyuubi's two: ISO-8601 and bare milliseconds.
+func parseDuration(text string) (time.Duration, error) {
+	text = strings.ToLower(text)
+	if _, err := strconv.ParseUint(text, 10, 64); err == nil {
+		text += "ms"
+	} else if parts := isoDuration.FindStringSubmatch(text); parts != nil {
+		text = parts[2]
+		if days, err := strconv.Atoi(parts[1]); err == nil {
+			text = strconv.Itoa(days*24) + "h" + text
+		}
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < 0 {
+		return 0, errors.New("want a duration such as 30s, PT30S or 30000, or 0 for no timeout")
+	}
+	return duration, nil
+}
+
+// readConfiguration takes the protocol's prefixes off the keys of an OpenSession call.
+func readConfiguration(configuration map[string]string) (engine.SessionInfo, error) {
+	info := engine.SessionInfo{Settings: map[string]string{}}
+	for _, key := range slices.Sorted(maps.Keys(configuration)) {
+		value := configuration[key]
+		switch {
+		case key == "use:database":
+			info.Database = value
+		case key == "use:catalog":
+			info.Catalog = value
+		case strings.HasPrefix(key, "set:env:"):
+			return info, engine.Errorf(engine.Denied, "Environment variables cannot be set: %s", key)
+		default:
+			info.Settings[bareKey(strings.TrimPrefix(key, "set:"))] = value
+		}
+	}
+	return info, nil
+}
+
+func bareKey(key string) string {
+	for _, namespace := range []string{"hiveconf:", "hivevar:", "system:", "metaconf:"} {
+		if bare, found := strings.CutPrefix(key, namespace); found {
+			return bare
+		}
+	}
+	return key
+}

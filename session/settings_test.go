@@ -1,0 +1,88 @@
+package session
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/internal/testkit"
+)
+
+func TestSettingsAtConnect(t *testing.T) {
+	for _, c := range []struct {
+		configuration map[string]string
+		want          settings
+	}{
+		{map[string]string{"tailgate.fetch.timeout": "30s"}, settings{"local", 30 * time.Second, 0}},
+		{map[string]string{"set:hiveconf:kyuubi.session.engine.flink.fetch.timeout": "PT1M0.5S"}, settings{"local", 60500 * time.Millisecond, 0}},
+		{map[string]string{"set:hivevar:tailgate.fetch.timeout": "1500"}, settings{"local", 1500 * time.Millisecond, 0}},
+		{map[string]string{"set:tailgate.fetch.timeout": "P1DT2H"}, settings{"local", 26 * time.Hour, 0}},
+		{map[string]string{"kyuubi.session.engine.flink.max.rows": "5"}, settings{"local", 0, 5}},
+		{map[string]string{"kyuubi.operation.result.max.rows": "-1"}, settings{"local", 0, 0}},
+		{map[string]string{"set:hivevar:kyuubi.operation.result.max.rows": "5", "set:hiveconf:tailgate.result.max_rows": "7"}, settings{"local", 0, 7}},
+		{map[string]string{"tailgate.engine": "warehouse"}, settings{"warehouse", 0, 0}},
+		{map[string]string{"kyuubi.engine.type": "spark_sql"}, settings{"warehouse", 0, 0}},
+	} {
+		withSession(t, func(t *testing.T, f *fixture) {
+			testkit.Must(t, f.open(c.configuration))
+			testkit.Equal(t, f.session.currentSettings(), c.want)
+		})
+	}
+}
+
+func TestBadSettingsAreRefused(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		for _, c := range [][3]string{
+			{"tailgate.fetch.timout", "1s", `did you mean "tailgate.fetch.timeout"`},
+			{"tailgate.fetch.timeout", "soon", "30s, PT30S or 30000"},
+			{"tailgate.fetch.timeout", "-1s", "want a duration"},
+			{"tailgate.fetch.timeout", "PT", "want a duration"},
+			{"tailgate.result.max_rows", "-1", "number of rows"},
+			{"tailgate.engine", "nope", "local, warehouse"},
+			{"kyuubi.engine.type", "FLINK_SQL", `"flink"`},
+			{"set:env:PATH", "x", "Environment"},
+		} {
+			testkit.Fails(t, f.open(map[string]string{c[0]: c[1]}), c[2])
+		}
+	})
+}
+
+func TestEngineGetsOnlyItsOwnSettings(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		testkit.Must(t, f.open(map[string]string{"use:database": "db", "set:hiveconf:spark.sql.session.timeZone": "UTC", "tailgate.engine": "local"}))
+		info := f.local.LastSession.Load()
+		testkit.Equal(t, []any{info.User, info.Database, info.Settings}, []any{"ada", "db", map[string]string{"spark.sql.session.timeZone": "UTC"}})
+	})
+}
+
+func TestOverlayAppliesToOneStatement(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		f.expect(f.start(Statement{SQL: "rows:3", Overlay: map[string]string{"tailgate.result.max_rows": "1", "a": "b"}}), "1")
+		testkit.Equal(t, f.local.LastRequest.Load().Settings, map[string]string{"a": "b"})
+		f.expect(f.run("rows:3"), "1 2 3")
+	})
+}
+
+func TestSetAndReset(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		f.expect(f.run("/* c */ set tailgate.fetch.timeout = PT2S;"), "tailgate.fetch.timeout 2s")
+		f.expectError(f.run("stall"), "Fetch timed out")
+		f.expect(f.run("SET 'kyuubi.operation.result.max.rows' = '2'"), "kyuubi.operation.result.max.rows 2")
+		f.expectError(f.run("SET tailgate.result.max_rows=many"), "number of rows")
+		f.expect(f.run("SET"), "tailgate.engine local tailgate.fetch.timeout 2s tailgate.result.max_rows 2")
+		f.expect(f.run("rows:3"), "1 2")
+		f.expect(f.run("RESET tailgate.result.max_rows"), "tailgate.result.max_rows 0")
+		f.expect(f.run("SET tailgate.fetch.timeout"), "tailgate.fetch.timeout 2s")
+		f.run("SET other.key=1")
+		testkit.Equal(t, f.local.LastRequest.Load().SQL, "SET other.key=1")
+	})
+}
+
+func TestSwitchingEnginesKeepsBothSessions(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		for _, sql := range []string{"SET tailgate.engine=warehouse", "rows:1", "SET tailgate.engine=local", "rows:2"} {
+			f.run(sql)
+		}
+		testkit.Equal(t, []string{f.remote.LastRequest.Load().SQL, f.local.LastRequest.Load().SQL}, []string{"rows:1", "rows:2"})
+		testkit.Equal(t, []int64{f.remote.Sessions.Load(), f.local.Sessions.Load()}, []int64{1, 1})
+	})
+}
