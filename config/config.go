@@ -1,0 +1,131 @@
+// Package config turns a YAML file, TAILGATE_* variables and flags into one validated struct.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Config is the server's configuration. Start from Default or Load.
+type Config struct {
+	// Listen is the host and port of the HiveServer2 protocol.
+	Listen  string  `yaml:"listen"`
+	Admin   Admin   `yaml:"admin"`
+	DataDir string  `yaml:"data_dir"`
+	Log     Log     `yaml:"log"`
+	Auth    Auth    `yaml:"auth"`
+	Fetch   Fetch   `yaml:"fetch"`
+	Session Session `yaml:"session"`
+	// DefaultEngine may be empty when there is only one engine.
+	DefaultEngine string            `yaml:"default_engine"`
+	Engines       map[string]Engine `yaml:"engines"`
+}
+
+// Admin configures the HTTP port for metrics and health checks.
+type Admin struct {
+	Listen string `yaml:"listen"`
+}
+
+// Log configures the server's own log.
+type Log struct {
+	// Level is debug, info, warn or error.
+	Level string `yaml:"level"`
+	// Format is text or json.
+	Format string `yaml:"format"`
+}
+
+// Auth says who may connect.
+type Auth struct {
+	// Anonymous allows listening beyond loopback although no login is checked.
+	Anonymous bool `yaml:"anonymous"`
+}
+
+// Fetch holds the defaults and the bound of result fetching. A zero Timeout or MaxRows is off.
+type Fetch struct {
+	Timeout time.Duration `yaml:"timeout"`
+	MaxRows int64         `yaml:"max_rows"`
+	Memory  Bytes         `yaml:"memory"`
+}
+
+// Session says when unused things expire. Zero is never.
+type Session struct {
+	IdleTimeout          time.Duration `yaml:"idle_timeout"`
+	OperationIdleTimeout time.Duration `yaml:"operation_idle_timeout"`
+	DisconnectedTimeout  time.Duration `yaml:"disconnected_timeout"`
+}
+
+// Default returns the configuration of an empty file. It has no engines.
+func Default() *Config {
+	return &Config{
+		Listen:  "127.0.0.1:10009",
+		Admin:   Admin{Listen: "127.0.0.1:10099"},
+		DataDir: "tailgate-data",
+		Log:     Log{Level: "info", Format: "text"},
+		Fetch:   Fetch{Memory: 256 << 20},
+		Session: Session{IdleTimeout: 6 * time.Hour, OperationIdleTimeout: 3 * time.Hour, DisconnectedTimeout: 30 * time.Second},
+		Engines: map[string]Engine{},
+	}
+}
+
+// An engine's name becomes the name of a directory.
+var engineName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
+
+// Validate reports every problem outside the engines' own keys, which their factories check.
+func (c *Config) Validate() error {
+	var problems []error
+	require := func(holds bool, format string, args ...any) {
+		if !holds {
+			problems = append(problems, fmt.Errorf(format, args...))
+		}
+	}
+	problems = append(problems, c.checkAddress("listen", c.Listen), c.checkAddress("admin.listen", c.Admin.Listen))
+	require(c.DataDir != "", "data_dir: must not be empty")
+	require(new(slog.Level).UnmarshalText([]byte(c.Log.Level)) == nil, "log.level: want debug, info, warn or error, not %q", c.Log.Level)
+	require(c.Log.Format == "text" || c.Log.Format == "json", "log.format: want text or json, not %q", c.Log.Format)
+	require(c.Fetch.Timeout >= 0, "fetch.timeout: must not be negative")
+	require(c.Fetch.MaxRows >= 0, "fetch.max_rows: must not be negative")
+	require(c.Fetch.Memory >= 1<<20, "fetch.memory: must be at least 1MiB")
+	require(c.Session.IdleTimeout >= 0, "session.idle_timeout: must not be negative")
+	require(c.Session.OperationIdleTimeout >= 0, "session.operation_idle_timeout: must not be negative")
+	require(c.Session.DisconnectedTimeout >= 0, "session.disconnected_timeout: must not be negative")
+
+	names := slices.Sorted(maps.Keys(c.Engines))
+	for _, name := range names {
+		require(engineName.MatchString(name), "engines: the name %q may hold only letters, digits, '_', '.' and '-'", name)
+		require(c.Engines[name].Type != "", "engines.%s.type: is missing", name)
+	}
+	require(len(names) > 0, "engines: none is configured")
+	require(len(names) == 0 || slices.Contains(names, c.DefaultEngineName()),
+		"default_engine: want one of %s, not %q", strings.Join(names, ", "), c.DefaultEngine)
+	return errors.Join(problems...)
+}
+
+// DefaultEngineName is DefaultEngine, or else the only engine.
+func (c *Config) DefaultEngineName() string {
+	if c.DefaultEngine == "" && len(c.Engines) == 1 {
+		return slices.Collect(maps.Keys(c.Engines))[0]
+	}
+	return c.DefaultEngine
+}
+
+func (c *Config) checkAddress(key, address string) error {
+	host, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: want HOST:PORT, not %q", key, address)
+	}
+	if !c.Auth.Anonymous && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return fmt.Errorf("%s: %s is not a loopback address, and no login is checked; set auth.anonymous to true to let anyone in", key, address)
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tailgate-sql/tailgate/internal/testkit"
+)
+
+func load(t *testing.T, text string, flags *pflag.FlagSet) (*Config, error) {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "tailgate.yaml")
+	testkit.Must(t, os.WriteFile(file, []byte(text), 0o600))
+	return Load(Sources{File: file, Flags: flags})
+}
+
+func TestEmptyFilesGiveTheDefaults(t *testing.T) {
+	for _, text := range []string{"", "# nothing\n", "---\n", "fetch:\nengines:\n", "\uFEFFlisten: 127.0.0.1:10009\r\n"} {
+		c, err := load(t, text, nil)
+		testkit.Must(t, err)
+		testkit.Equal(t, c, Default())
+	}
+}
+
+func TestMistakesNameTheKey(t *testing.T) {
+	for text, want := range map[string]string{
+		"lisen: x":                   `line 1: unknown key "lisen"; did you mean "listen"?`,
+		"fetch:\n  timeuot: 1s":      `line 2: unknown key "fetch.timeuot"; did you mean "fetch.timeout"?`,
+		"Data_Dir: x":                `did you mean "data_dir"?`,
+		"fetch.timeout: 1s":          `nest it under "fetch"`,
+		"fetch: {timeout: 30}":       `fetch.timeout: want a duration such as 30s, not "30"`,
+		"fetch: {memory: lots}":      `fetch.memory: want a size such as 256MiB, not "lots"`,
+		"admin: 8080":                `admin: want keys and values, not "8080"`,
+		"listen: a\nlisten: b":       `already defined`,
+		"listen: a\n---\nlisten: b":  `second YAML document`,
+		"- listen":                   `not a list`,
+		"log: {<<: {levl: debug}}":   `"log.levl"`,
+		"log: &a {<<: *a}":           `nested too deeply`,
+		"engines: {local: duckdb}":   `engines.local: want keys and values`,
+		"admin:\n\tlisten: 127.0.0.": `line 2`,
+	} {
+		_, err := load(t, text, nil)
+		testkit.Fails(t, err, "tailgate.yaml", want)
+	}
+}
+
+func TestValidation(t *testing.T) {
+	const engine = "engines: {a: {type: x}}\n"
+	for text, want := range map[string]string{
+		engine + "listen: 10009":                "listen: want HOST:PORT",
+		engine + "listen: ':10009'":             "auth.anonymous",
+		engine + "admin: {listen: 0.0.0.0:1}":   "admin.listen: 0.0.0.0:1 is not a loopback address",
+		engine + "log: {level: loud}":           "log.level",
+		engine + "fetch: {timeout: -1s}":        "fetch.timeout",
+		engine + "default_engine: b":            `want one of a, not "b"`,
+		"engines: {a: {type: x}, b: {type: x}}": "default_engine",
+		"engines: {a: {}}":                      "engines.a.type",
+		"engines: {../a: {type: x}}":            "may hold only",
+	} {
+		c, err := load(t, text, nil)
+		testkit.Must(t, err)
+		testkit.Fails(t, c.Validate(), want)
+	}
+	c, err := load(t, engine+"listen: ':10009'\nauth: {anonymous: true}", nil)
+	testkit.Must(t, err)
+	testkit.Must(t, c.Validate())
+}
+
+func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	for _, name := range []string{"admin-listen", "listen", "data-dir"} {
+		flags.String(name, "unused default", "")
+	}
+	testkit.Must(t, flags.Parse([]string{"--admin-listen=flag"}))
+	t.Setenv("TAILGATE_ADMIN_LISTEN", "variable")
+	t.Setenv("TAILGATE_LISTEN", "variable")
+	t.Setenv("TAILGATE_FETCH_MEMORY", "1.5 GiB")
+	c, err := load(t, "admin: {listen: file}\nlisten: file\ndata_dir: file\nfetch: {timeout: 2s}", flags)
+	testkit.Must(t, err)
+	testkit.Equal(t, []any{c.Admin.Listen, c.Listen, c.DataDir, c.Fetch}, []any{"flag", "variable", "file", Fetch{Timeout: 2 * time.Second, Memory: 3 << 29}})
+
+	t.Setenv("TAILGATE_FETCH_TIMEOUT", "soon")
+	_, err = Load(Sources{})
+	testkit.Fails(t, err, "TAILGATE_FETCH_TIMEOUT", "want a duration")
+}
+
+func TestEngineKeysKeepTheirCaseAndDots(t *testing.T) {
+	c, err := load(t, "engines:\n  My.Spark:\n    type: hive\n    properties: {spark.sql.session.timeZone: UTC}\n  b: {type: x,\n   propertes: {}}", nil)
+	testkit.Must(t, err)
+	var decoded struct{ Properties map[string]string }
+	original := c.Engines["My.Spark"]
+	changed, err := original.With("1g", "properties", "spark.driver.Memory")
+	testkit.Must(t, err)
+	testkit.Must(t, original.Decode("My.Spark", &decoded))
+	testkit.Equal(t, decoded.Properties, map[string]string{"spark.sql.session.timeZone": "UTC"})
+	testkit.Must(t, changed.Decode("My.Spark", &decoded))
+	testkit.Equal(t, decoded.Properties, map[string]string{"spark.sql.session.timeZone": "UTC", "spark.driver.Memory": "1g"})
+	testkit.Fails(t, c.Engines["b"].Decode("b", &decoded), `line 6: unknown key "engines.b.propertes"; did you mean "engines.b.properties"?`)
+}

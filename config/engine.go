@@ -1,0 +1,92 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Engine is one entry under `engines`. Its other keys stay as they were written,
+// letter case and dots included, until its factory decodes them.
+type Engine struct {
+	Type string
+	// keys is a mapping without the type, or nil.
+	keys *yaml.Node
+}
+
+// UnmarshalYAML splits the type from the other keys.
+func (e *Engine) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind != yaml.MappingNode {
+		return fmt.Errorf("want keys and values such as {type: duckdb}, not %s", describeNode(node))
+	}
+	var values map[string]yaml.Node
+	if err := node.Decode(&values); err != nil {
+		return err
+	}
+	e.keys = &yaml.Node{Kind: yaml.MappingNode}
+	for key, value := range values {
+		if key != "type" {
+			e.keys.Content = append(e.keys.Content, keyNode(node, key), &value)
+		} else if err := value.Decode(&e.Type); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keyNode keeps the key's line, unless it was merged in from an anchor.
+func keyNode(mapping *yaml.Node, key string) *yaml.Node {
+	if i := keyIndex(mapping, key); i >= 0 {
+		return mapping.Content[i]
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Value: key}
+}
+
+func keyIndex(mapping *yaml.Node, key string) int {
+	for i := 0; i < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return i
+		}
+	}
+	return -1
+}
+
+// Decode fills a struct with `yaml` tags. An unknown key is an error that names the nearest
+// valid one. name is the engine's, for the messages.
+func (e Engine) Decode(name string, into any) error {
+	if e.keys == nil {
+		return nil
+	}
+	return decodeStrict(e.keys, into, "engines."+name)
+}
+
+// With returns a copy in which the key at path has the given value.
+func (e Engine) With(value any, path ...string) (Engine, error) {
+	var leaf yaml.Node
+	if err := leaf.Encode(value); err != nil {
+		return e, err
+	}
+	e.keys = withNode(e.keys, path, &leaf)
+	return e, nil
+}
+
+func withNode(node *yaml.Node, path []string, leaf *yaml.Node) *yaml.Node {
+	if len(path) == 0 {
+		return leaf
+	}
+	if node != nil && node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	changed := &yaml.Node{Kind: yaml.MappingNode}
+	if node != nil && node.Kind == yaml.MappingNode {
+		changed.Content = slices.Clone(node.Content)
+	}
+	i := keyIndex(changed, path[0])
+	if i < 0 {
+		i = len(changed.Content)
+		changed.Content = append(changed.Content, keyNode(changed, path[0]), nil)
+	}
+	changed.Content[i+1] = withNode(changed.Content[i+1], path[1:], leaf)
+	return changed
+}

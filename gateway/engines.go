@@ -1,0 +1,80 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tailgate-sql/tailgate/config"
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/datadir"
+	"github.com/tailgate-sql/tailgate/session"
+)
+
+func configureEngines(options Options) (map[string]engine.Starter, error) {
+	c := options.Config
+	if c == nil {
+		return nil, errors.New("gateway: Options.Config is nil")
+	}
+	problems := []error{c.Validate()}
+	starters := map[string]engine.Starter{}
+	for _, name := range slices.Sorted(maps.Keys(c.Engines)) {
+		if c.Engines[name].Type != "" {
+			var err error
+			starters[name], err = configureEngine(options, name)
+			problems = append(problems, err)
+		}
+	}
+	return starters, errors.Join(problems...)
+}
+
+func configureEngine(options Options, name string) (engine.Starter, error) {
+	entry := options.Config.Engines[name]
+	factory, known := options.Factories[entry.Type]
+	if !known {
+		types := strings.Join(slices.Sorted(maps.Keys(options.Factories)), ", ")
+		return nil, fmt.Errorf("engines.%s.type: unknown type %q; this program has %s", name, entry.Type, types)
+	}
+	var decoded bool
+	var decodeErr error
+	starter, err := factory(engine.Spec{
+		Name: name,
+		Decode: func(into any) error {
+			decoded, decodeErr = true, entry.Decode(name, into)
+			return decodeErr
+		},
+		StateDir: datadir.EngineDir(options.Config.DataDir, name),
+		FilesDir: datadir.FilesDir(options.Config.DataDir),
+		Logger:   cmp.Or(options.Logger, slog.Default()).With("engine", name),
+	})
+	switch {
+	case decodeErr != nil:
+		return nil, decodeErr
+	case err != nil:
+		return nil, fmt.Errorf("engines.%s: %w", name, err)
+	case !decoded:
+		// A factory that reads no keys takes none.
+		return starter, entry.Decode(name, &struct{}{})
+	}
+	return starter, nil
+}
+
+func (s *Server) startEngines(ctx context.Context, c *config.Config, starters map[string]engine.Starter) error {
+	for name, start := range starters {
+		if err := os.MkdirAll(datadir.EngineDir(c.DataDir, name), 0o700); err != nil {
+			return err
+		}
+		started, err := start(ctx)
+		if err != nil {
+			return fmt.Errorf("engine %s: %w", name, err)
+		}
+		s.engines[name] = session.Engine{Engine: started, Type: c.Engines[name].Type}
+	}
+	return nil
+}

@@ -1,0 +1,40 @@
+package gateway
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/tailgate-sql/tailgate/fetch"
+	"github.com/tailgate-sql/tailgate/session"
+)
+
+// metrics has a registry of its own, so that an embedding program can run several servers.
+type metrics struct {
+	registry                   *prometheus.Registry
+	connections, activeFetches prometheus.Gauge
+	calls                      *prometheus.CounterVec
+	fetchedRows, fetchTimeouts prometheus.Counter
+}
+
+func newMetrics(sessions *session.Manager, budget *fetch.Budget) *metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	add := promauto.With(registry)
+	gauge := func(name, help string, read func() int) {
+		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
+	}
+	gauge("tailgate_sessions", "Open sessions.", func() int { return sessions.Stats().Sessions })
+	gauge("tailgate_open_operations", "Operations that have a handle.", func() int { return sessions.Stats().Operations })
+	gauge("tailgate_running_operations", "Operations that occupy an engine.", func() int { return sessions.Stats().Running })
+	gauge("tailgate_result_buffer_bytes", "Size of the rows waiting to be fetched.", func() int { return int(budget.Used()) })
+	return &metrics{
+		registry:      registry,
+		connections:   add.NewGauge(prometheus.GaugeOpts{Name: "tailgate_connections", Help: "Open client connections."}),
+		activeFetches: add.NewGauge(prometheus.GaugeOpts{Name: "tailgate_active_fetches", Help: "Fetches of rows in progress, which is mostly waiting."}),
+		calls: add.NewCounterVec(prometheus.CounterOpts{Name: "tailgate_calls_total", Help: "Protocol calls answered."},
+			[]string{"method", "outcome"}),
+		fetchedRows:   add.NewCounter(prometheus.CounterOpts{Name: "tailgate_fetched_rows_total", Help: "Result rows sent to clients."}),
+		fetchTimeouts: add.NewCounter(prometheus.CounterOpts{Name: "tailgate_fetch_timeouts_total", Help: "Fetches that ended in the fetch timeout."}),
+	}
+}

@@ -1,0 +1,171 @@
+// Package gateway is the server, and the entry point for a program that embeds it.
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/config"
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/fetch"
+	"github.com/tailgate-sql/tailgate/internal/datadir"
+	"github.com/tailgate-sql/tailgate/session"
+)
+
+const acceptRetryDelay = 50 * time.Millisecond
+
+// A host that vanishes sends no FIN; these probes find it in about half a minute.
+var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 3}
+
+// Options say what to serve.
+type Options struct {
+	Config *config.Config
+	// Factories are keyed by the `type` that the configuration gives an engine.
+	Factories map[string]engine.Factory
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+}
+
+// Server is a running gateway. Close waits for all its goroutines.
+type Server struct {
+	logger        *slog.Logger
+	engines       map[string]session.Engine
+	defaultEngine string
+	sessions      *session.Manager
+	metrics       *metrics
+
+	listener, adminListener net.Listener
+	admin                   *http.Server
+	releaseDataDir          func() error
+
+	// ctx ends when Close begins, and with it every connection.
+	ctx        context.Context
+	stop       context.CancelFunc
+	goroutines sync.WaitGroup
+	closeOnce  sync.Once
+	closeErr   error
+}
+
+// Check validates the configuration, the engines' parts included, without opening anything.
+func Check(options Options) error {
+	_, err := configureEngines(options)
+	return err
+}
+
+// Start claims the data directory, starts the engines and listens. ctx covers only the start.
+func Start(ctx context.Context, options Options) (*Server, error) {
+	starters, err := configureEngines(options)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{
+		logger:        cmp.Or(options.Logger, slog.Default()),
+		engines:       map[string]session.Engine{},
+		defaultEngine: options.Config.DefaultEngineName(),
+	}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	if err := s.open(ctx, options.Config, starters); err != nil {
+		return nil, errors.Join(err, s.Close(ctx))
+	}
+	s.goroutines.Go(s.acceptConnections)
+	s.goroutines.Go(func() {
+		if err := s.admin.Serve(s.adminListener); s.ctx.Err() == nil {
+			s.logger.Error("the admin port failed", "error", err)
+		}
+	})
+	return s, nil
+}
+
+func (s *Server) open(ctx context.Context, c *config.Config, starters map[string]engine.Starter) (err error) {
+	if s.releaseDataDir, err = datadir.Claim(c.DataDir); err != nil {
+		return err
+	}
+	listen := net.ListenConfig{KeepAliveConfig: keepAlive}
+	if s.listener, err = listen.Listen(ctx, "tcp", c.Listen); err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	if s.adminListener, err = listen.Listen(ctx, "tcp", c.Admin.Listen); err != nil {
+		return fmt.Errorf("%w; choose another address with --admin-listen", err)
+	}
+	if err := s.startEngines(ctx, c, starters); err != nil {
+		return err
+	}
+	budget := fetch.NewBudget(int64(c.Fetch.Memory))
+	s.sessions = session.NewManager(session.Options{
+		Engines:              s.engines,
+		DefaultEngine:        s.defaultEngine,
+		Budget:               budget,
+		FetchTimeout:         c.Fetch.Timeout,
+		RowCap:               c.Fetch.MaxRows,
+		SessionIdleTimeout:   c.Session.IdleTimeout,
+		OperationIdleTimeout: c.Session.OperationIdleTimeout,
+		DisconnectedTimeout:  c.Session.DisconnectedTimeout,
+		Logger:               s.logger,
+	})
+	s.metrics = newMetrics(s.sessions, budget)
+	s.admin = s.newAdminServer()
+	return nil
+}
+
+// Addr is where clients connect.
+func (s *Server) Addr() net.Addr { return s.listener.Addr() }
+
+// AdminAddr is where the metrics and health checks are served.
+func (s *Server) AdminAddr() net.Addr { return s.adminListener.Addr() }
+
+func (s *Server) acceptConnections() {
+	for {
+		socket, err := s.listener.Accept()
+		if err == nil {
+			s.goroutines.Go(func() { s.serveSocket(socket) })
+			continue
+		}
+		// Running out of file descriptors passes.
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-time.After(acceptRetryDelay):
+			s.logger.Warn("could not accept a connection", "error", err)
+		}
+	}
+}
+
+// Close drops the connections, stops all work, and closes the engines. It is safe to repeat.
+// If ctx ends while an engine is still busy, the engines and the data directory stay open.
+func (s *Server) Close(ctx context.Context) error {
+	s.closeOnce.Do(func() { s.closeErr = s.shutDown(ctx) })
+	return s.closeErr
+}
+
+func (s *Server) shutDown(ctx context.Context) error {
+	s.stop()
+	if s.admin != nil {
+		_ = s.admin.Close()
+	}
+	for _, listener := range []net.Listener{s.listener, s.adminListener} {
+		if listener != nil {
+			_ = listener.Close()
+		}
+	}
+	if s.sessions != nil {
+		if err := s.sessions.Close(ctx); err != nil {
+			return fmt.Errorf("an engine did not stop its work: %w", err)
+		}
+	}
+	s.goroutines.Wait()
+	var problems []error
+	for _, e := range s.engines {
+		problems = append(problems, e.Close(ctx))
+	}
+	if s.releaseDataDir != nil {
+		problems = append(problems, s.releaseDataDir())
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,8 @@
+// Package version names this release.
+package version
+
+// Product and Number are what the server reports to clients, which need dotted numbers.
+const (
+	Product = "Tailgate"
+	Number  = "0.1.0"
+)
