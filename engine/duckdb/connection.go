@@ -1,0 +1,128 @@
+package duckdb
+
+import (
+	"context"
+	"sync"
+
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/duck"
+	"github.com/tailgate-sql/tailgate/internal/sqltext"
+)
+
+// DuckDB returns nothing until this buffer is full or the query has ended. Its default of
+// 10 MiB delays the first rows of a selective query, and holds hundreds of MB per result.
+const streamingBuffer = "64KB"
+
+// turn is a mutex whose wait can be cancelled.
+type turn chan struct{}
+
+func newTurn() turn { return make(turn, 1) }
+
+func (t turn) lock(ctx context.Context) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (t turn) unlock() { <-t }
+
+// connectionState is the part of a session that can be replayed on any connection.
+// The zero value asks for no change.
+type connectionState struct {
+	searchPath, timeZone string
+}
+
+var initialState = connectionState{searchPath: sqltext.QuoteName(catalogName, defaultSchema), timeZone: "UTC"}
+
+// connection lets several operations share a DuckDB connection, which has room for one open result.
+// Lock order: turn, then the open cursor's.
+type connection struct {
+	*duck.Conn
+	turn turn
+	// state and open belong to whoever has the turn.
+	state connectionState
+	open  *cursor
+	// users is guarded by session.mu.
+	users int
+
+	discardedMu sync.Mutex
+	discarded   []*duck.Statement
+}
+
+func (e *embedded) connect(ctx context.Context) (*connection, error) {
+	conn, err := e.db.Connect()
+	if err != nil {
+		return nil, err
+	}
+	if err := conn.Exec(ctx, "SET streaming_buffer_size = '"+streamingBuffer+"'"); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return &connection{Conn: conn, turn: newTurn(), state: connectionState{timeZone: initialState.timeZone}}, nil
+}
+
+// use runs work with the connection to itself, and in the given state.
+func (c *connection) use(ctx context.Context, state connectionState, work func() error) error {
+	if err := c.turn.lock(ctx); err != nil {
+		return err
+	}
+	defer c.turn.unlock()
+	if c.open != nil {
+		if err := c.open.vacate(ctx); err != nil {
+			return err
+		}
+		c.open = nil
+	}
+	c.Feed(nil)
+	c.closeDiscarded()
+	if err := c.set(ctx, "search_path", &c.state.searchPath, state.searchPath); err != nil {
+		return err
+	}
+	if err := c.set(ctx, "TimeZone", &c.state.timeZone, state.timeZone); err != nil {
+		return err
+	}
+	return work()
+}
+
+func (c *connection) set(ctx context.Context, name string, current *string, wanted string) error {
+	if wanted == "" || wanted == *current {
+		return nil
+	}
+	if err := c.Exec(ctx, "SET SESSION "+name+" = "+sqltext.QuoteString(wanted)); err != nil {
+		return err
+	}
+	*current = wanted
+	return nil
+}
+
+func (c *connection) execAll(ctx context.Context, script ...string) error {
+	for _, sql := range script {
+		if err := c.Exec(ctx, sql); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// discard closes a statement at the next turn, so that closing a stream never waits for another query.
+func (c *connection) discard(statement *duck.Statement) {
+	c.discardedMu.Lock()
+	defer c.discardedMu.Unlock()
+	c.discarded = append(c.discarded, statement)
+}
+
+func (c *connection) closeDiscarded() {
+	c.discardedMu.Lock()
+	defer c.discardedMu.Unlock()
+	for _, statement := range c.discarded {
+		statement.Close()
+	}
+	c.discarded = nil
+}
+
+func (c *connection) close() {
+	c.closeDiscarded()
+	c.Close()
+}

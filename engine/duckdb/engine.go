@@ -1,0 +1,122 @@
+package duckdb
+
+import (
+	"context"
+	"log/slog"
+	"path/filepath"
+	"strings"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/duck"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
+	"github.com/tailgate-sql/tailgate/internal/sqltext"
+)
+
+// These names are in users' stored databases.
+const (
+	catalogName    = "tailgate"
+	defaultSchema  = "default"
+	demoSchema     = "demo"
+	streamFunction = "tailgate_stream"
+)
+
+// embedded is one DuckDB instance, which all sessions share.
+type embedded struct {
+	db          *duck.Database
+	logger      *slog.Logger
+	stateDir    string
+	directories []string
+	clusters    stream.Clusters
+	spoolLimit  int64
+	// admin makes the views of topics, outside any user's transaction.
+	admin *connection
+}
+
+func start(ctx context.Context, spec engine.Spec, directories []string, clusters stream.Clusters) (engine.Engine, error) {
+	stateDir, err := filepath.Abs(spec.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	db, err := duck.Open(filepath.Join(stateDir, catalogName+".duckdb"), map[string]string{
+		"autoinstall_known_extensions": "false",
+		"autoload_known_extensions":    "false",
+		"allow_community_extensions":   "false",
+		"allow_persistent_secrets":     "false",
+		"temp_directory":               filepath.Join(stateDir, "tmp"),
+	})
+	if err != nil {
+		return nil, err
+	}
+	e := &embedded{db: db, logger: spec.Logger, stateDir: stateDir, directories: directories, clusters: clusters, spoolLimit: defaultSpoolLimit}
+	if e.admin, err = e.connect(ctx); err != nil {
+		db.Close()
+		return nil, err
+	}
+	if err := e.setUp(ctx); err != nil {
+		_ = e.Close(ctx)
+		return nil, err
+	}
+	return e, nil
+}
+
+func (e *embedded) setUp(ctx context.Context) error {
+	err := e.admin.RegisterSource(streamFunction, func(definition string) ([]column.Field, error) {
+		source, err := e.clusters.Resolve(definition)
+		return source.Fields, err
+	})
+	if err != nil {
+		return err
+	}
+	quoted := make([]string, len(e.directories))
+	for i, directory := range e.directories {
+		quoted[i] = sqltext.QuoteString(directory)
+	}
+	script := []string{
+		"SET GLOBAL TimeZone = 'UTC'",
+		"SET allowed_directories = [" + strings.Join(quoted, ", ") + "]",
+		"SET enable_external_access = false",
+		"SET allowed_configs = ['TimeZone', 'streaming_buffer_size', 'delim_join_as_cte']",
+		"SET lock_configuration = true",
+		createSchema(defaultSchema),
+		createSchema(demoSchema),
+		createStreamView(demoSchema, stream.Ticks.Demo, stream.Ticks),
+	}
+	for name := range e.clusters {
+		script = append(script, createSchema(name))
+	}
+	return e.admin.execAll(ctx, script...)
+}
+
+func createSchema(name string) string {
+	return "CREATE SCHEMA IF NOT EXISTS " + sqltext.QuoteName(catalogName, name)
+}
+
+func (e *embedded) Open(ctx context.Context, info engine.SessionInfo) (engine.Session, error) {
+	if info.Catalog != "" && !strings.EqualFold(info.Catalog, catalogName) {
+		return nil, engine.Errorf(engine.NotFound, "Catalog %q does not exist; the only one is %s", info.Catalog, catalogName)
+	}
+	s := &session{engine: e, state: initialState}
+	if info.Database == "" || strings.EqualFold(info.Database, defaultSchema) {
+		return s, nil
+	}
+	if err := s.changeState(ctx, "USE "+sqltext.QuoteName(catalogName, info.Database), false); err != nil {
+		_ = s.Close(ctx)
+		return nil, engine.Errorf(engine.NotFound, "Cannot use the database %q: %w", info.Database, err)
+	}
+	return s, nil
+}
+
+// CheckHealth fails once DuckDB has invalidated the database after a fatal error.
+func (e *embedded) CheckHealth(ctx context.Context) error {
+	return e.admin.use(ctx, connectionState{}, func() error { return e.admin.Exec(ctx, "SELECT 1") })
+}
+
+func (e *embedded) Close(ctx context.Context) error {
+	if err := e.admin.turn.lock(ctx); err != nil {
+		return err
+	}
+	e.admin.close()
+	e.db.Close()
+	return nil
+}

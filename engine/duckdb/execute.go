@@ -1,0 +1,125 @@
+package duckdb
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
+	"github.com/tailgate-sql/tailgate/internal/sqltext"
+)
+
+func (s *session) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
+	statement, err := parseOne(request.SQL)
+	if err != nil {
+		return nil, err
+	}
+	if result, err := s.runCommand(ctx, statement); err != nil {
+		return nil, err
+	} else if result != nil {
+		return result, nil
+	}
+	if statement, err = s.rewrite(ctx, statement); err != nil {
+		return nil, err
+	}
+	topicErr := s.exposeTopics(ctx, statement)
+	if errors.Is(topicErr, errAmbiguousTopic) {
+		return nil, topicErr
+	}
+	result, err := s.runInDuckDB(ctx, statement, request.Log)
+	return result, s.explain(err, topicErr, statement)
+}
+
+var optionsHint = regexp.MustCompile(`(?i)^/\*\+.*\bOPTIONS\s*\(`)
+
+func parseOne(sql string) (sqltext.Statement, error) {
+	tokens, err := sqltext.Lex(sql)
+	if err != nil {
+		return nil, &engine.Error{Class: engine.Invalid, SQLState: "42601", Message: "Syntax error: " + err.Error(), Cause: err}
+	}
+	if slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Kind == sqltext.Comment && optionsHint.MatchString(t.Text) }) {
+		return nil, engine.Errorf(engine.Unsupported, "The OPTIONS hint is not supported; put the options in a CREATE TABLE")
+	}
+	statements := sqltext.Statements(tokens)
+	if len(statements) != 1 {
+		return nil, engine.Errorf(engine.Invalid, "Send one statement at a time; this call has %d, and none was run", len(statements))
+	}
+	return quoteDefault(statements[0]), nil
+}
+
+// quoteDefault quotes `default` where it names the database, because DuckDB reserves the word.
+func quoteDefault(statement sqltext.Statement) sqltext.Statement {
+	first := statement[0]
+	namesOnlyDatabases := first.Is("USE") || first.Is("SHOW")
+	var previous sqltext.Token
+	for i, token := range statement {
+		if token.Is(defaultSchema) {
+			after := statement[i+1:].Reader()
+			if namesOnlyDatabases || after.Peek().Is(".") || previous.Is(".") {
+				statement[i] = sqltext.Token{Kind: sqltext.QuotedName, Text: token.Text, Value: token.Text}
+			}
+		}
+		if !token.IsBlank() {
+			previous = token
+		}
+	}
+	return statement
+}
+
+func standardSQL(statement sqltext.Statement) (string, error) {
+	sql, err := statement.Standard()
+	if err != nil {
+		return "", engine.Errorf(engine.Invalid, "Syntax error: %w", err)
+	}
+	return sql, nil
+}
+
+// explain adds what DuckDB cannot know to its errors about missing tables and forbidden files.
+func (s *session) explain(err, topicErr error, statement sqltext.Statement) error {
+	failure, ok := errors.AsType[*engine.Error](err)
+	if !ok {
+		return err
+	}
+	e := s.engine
+	switch {
+	case failure.Class == engine.NotFound && topicErr != nil:
+		return topicErr
+	case failure.Class == engine.NotFound && len(e.clusters) == 0 && len(namesAfter(statement, "kafka")) > 0:
+		return engine.Errorf(engine.NotFound, "%s.\n%w", stream.NoClusterHint, err)
+	case failure.Class == engine.Denied && strings.Contains(failure.Message, "Cannot access"):
+		return engine.Errorf(engine.Denied, "%w\nFiles must be inside the allowed directories: [%s]", err, strings.Join(e.directories, ", "))
+	}
+	return err
+}
+
+// sessionEffect is what a statement does to the state that lives on one connection.
+type sessionEffect uint8
+
+const (
+	noEffect sessionEffect = iota
+	beginsTransaction
+	endsTransaction
+	makesTemporary
+)
+
+func effectOf(statement sqltext.Statement) sessionEffect {
+	r := statement.Reader()
+	switch {
+	case r.AcceptAny("BEGIN", "START"):
+		return beginsTransaction
+	case r.AcceptAny("COMMIT", "END", "ROLLBACK", "ABORT"):
+		return endsTransaction
+	case r.Accept("PREPARE") || r.Accept("SET", "VARIABLE"):
+		return makesTemporary
+	case r.Accept("CREATE"):
+		r.Accept("OR", "REPLACE")
+		r.Accept("LOCAL")
+		if r.AcceptAny("TEMP", "TEMPORARY") || len(namesAfter(statement, "temp")) > 0 {
+			return makesTemporary
+		}
+	}
+	return noEffect
+}

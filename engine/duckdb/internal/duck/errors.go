@@ -1,0 +1,42 @@
+package duck
+
+import (
+	"strings"
+
+	"github.com/tailgate-sql/tailgate/engine"
+)
+
+// errorKinds is keyed by the words before " Error: ". The C API gives the kind of a failed
+// prepare in no other form.
+var errorKinds = map[string]engine.Error{
+	"Parser":             {Class: engine.Invalid, SQLState: "42601"},
+	"Syntax":             {Class: engine.Invalid, SQLState: "42601"},
+	"Binder":             {Class: engine.Invalid},
+	"Catalog":            {Class: engine.Invalid},
+	"Dependency":         {Class: engine.Invalid, SQLState: "2BP01"},
+	"Permission":         {Class: engine.Denied},
+	"Not implemented":    {Class: engine.Unsupported},
+	"Conversion":         {Class: engine.Data, SQLState: "22018"},
+	"Out of Range":       {Class: engine.Data, SQLState: "22003"},
+	"Divide by Zero":     {Class: engine.Data, SQLState: "22012"},
+	"Invalid Input":      {Class: engine.Data},
+	"Constraint":         {Class: engine.Data, SQLState: "23000"},
+	"TransactionContext": {Class: engine.Invalid, SQLState: "25000"},
+	"Out of Memory":      {Class: engine.Exhausted},
+	"IO":                 {Class: engine.Data, SQLState: "58030"},
+	"INTERRUPT":          {Class: engine.Cancelled},
+}
+
+// failure prefers the error of a Go callback, of which DuckDB's message is only the text.
+func (c *Conn) failure(message string) error {
+	if err := c.feed.failure(); err != nil {
+		return err
+	}
+	kind, detail, _ := strings.Cut(message, " Error: ")
+	err := errorKinds[kind]
+	if headline, _, _ := strings.Cut(detail, "\n"); kind == "Catalog" && strings.Contains(headline, "does not exist") {
+		err.Class = engine.NotFound
+	}
+	err.Message = message
+	return &err
+}

@@ -1,0 +1,185 @@
+package duckdb
+
+import (
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/duck"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/plan"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
+	"github.com/tailgate-sql/tailgate/internal/sqltext"
+)
+
+// microBatches runs one prepared query over each batch of a stream, and counts LIMIT and OFFSET across them.
+type microBatches struct {
+	query      *query
+	statement  *duck.Statement
+	definition string
+	source     stream.Source
+	reader     stream.Reader
+	// skip and left are what remains of OFFSET and LIMIT.
+	skip, left int64
+}
+
+func refuseEndless(what string, source stream.Source) error {
+	return engine.Errorf(engine.Unsupported, "Cannot run %s on %s, which is endless: this engine sees only a few of its rows at a time. "+
+		"Declare a Kafka table with 'scan.bounded.mode'='latest-offset' to run any SQL on the topic as it stands, or use the Flink engine",
+		what, source.Name)
+}
+
+// planMicroBatches returns nil for a query that has to run over whole, bounded inputs. Otherwise it takes over prepared.
+// A bounded stream is read in micro-batches too where it can be, so that a bad message comes after the rows before it.
+func (q *query) planMicroBatches(statement sqltext.Statement, prepared *duck.Statement) (*microBatches, error) {
+	clusters := q.lease.session.engine.clusters
+	flow, err := q.analyse(statement, prepared.Sources)
+	if err == nil && flow.Offset > 0 {
+		return q.planWithOffset(statement, prepared, flow)
+	}
+	if refusal, refused := errors.AsType[*plan.Refusal](err); refused {
+		return nil, q.refuseIfEndless(refusal.What, prepared)
+	}
+	if err != nil || flow.Source == "" {
+		return nil, err
+	}
+	source, err := clusters.Resolve(flow.Source)
+	if err != nil {
+		return nil, err
+	}
+	return &microBatches{query: q, statement: prepared, definition: flow.Source, source: source, left: flow.Limit}, nil
+}
+
+func (q *query) refuseIfEndless(what string, prepared *duck.Statement) error {
+	for _, definition := range prepared.Sources {
+		if source, err := q.lease.session.engine.clusters.Resolve(definition); err == nil && !source.Bounded {
+			return refuseEndless(what, source)
+		}
+	}
+	return nil
+}
+
+// planWithOffset takes the last clause off the query, since DuckDB would skip rows in every batch.
+func (q *query) planWithOffset(statement sqltext.Statement, original *duck.Statement, flow plan.Flow) (*microBatches, error) {
+	unlimited := withoutLimit(statement)
+	if inner, err := q.analyse(unlimited, original.Sources); err != nil || inner != (plan.Flow{Source: flow.Source, Limit: plan.NoLimit}) {
+		return nil, q.refuseIfEndless("OFFSET anywhere but at the end of the query", original)
+	}
+	prepared, err := q.prepare(unlimited)
+	if err != nil {
+		return nil, err
+	}
+	batches, err := q.planMicroBatches(unlimited, prepared)
+	if batches == nil {
+		prepared.Close()
+		return nil, err
+	}
+	original.Close()
+	batches.skip, batches.left = flow.Offset, flow.Limit
+	return batches, nil
+}
+
+func withoutLimit(statement sqltext.Statement) sqltext.Statement {
+	depth := 0
+	var previous sqltext.Token
+	for r := statement.Reader(); !r.Done(); previous = r.Next() {
+		switch token := r.Peek(); {
+		case token.Is("("):
+			depth++
+		case token.Is(")"):
+			depth--
+		case depth == 0 && !previous.Is(".") && !previous.Is("AS") && slices.ContainsFunc([]string{"LIMIT", "OFFSET", "FETCH"}, token.Is):
+			return statement[:len(statement)-len(r.Rest())]
+		}
+	}
+	return statement
+}
+
+// describe learns the result's schema from a run over no rows. It needs the connection's turn.
+func (m *microBatches) describe() error {
+	rows, err := m.run(nil)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	m.query.info = engine.ResultInfo{Schema: rows.Schema(), Unbounded: !m.source.Bounded && m.left == plan.NoLimit}
+	if err := rows.CheckTypes(); err != nil {
+		return err
+	}
+	// Running to the end spares Close an interrupt.
+	return rows.Prefetch(m.query.ctx)
+}
+
+var errRedefined = engine.Errorf(engine.Invalid, "A table of this query was redefined while the query was running")
+
+func (m *microBatches) run(input *column.Vector) (*duck.Rows, error) {
+	m.query.lease.conn.Feed(func(definition string) (duck.Scan, error) {
+		if definition != m.definition {
+			return nil, errRedefined
+		}
+		// The optimiser may scan the stream more than once, and each scan gets the whole batch.
+		unread := input
+		return func() (rows *column.Vector, err error) {
+			if rows, unread = unread, nil; rows == nil {
+				err = io.EOF
+			}
+			return rows, err
+		}, nil
+	})
+	return m.statement.Run(m.query.ctx)
+}
+
+func (m *microBatches) next() (arrow.RecordBatch, error) {
+	q := m.query
+	for m.left > 0 {
+		if q.cursor == nil {
+			if err := m.evaluateNext(); err != nil {
+				return nil, err
+			}
+		}
+		batch, err := q.cursor.next()
+		if duck.IsEnd(err) {
+			q.cursor.close()
+			q.cursor = nil
+		} else if err != nil {
+			return nil, err
+		} else if batch = m.trim(batch); batch != nil {
+			return batch, nil
+		}
+	}
+	return nil, io.EOF
+}
+
+func (m *microBatches) evaluateNext() error {
+	q := m.query
+	input, err := m.reader.Read(q.ctx)
+	if err != nil {
+		return err
+	}
+	return q.lease.use(q.ctx, func() error {
+		rows, err := m.run(input)
+		if err != nil {
+			return err
+		}
+		q.cursor = q.lease.openCursor(q.ctx, rows)
+		if !rows.Schema().Equal(q.info.Schema) {
+			return errRedefined
+		}
+		return nil
+	})
+}
+
+// trim takes over batch, and returns the part within OFFSET and LIMIT, or nil.
+func (m *microBatches) trim(batch arrow.RecordBatch) arrow.RecordBatch {
+	defer batch.Release()
+	skipped := min(m.skip, batch.NumRows())
+	kept := min(m.left, batch.NumRows()-skipped)
+	m.skip, m.left = m.skip-skipped, m.left-kept
+	if kept == 0 {
+		return nil
+	}
+	return batch.NewSlice(skipped, skipped+kept)
+}

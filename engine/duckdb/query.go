@@ -1,0 +1,176 @@
+package duckdb
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/duck"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
+	"github.com/tailgate-sql/tailgate/internal/sqltext"
+)
+
+// query is a statement's result, and owns all that the statement holds.
+type query struct {
+	lease *lease
+	log   func(line string)
+	info  engine.ResultInfo
+	// ctx ends at Close, or with the context of any call. It also wakes a scan that waits for Kafka.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	// One of these yields the rows.
+	cursor  *cursor
+	batches *microBatches
+
+	readersMu sync.Mutex
+	readers   []stream.Reader
+	closeOnce sync.Once
+}
+
+func (s *session) runInDuckDB(ctx context.Context, statement sqltext.Statement, log func(string)) (engine.Result, error) {
+	effect := effectOf(statement)
+	l, err := s.lease(ctx, effect == beginsTransaction || effect == makesTemporary)
+	if err != nil {
+		return nil, err
+	}
+	q := &query{lease: l, log: log}
+	q.ctx, q.cancel = context.WithCancelCause(ctx)
+	err = l.use(ctx, func() error {
+		err := q.start(statement)
+		s.note(effect, err == nil)
+		return err
+	})
+	// Reaching the broker may take seconds, and needs no connection.
+	if err == nil && q.batches != nil {
+		q.batches.reader, err = q.openReader(q.batches.source)
+	}
+	if err != nil || q.info.Schema == nil {
+		_ = q.Close(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if q.info.Schema == nil {
+		return engine.NewUpdateResult(q.info.RowsAffected), nil
+	}
+	return q, nil
+}
+
+// start needs the connection's turn.
+func (q *query) start(statement sqltext.Statement) error {
+	if err := q.refuseLostCommit(statement); err != nil {
+		return err
+	}
+	q.lease.conn.Feed(q.scanWhole)
+	prepared, err := q.prepare(statement)
+	if err != nil || prepared.IsEmpty() {
+		return err
+	}
+	if len(prepared.Sources) > 0 && prepared.IsQuery() {
+		if q.batches, err = q.planMicroBatches(statement, prepared); err != nil {
+			prepared.Close()
+			return err
+		} else if q.batches != nil {
+			return q.batches.describe()
+		}
+	}
+	rows, err := prepared.RunOnce(q.ctx)
+	if err != nil {
+		return err
+	}
+	if !rows.IsResultSet() {
+		q.info.RowsAffected, err = rows.Finish(q.ctx)
+		return err
+	}
+	q.cursor, q.info.Schema = q.lease.openCursor(q.ctx, rows), rows.Schema()
+	if err := rows.CheckTypes(); err != nil {
+		return err
+	}
+	// Until it has a row the statement counts as running, which is when JDBC can cancel it.
+	return rows.Prefetch(q.ctx)
+}
+
+// refuseLostCommit reports what DuckDB does in silence: committing an aborted transaction rolls it back.
+func (q *query) refuseLostCommit(statement sqltext.Statement) error {
+	conn, ctx := q.lease.conn, context.WithoutCancel(q.ctx)
+	if !statement[:1].Contains("COMMIT", "END") || conn.Exec(ctx, "SELECT 1") == nil {
+		return nil
+	}
+	return cmp.Or[error](conn.Exec(ctx, "ROLLBACK"), &engine.Error{
+		Class: engine.Invalid, SQLState: "40000",
+		Message: "The transaction was rolled back, because one of its statements failed or was cancelled",
+	})
+}
+
+func (q *query) prepare(statement sqltext.Statement) (*duck.Statement, error) {
+	sql, err := standardSQL(statement)
+	if err != nil {
+		return nil, err
+	}
+	return q.lease.conn.Prepare(q.ctx, sql)
+}
+
+// scanWhole feeds a statement that reads its streams to the end in one run.
+func (q *query) scanWhole(definition string) (duck.Scan, error) {
+	source, err := q.lease.session.engine.clusters.Resolve(definition)
+	if err != nil {
+		return nil, err
+	}
+	if !source.Bounded {
+		return nil, refuseEndless("a statement that must read all of its input", source)
+	}
+	reader, err := q.openReader(source)
+	if err != nil {
+		return nil, err
+	}
+	return func() (*column.Vector, error) { return reader.Read(q.ctx) }, nil
+}
+
+func (q *query) openReader(source stream.Source) (stream.Reader, error) {
+	reader, err := source.Open(q.ctx, q.log)
+	if err != nil {
+		return nil, err
+	}
+	q.readersMu.Lock()
+	defer q.readersMu.Unlock()
+	q.readers = append(q.readers, reader)
+	return reader, nil
+}
+
+func (q *query) Info() engine.ResultInfo { return q.info }
+
+func (q *query) Next(ctx context.Context) (batch engine.Batch, err error) {
+	if ctx.Err() != nil {
+		return batch, context.Cause(ctx)
+	}
+	defer context.AfterFunc(ctx, func() { q.cancel(context.Cause(ctx)) })()
+	if q.batches != nil {
+		batch.Rows, err = q.batches.next()
+	} else {
+		batch.Rows, err = q.cursor.next()
+	}
+	return batch, err
+}
+
+func (q *query) Close(context.Context) error {
+	q.closeOnce.Do(func() {
+		q.cancel(nil)
+		if q.cursor != nil {
+			q.cursor.close()
+		}
+		if q.batches != nil {
+			q.lease.conn.discard(q.batches.statement)
+		}
+		// DuckDB's threads have stopped, so none is inside a reader.
+		q.readersMu.Lock()
+		defer q.readersMu.Unlock()
+		for _, reader := range q.readers {
+			reader.Close()
+		}
+		q.lease.release()
+	})
+	return nil
+}

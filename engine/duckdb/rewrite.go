@@ -1,0 +1,66 @@
+package duckdb
+
+import (
+	"context"
+	"strings"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
+	"github.com/tailgate-sql/tailgate/internal/sqltext"
+)
+
+// rewrite turns the DDL that DuckDB lacks into DDL that it has: a Kafka table is a view, and a database a schema.
+func (s *session) rewrite(ctx context.Context, statement sqltext.Statement) (sqltext.Statement, error) {
+	r := statement.Reader()
+	switch {
+	case r.Accept("CREATE"):
+		r.Accept("OR", "REPLACE")
+		r.AcceptAny("TEMP", "TEMPORARY")
+		object := len(statement) - len(r.Rest())
+		if r.Accept("DATABASE") {
+			statement[object] = sqltext.Verbatim("SCHEMA")
+		} else if r.Accept("TABLE") {
+			r.Accept("IF", "NOT", "EXISTS")
+			if r.Path() != nil && stream.IsDeclaration(r.Rest()) {
+				return s.declareStream(statement, object, r.Rest())
+			}
+		}
+	case r.Accept("DROP"):
+		return statement, s.rewriteDrop(ctx, statement, r)
+	}
+	return statement, nil
+}
+
+func (s *session) declareStream(statement sqltext.Statement, object int, body sqltext.Statement) (sqltext.Statement, error) {
+	definition := stream.Definition{DDL: body.Text()}
+	if err := s.engine.clusters.CheckDDL(definition.DDL); err != nil {
+		return nil, err
+	}
+	statement[object] = sqltext.Verbatim("VIEW")
+	return append(statement[:len(statement)-len(body)], sqltext.Verbatim(" AS "+selectStream(definition))), nil
+}
+
+func (s *session) rewriteDrop(ctx context.Context, statement sqltext.Statement, r sqltext.Reader) error {
+	object := len(statement) - len(r.Rest())
+	kind := r.Next()
+	r.Accept("IF", "EXISTS")
+	path := r.Path()
+	switch {
+	case path == nil:
+	case kind.Is("DATABASE") || kind.Is("SCHEMA"):
+		if name := path[len(path)-1]; strings.EqualFold(name, defaultSchema) || s.engine.clusterOf(name) != nil {
+			return engine.Errorf(engine.Denied, "The database %s cannot be dropped", name)
+		}
+		statement[object] = sqltext.Verbatim("SCHEMA")
+	case kind.Is("TABLE"):
+		definition, err := s.findStream(ctx, path)
+		if definition == nil {
+			return err
+		}
+		if definition.DDL == "" {
+			return engine.Errorf(engine.Denied, "%s is a topic or a built-in stream, and cannot be dropped", strings.Join(path, "."))
+		}
+		statement[object] = sqltext.Verbatim("VIEW")
+	}
+	return nil
+}
