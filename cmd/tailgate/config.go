@@ -1,0 +1,105 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+
+	"github.com/tailgate-sql/tailgate/config"
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb"
+	"github.com/tailgate-sql/tailgate/gateway"
+)
+
+const (
+	embeddedType = "duckdb"
+	embeddedName = "local"
+)
+
+var factories = map[string]engine.Factory{embeddedType: duckdb.Factory}
+
+// shorthands are the flags, and their variables, that set a list in the embedded engine's configuration.
+var shorthands = []struct {
+	flag string
+	path []string
+}{
+	{"allow-dir", []string{"allowed_directories"}},
+	{"kafka", []string{"kafka_clusters", "kafka", "brokers"}},
+}
+
+func configCommand() *cobra.Command {
+	command := &cobra.Command{Use: "config", Short: "Work with configuration files", Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error {
+		return c.Help()
+	}}
+	command.AddCommand(&cobra.Command{
+		Use:   "check FILE",
+		Short: "Check a configuration as `serve` would, without opening anything",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			c, err := loadConfig(args[0], command.Flags())
+			if err != nil {
+				return err
+			}
+			if err := gateway.Check(gateway.Options{Config: c, Factories: factories}); err != nil {
+				return fmt.Errorf("%s: %w", args[0], err)
+			}
+			_, err = fmt.Fprintln(command.OutOrStdout(), args[0], "is valid")
+			return err
+		},
+	})
+	return command
+}
+
+func loadConfig(file string, flags *pflag.FlagSet) (*config.Config, error) {
+	c, err := config.Load(config.Sources{File: file, Flags: flags})
+	if err != nil {
+		return nil, err
+	}
+	if len(c.Engines) == 0 {
+		c.Engines[embeddedName] = config.Engine{Type: embeddedType}
+	}
+	for _, shorthand := range shorthands {
+		values := listFrom(flags, shorthand.flag)
+		if len(values) == 0 {
+			continue
+		}
+		name, err := embeddedEngine(c)
+		if err == nil {
+			c.Engines[name], err = c.Engines[name].With(values, shorthand.path...)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--%s: %w", shorthand.flag, err)
+		}
+	}
+	return c, nil
+}
+
+// listFrom reads a flag, or else its TAILGATE_* variable, whose entries have commas between them.
+func listFrom(flags *pflag.FlagSet, name string) []string {
+	if flag := flags.Lookup(name); flag != nil && flag.Changed {
+		return flag.Value.(pflag.SliceValue).GetSlice()
+	}
+	environment := viper.New()
+	environment.SetEnvPrefix("tailgate")
+	environment.AutomaticEnv()
+	return strings.FieldsFunc(environment.GetString(strings.ReplaceAll(name, "-", "_")), func(r rune) bool { return r == ',' })
+}
+
+func embeddedEngine(c *config.Config) (string, error) {
+	if name := c.DefaultEngineName(); c.Engines[name].Type == embeddedType {
+		return name, nil
+	}
+	var names []string
+	for name, entry := range c.Engines {
+		if entry.Type == embeddedType {
+			names = append(names, name)
+		}
+	}
+	if len(names) != 1 {
+		return "", fmt.Errorf("needs one engine of type %s to apply to, and the configuration has %d", embeddedType, len(names))
+	}
+	return names[0], nil
+}

@@ -1,0 +1,107 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/peterh/liner"
+
+	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/thrift"
+)
+
+const historyFile = ".tailgate_history"
+
+var exitCommands = []string{"exit", "quit", "!quit", "!q", `\q`}
+
+// Prompt reads statements from the terminal until the user leaves or the connection is lost.
+func (s *Shell) Prompt(ctx context.Context) error {
+	s.chatty = true
+	s.note("Connected to " + s.address + ". End a statement with ';'. Ctrl-C stops a query, and Ctrl-D leaves.")
+	terminal := liner.NewLiner()
+	defer func() { _ = terminal.Close() }()
+	terminal.SetCtrlCAborts(true)
+	terminal.SetMultiLineMode(true)
+	withHistory(os.O_RDONLY, func(file *os.File) { _, _ = terminal.ReadHistory(file) })
+
+	for {
+		statements, err := readStatements(terminal.Prompt)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if errors.Is(err, liner.ErrPromptAborted) {
+			continue
+		}
+		_, malformed := errors.AsType[*sqltext.Error](err)
+		if err == nil {
+			for _, statement := range statements {
+				terminal.AppendHistory(oneLine(statement))
+			}
+			withHistory(os.O_WRONLY|os.O_CREATE|os.O_TRUNC, func(file *os.File) { _, _ = terminal.WriteHistory(file) })
+			err = s.runAll(ctx, statements)
+		}
+		_, reported := errors.AsType[*thrift.Error](err)
+		switch {
+		case errors.Is(err, ErrInterrupted):
+			s.note("Stopped.")
+		case reported || malformed:
+			s.note("Error: " + DescribeError(err))
+		case err != nil:
+			return err
+		}
+	}
+}
+
+// readStatements reads lines until they end in a semicolon. It returns io.EOF when the user leaves.
+func readStatements(readLine func(prompt string) (string, error)) ([]sqltext.Statement, error) {
+	text, prompt := "", "tailgate> "
+	for {
+		line, err := readLine(prompt)
+		if err != nil {
+			return nil, err
+		}
+		if text == "" && slices.Contains(exitCommands, strings.ToLower(strings.Trim(line, " ;"))) {
+			return nil, io.EOF
+		}
+		text, prompt = text+line+"\n", "      ... "
+		tokens, err := sqltext.Lex(text)
+		if problem, ok := errors.AsType[*sqltext.Error](err); ok && problem.Unterminated {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if statements, rest := sqltext.Split(tokens); len(rest.Trim()) == 0 {
+			return statements, nil
+		}
+	}
+}
+
+// oneLine spells a statement for the history, where a -- comment would swallow the lines after it.
+func oneLine(statement sqltext.Statement) string {
+	var line strings.Builder
+	for i, token := range statement {
+		switch {
+		case !token.IsBlank():
+			line.WriteString(strings.ReplaceAll(token.Text, "\n", `\n`))
+		case !statement[i-1].IsBlank():
+			line.WriteByte(' ')
+		}
+	}
+	return line.String() + ";"
+}
+
+// withHistory does nothing where there is no history to be had.
+func withHistory(mode int, use func(file *os.File)) {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return
+	}
+	if file, err := os.OpenFile(filepath.Join(home, historyFile), mode, 0o600); err == nil {
+		use(file)
+		_ = file.Close()
+	}
+}

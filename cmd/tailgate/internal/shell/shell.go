@@ -1,0 +1,185 @@
+// Package shell is `tailgate sql`: a client that prints rows as they arrive.
+package shell
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/thrift"
+)
+
+const (
+	fetchSize      = 10_000
+	connectTimeout = 30 * time.Second
+	// stopTimeout is how long a server gets to confirm a cancel or a close before its socket is dropped.
+	stopTimeout = 2 * time.Second
+	logInterval = 500 * time.Millisecond
+)
+
+// ErrInterrupted is the result of a statement that Ctrl-C stopped.
+var ErrInterrupted = errors.New("interrupted")
+
+// Shell is a session with a server. Rows go to one writer, and everything else to another.
+type Shell struct {
+	client     *thrift.Client
+	address    string
+	newPrinter func(out *bufio.Writer, columns []thrift.Column) printer
+	out        *bufio.Writer
+	notes      io.Writer
+	// chatty adds row counts and timings.
+	chatty bool
+}
+
+// Connect opens a session. An empty url means the default address.
+func Connect(ctx context.Context, url, format string, out, notes io.Writer) (*Shell, error) {
+	newPrinter, known := printers[format]
+	if !known {
+		return nil, fmt.Errorf("unknown format %q; want table, csv or json", format)
+	}
+	endpoint, settings, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	client, err := thrift.Connect(ctx, endpoint, settings)
+	if err != nil {
+		return nil, fmt.Errorf("cannot connect to %s: %w", endpoint.Address, err)
+	}
+	return &Shell{client: client, address: endpoint.Address, newPrinter: newPrinter, out: bufio.NewWriter(out), notes: notes}, nil
+}
+
+// Close ends the session. A server that does not answer cleans up by itself.
+func (s *Shell) Close(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
+	defer cancel()
+	_ = s.client.Close(ctx)
+}
+
+// DescribeError adds the SQLSTATE to a server's error. Its text may quote a message, so it is made safe for a terminal.
+func DescribeError(err error) string {
+	text := printableLines(err.Error())
+	if reported, ok := errors.AsType[*thrift.Error](err); ok && reported.SQLState != "" {
+		return fmt.Sprintf("[%s] %s", reported.SQLState, text)
+	}
+	return text
+}
+
+// RunScripts stops at the first error. A script that cannot be split into statements runs nothing.
+func (s *Shell) RunScripts(ctx context.Context, scripts []string) error {
+	var all []sqltext.Statement
+	for _, script := range scripts {
+		statements, err := sqltext.Parse(script)
+		if err != nil {
+			return err
+		}
+		all = append(all, statements...)
+	}
+	return s.runAll(ctx, all)
+}
+
+func (s *Shell) runAll(ctx context.Context, statements []sqltext.Statement) error {
+	for _, statement := range statements {
+		if err := s.run(ctx, statement.Text()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Shell) run(ctx context.Context, sql string) error {
+	interrupted, stopListening := signal.NotifyContext(ctx, os.Interrupt)
+	defer stopListening()
+	ctx, dropConnection := context.WithCancel(ctx)
+	defer dropConnection()
+
+	started := time.Now()
+	operation, err := s.client.Submit(ctx, sql)
+	if err != nil {
+		return err
+	}
+	cancelled := make(chan struct{})
+	stopWatching := context.AfterFunc(interrupted, func() {
+		defer close(cancelled)
+		stopListening() // A second Ctrl-C ends the process.
+		cancelCtx, cancel := context.WithTimeout(ctx, stopTimeout)
+		defer cancel()
+		if operation.Cancel(cancelCtx) != nil {
+			dropConnection()
+		}
+	})
+	summary, err := s.show(ctx, operation)
+	if !stopWatching() {
+		<-cancelled
+		err = ErrInterrupted
+	}
+	s.showLog(ctx, operation)
+	if closeErr := operation.Close(ctx); err == nil {
+		err = closeErr
+	}
+	if s.chatty && summary != "" {
+		s.note(fmt.Sprintf("%s (%s)", summary, time.Since(started).Round(time.Millisecond)))
+	}
+	return err
+}
+
+func (s *Shell) show(ctx context.Context, operation *thrift.Operation) (summary string, err error) {
+	outcome, err := operation.Wait(ctx)
+	switch {
+	case err != nil:
+		return "", err
+	case outcome.Columns == nil && outcome.RowsAffected > 0:
+		return countRows(outcome.RowsAffected) + " affected", nil
+	case outcome.Columns == nil:
+		return "OK", nil
+	}
+	p := s.newPrinter(s.out, outcome.Columns)
+	var count int64
+	for logged := time.Now(); err == nil; {
+		var rows [][]any
+		if err = s.out.Flush(); err == nil {
+			rows, err = operation.Fetch(ctx, fetchSize)
+		}
+		if err == nil {
+			p.print(rows)
+			count += int64(len(rows))
+			err = s.out.Flush()
+		}
+		if time.Since(logged) > logInterval {
+			s.showLog(ctx, operation)
+			logged = time.Now()
+		}
+	}
+	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
+		err = nil
+	}
+	if err == nil || count > 0 {
+		p.finish()
+		summary = countRows(count)
+	}
+	return summary, cmp.Or(err, s.out.Flush())
+}
+
+func countRows(count int64) string {
+	if count == 1 {
+		return "1 row"
+	}
+	return fmt.Sprintf("%d rows", count)
+}
+
+func (s *Shell) showLog(ctx context.Context, operation *thrift.Operation) {
+	lines, _ := operation.Log(ctx) // A lost connection is reported by the next call.
+	for _, line := range lines {
+		s.note(printable(line))
+	}
+}
+
+func (s *Shell) note(line string) { _, _ = fmt.Fprintln(s.notes, line) }
