@@ -18,13 +18,20 @@ import (
 // No row is lost: the next fetch goes on from the same place.
 var ErrTimeout error = &engine.Error{Class: engine.Timeout, SQLState: "HYT00", Code: 50001, Message: "Fetch timed out"}
 
+// WithTimeout returns the context for one fetch. A zero timeout waits for as long as the source lives.
+func WithTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return ctx, func() {}
+	}
+	cause := fmt.Errorf("%w: no row arrived in %s. The query is still running; fetch again to go on", ErrTimeout, timeout)
+	return context.WithTimeoutCause(ctx, timeout, cause)
+}
+
 // Options configure a Buffer.
 type Options struct {
 	Budget *Budget
 	// RowCap ends the result after so many rows. Zero is no cap.
 	RowCap int64
-	// Timeout bounds the wait of one fetch. Zero waits for as long as the source lives.
-	Timeout time.Duration
 	// Log receives the note that the cap has cut the result.
 	Log func(line string)
 }
@@ -35,7 +42,8 @@ type Buffer struct {
 	info    engine.ResultInfo
 	schema  *arrow.Schema
 	options Options
-	turn    chan struct{}
+	// turn is held to deliver a page, never to wait for one.
+	turn sync.Mutex
 
 	mu    sync.Mutex
 	queue []queued
@@ -61,7 +69,6 @@ func NewBuffer(info engine.ResultInfo, options Options) *Buffer {
 		info:    info,
 		schema:  visibleSchema(info),
 		options: options,
-		turn:    make(chan struct{}, 1),
 		changed: make(chan struct{}),
 	}
 }
@@ -89,36 +96,23 @@ type Deliver func(page Page) (rows int, err error)
 
 // Fetch waits for rows or the end, and offers them to deliver. Only what deliver takes is consumed.
 func (b *Buffer) Fetch(ctx context.Context, request Request, deliver Deliver) error {
-	var timeout <-chan time.Time
-	if b.options.Timeout > 0 {
-		timer := time.NewTimer(b.options.Timeout)
-		defer timer.Stop()
-		timeout = timer.C
-	}
 	for {
-		// The turn is held to deliver, never to wait for rows.
-		select {
-		case b.turn <- struct{}{}:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
 		changed, err := b.tryFetch(request, deliver)
 		if changed == nil {
 			return err
 		}
 		select {
 		case <-changed:
-		case <-timeout:
-			return fmt.Errorf("%w: no row arrived in %s. The query is still running; fetch again to go on", ErrTimeout, b.options.Timeout)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
 }
 
-// tryFetch gives up the turn. It returns a channel to wait on if there was nothing to answer with.
+// tryFetch returns a channel to wait on if there was nothing to answer with.
 func (b *Buffer) tryFetch(request Request, deliver Deliver) (<-chan struct{}, error) {
-	defer func() { <-b.turn }()
+	b.turn.Lock()
+	defer b.turn.Unlock()
 	page, changed, err := b.peek(request)
 	if changed != nil || err != nil {
 		return changed, err

@@ -23,9 +23,10 @@ import (
 
 type fixture struct {
 	*Buffer
-	t      *testing.T
-	engine *fakeengine.Engine
-	log    []string
+	t       *testing.T
+	engine  *fakeengine.Engine
+	log     []string
+	timeout time.Duration
 }
 
 // withBuffer runs test on a fake clock, with a buffer that is being filled by script.
@@ -52,7 +53,9 @@ func withBuffer(t *testing.T, script string, options Options, test func(*testing
 // fetch returns the rows with commas between them.
 func (f *fixture) fetch(maxRows int64) (string, error) {
 	var rows []string
-	err := f.Fetch(f.t.Context(), Request{MaxRows: maxRows}, func(page Page) (int, error) {
+	ctx, cancel := WithTimeout(f.t.Context(), f.timeout)
+	defer cancel()
+	err := f.Fetch(ctx, Request{MaxRows: maxRows}, func(page Page) (int, error) {
 		for _, batch := range page.Batches {
 			for i := range int(batch.NumRows()) {
 				row := ""
@@ -88,7 +91,8 @@ func TestFetchWaitsWithoutATimeoutAndPastEmptyBatches(t *testing.T) {
 }
 
 func TestTimeoutLosesNoRow(t *testing.T) {
-	withBuffer(t, "rows:1 sleep:25s rows:2", Options{Timeout: 10 * time.Second}, func(t *testing.T, f *fixture) {
+	withBuffer(t, "rows:1 sleep:25s rows:2", Options{}, func(t *testing.T, f *fixture) {
+		f.timeout = 10 * time.Second
 		f.expect(10, "1", 0)
 		for range 2 {
 			_, err := f.fetch(10)
@@ -208,7 +212,7 @@ func TestRandomSchedulesDeliverEachRowOnceAndFreeEveryByte(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			allocator := memory.NewCheckedAllocator(memory.DefaultAllocator)
 			producer, consumer := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
-			buffer := NewBuffer(engine.ResultInfo{Schema: schema}, Options{Budget: NewBudget(3000), Timeout: 5 * time.Second})
+			buffer := NewBuffer(engine.ResultInfo{Schema: schema}, Options{Budget: NewBudget(3000)})
 			var made, seen int64
 			go func() {
 				_ = buffer.Fill(t.Context(), func(context.Context) (engine.Batch, error) {
@@ -228,7 +232,8 @@ func TestRandomSchedulesDeliverEachRowOnceAndFreeEveryByte(t *testing.T) {
 			errEncoding := errors.New("encoding failed")
 			for ended := false; !ended; {
 				<-time.After(time.Duration(consumer.IntN(2)) * time.Second)
-				err := buffer.Fetch(t.Context(), Request{MaxRows: 1 + consumer.Int64N(30)}, func(page Page) (int, error) {
+				ctx, cancel := WithTimeout(t.Context(), 5*time.Second)
+				err := buffer.Fetch(ctx, Request{MaxRows: 1 + consumer.Int64N(30)}, func(page Page) (int, error) {
 					testkit.Equal(t, page.Offset, seen)
 					var values []int64
 					for _, batch := range page.Batches {
@@ -244,6 +249,7 @@ func TestRandomSchedulesDeliverEachRowOnceAndFreeEveryByte(t *testing.T) {
 					}
 					return len(values), nil
 				})
+				cancel()
 				if !errors.Is(err, ErrTimeout) && !errors.Is(err, errEncoding) {
 					testkit.Must(t, err)
 				}

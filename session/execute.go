@@ -78,7 +78,7 @@ func (s *Session) Run(client *Client, task Task) (*Operation, error) {
 }
 
 func (s *Session) start(client *Client, j job) (*Operation, error) {
-	o := newOperation(s, client, j.expectsRows)
+	o := newOperation(s, client, j)
 	if err := s.beginWork(o); err != nil {
 		o.end(err)
 		return nil, err

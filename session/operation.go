@@ -36,7 +36,8 @@ type Operation struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	// ready closes when the state leaves Running, and done when the engine has let go.
-	ready, done chan struct{}
+	ready, done  chan struct{}
+	fetchTimeout time.Duration
 
 	mu     sync.Mutex
 	status Status
@@ -47,14 +48,16 @@ type Operation struct {
 	takeover *time.Timer
 }
 
-func newOperation(s *Session, driver *Client, expectsRows bool) *Operation {
+func newOperation(s *Session, driver *Client, j job) *Operation {
 	o := &Operation{
 		session: s,
 		handle:  newHandle(),
 		ready:   make(chan struct{}),
 		done:    make(chan struct{}),
-		status:  Status{HasResultSet: expectsRows, Started: time.Now()},
+		status:  Status{HasResultSet: j.expectsRows, Started: time.Now()},
 		driver:  driver,
+
+		fetchTimeout: j.settings.fetchTimeout,
 	}
 	o.ctx, o.cancel = context.WithCancelCause(s.ctx)
 	o.idle.expire = func() { o.end(errOperationExpired) }
@@ -109,6 +112,8 @@ func (o *Operation) Fetch(ctx context.Context, client *Client, request fetch.Req
 	o.mu.Lock()
 	o.driver = client
 	o.mu.Unlock()
+	ctx, cancel := fetch.WithTimeout(ctx, o.fetchTimeout)
+	defer cancel()
 
 	buffer, err := o.awaitBuffer(ctx)
 	if err != nil {
@@ -119,7 +124,7 @@ func (o *Operation) Fetch(ctx context.Context, client *Client, request fetch.Req
 		return err
 	}
 	err = buffer.Fetch(ctx, request, deliver)
-	if failure := buffer.ReachedFailure(); err != nil && failure != nil {
+	if failure := buffer.ReachedFailure(); failure != nil && errors.Is(err, failure) {
 		// Not sooner: Hive JDBC polls the status between rows, and would drop the ones before the error.
 		o.fail(failure)
 	}

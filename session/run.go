@@ -49,10 +49,9 @@ func (o *Operation) drain(result engine.Result, settings settings, clock *queryC
 	var buffer *fetch.Buffer
 	if info.Schema != nil {
 		buffer = fetch.NewBuffer(info, fetch.Options{
-			Budget:  o.session.manager.options.Budget,
-			RowCap:  settings.rowCap,
-			Timeout: settings.fetchTimeout,
-			Log:     o.log.add,
+			Budget: o.session.manager.options.Budget,
+			RowCap: settings.rowCap,
+			Log:    o.log.add,
 		})
 	}
 	if !o.publish(info, buffer) || buffer == nil {

@@ -156,8 +156,20 @@ func TestQueryTimeout(t *testing.T) {
 	}
 }
 
-func TestQueryTimeoutSparesASlowReaderOfAFiniteResultOnly(t *testing.T) {
+func TestFetchTimeoutAlsoCoversAStatementThatIsStillRunning(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
+		o := f.start(Statement{SQL: "sleep:15s | sleep:6s rows:1", Overlay: map[string]string{"tailgate.fetch.timeout": "10s"}})
+		for range 2 {
+			start := time.Now()
+			f.expectError(o, "Fetch timed out")
+			testkit.Equal(t, time.Since(start), 10*time.Second)
+		}
+		f.expect(o, "1")
+	})
+}
+
+func TestQueryTimeoutSparesASlowReaderOfAFiniteResultOnly(t *testing.T) {
+	withSession(t, func(_ *testing.T, f *fixture) {
 		finite := f.start(Statement{SQL: "wide:5 rows:1", Timeout: time.Second})
 		endless := f.start(Statement{SQL: "endless wide:2 repeat", Timeout: time.Second})
 		advance(time.Minute)
