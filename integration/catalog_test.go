@@ -1,0 +1,72 @@
+package integration
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/tailgate-sql/tailgate/internal/kafkatest"
+	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/thrift"
+	"github.com/tailgate-sql/tailgate/thrift/tcli"
+)
+
+type catalogReply interface {
+	GetStatus() *tcli.TStatus
+	GetOperationHandle() *tcli.TOperationHandle
+}
+
+func TestCatalogCalls(t *testing.T) {
+	cluster := kafkatest.StartFake(t)
+	cluster.CreateTopic(t, "events", 1)
+	s := serve(t, "--kafka", cluster.Broker)
+	s.sql(`CREATE TABLE my_parent (b INT, a INT, PRIMARY KEY (b, a)); CREATE TABLE myxparent (odd UHUGEINT);
+		CREATE TABLE child (b INT, a INT, price DECIMAL(9,2) NOT NULL, tags MAP(STRING, INT[]), FOREIGN KEY (b, a) REFERENCES my_parent (b, a));
+		CREATE VIEW v AS FROM kafka.events;` + cluster.DDL("orders", "events", "id BIGINT"))
+
+	ctx := t.Context()
+	conn, err := thrift.Dial(ctx, thrift.Endpoint{Address: s.address})
+	testkit.Must(t, err)
+	defer func() { _ = conn.Close() }()
+	rpc := tcli.NewTCLIServiceClient(conn)
+	opened, err := rpc.OpenSession(ctx, &tcli.TOpenSessionReq{ClientProtocol: 9, Configuration: map[string]string{"tailgate.result.max_rows": "1"}})
+	testkit.Must(t, err)
+	session := opened.SessionHandle
+
+	// pick fetches at once, as JDBC does, and gives the chosen columns with "|" between them.
+	pick := func(width int, chosen ...int) func(catalogReply, error) string {
+		return func(reply catalogReply, err error) string {
+			testkit.Must(t, err)
+			testkit.Equal(t, reply.GetStatus().GetErrorMessage(), "")
+			page, err := rpc.FetchResults(ctx, &tcli.TFetchResultsReq{OperationHandle: reply.GetOperationHandle(), MaxRows: 50})
+			testkit.Must(t, err)
+			testkit.Equal(t, len(page.Results.Columns), width)
+			var columns []string
+			for _, i := range chosen {
+				for _, variant := range reflect.ValueOf(*page.Results.Columns[i]).Fields() {
+					if !variant.IsNil() {
+						columns = append(columns, strings.Trim(fmt.Sprint(variant.Elem().FieldByName("Values")), "[]"))
+					}
+				}
+			}
+			return strings.Join(columns, "|")
+		}
+	}
+	testkit.Equal(t, pick(1, 0)(rpc.GetCatalogs(ctx, &tcli.TGetCatalogsReq{SessionHandle: session})), "tailgate")
+	testkit.Equal(t, pick(2, 0)(rpc.GetSchemas(ctx, &tcli.TGetSchemasReq{SessionHandle: session, SchemaName: new(".*")})), "default demo kafka")
+	testkit.Equal(t, pick(1, 0)(rpc.GetTableTypes(ctx, &tcli.TGetTableTypesReq{SessionHandle: session})), "TABLE VIEW")
+	testkit.Equal(t, pick(10, 2, 3)(rpc.GetTables(ctx, &tcli.TGetTablesReq{SessionHandle: session})),
+		"child my_parent myxparent orders ticks events v|TABLE TABLE TABLE TABLE TABLE TABLE VIEW")
+	testkit.Equal(t, pick(10, 2)(rpc.GetTables(ctx, &tcli.TGetTablesReq{SessionHandle: session, TableName: new(`MY\_%`)})), "my_parent")
+	testkit.Equal(t, pick(10, 2)(rpc.GetTables(ctx, &tcli.TGetTablesReq{SessionHandle: session, TableTypes: []string{"VIEW"}})), "v")
+	testkit.Equal(t, pick(23, 3, 4, 5, 6, 8, 16, 17)(rpc.GetColumns(ctx, &tcli.TGetColumnsReq{SessionHandle: session, TableName: new("child"), ColumnName: new("__%")})),
+		"price tags|3 2000|DECIMAL(9,2) MAP<STRING,ARRAY<INT>>|9 0|2 0|3 4|NO YES")
+	testkit.Equal(t, pick(23, 2, 3, 5)(rpc.GetColumns(ctx, &tcli.TGetColumnsReq{SessionHandle: session, ColumnName: new("%d")})),
+		"myxparent orders ticks|odd id id|STRING BIGINT BIGINT")
+	testkit.Equal(t, pick(6, 2, 4)(rpc.GetFunctions(ctx, &tcli.TGetFunctionsReq{SessionHandle: session, FunctionName: "read_csv"})), "read_csv|2")
+	testkit.Contains(t, pick(18, 0)(rpc.GetTypeInfo(ctx, &tcli.TGetTypeInfoReq{SessionHandle: session})), "BIGINT", "TIMESTAMP")
+	testkit.Equal(t, pick(6, 3, 4)(rpc.GetPrimaryKeys(ctx, &tcli.TGetPrimaryKeysReq{SessionHandle: session, TableName: new("my_parent")})), "a b|2 1")
+	testkit.Equal(t, pick(14, 2, 3, 6, 8)(rpc.GetCrossReference(ctx, &tcli.TGetCrossReferenceReq{SessionHandle: session, ParentTableName: new("my_parent")})),
+		"my_parent my_parent|b a|child child|1 2")
+}

@@ -1,0 +1,117 @@
+package integration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+
+	"github.com/tailgate-sql/tailgate/internal/testkit"
+)
+
+var binary string
+
+func TestMain(m *testing.M) {
+	directory, err := os.MkdirTemp("", "tailgate")
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(directory) }()
+	binary = filepath.Join(directory, "tailgate")
+	if output, err := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "../cmd/tailgate").CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("%v: %s", err, output))
+	}
+	m.Run()
+}
+
+// command runs in a directory of its own, and outlives the test's context so that cleanups can still use it.
+func command(tb testing.TB, name string, args ...string) *exec.Cmd {
+	tb.Helper()
+	c := exec.CommandContext(context.WithoutCancel(tb.Context()), name, args...)
+	c.Dir = tb.TempDir()
+	c.Env = append(os.Environ(), "HOME="+c.Dir)
+	return c
+}
+
+// tailgate runs the binary to its end.
+func tailgate(tb testing.TB, args ...string) (exitCode int, output string) {
+	tb.Helper()
+	p := testkit.Start(tb, command(tb, binary, args...))
+	return p.Wait(tb), p.String()
+}
+
+func writeFile(tb testing.TB, directory, name, content string) string {
+	tb.Helper()
+	path := filepath.Join(directory, name)
+	testkit.Must(tb, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+type server struct {
+	*testkit.Process
+	tb             testing.TB
+	address, admin string
+}
+
+func serveArguments(args ...string) []string {
+	return append([]string{"serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"}, args...)
+}
+
+func serve(tb testing.TB, args ...string) *server {
+	tb.Helper()
+	p := testkit.Start(tb, command(tb, binary, serveArguments(args...)...))
+	banner := p.Await(tb, `(?s)beeline -u jdbc:hive2://(\S+) .*(http://\S+)/metrics`)
+	return &server{Process: p, tb: tb, address: banner[1], admin: banner[2]}
+}
+
+// sql runs statements with `tailgate sql`, and returns their CSV.
+func (s *server) sql(script string) string {
+	s.tb.Helper()
+	code, output := tailgate(s.tb, "sql", s.address, "--format", "csv", "-e", script)
+	if code != 0 {
+		testkit.Must(s.tb, errors.New(output))
+	}
+	return output
+}
+
+func (s *server) metric(name string) float64 {
+	s.tb.Helper()
+	_, text := testkit.Get(s.tb, s.admin+"/metrics")
+	match := regexp.MustCompile(`(?m)^` + name + ` (\S+)$`).FindStringSubmatch(text)
+	if match == nil {
+		s.tb.Fatalf("there is no metric %s", name)
+	}
+	value, err := strconv.ParseFloat(match[1], 64)
+	testkit.Must(s.tb, err)
+	return value
+}
+
+func (s *server) awaitMetric(name string, want float64) {
+	s.tb.Helper()
+	testkit.Eventually(s.tb, fmt.Sprint(name, " is ", want), func() bool { return s.metric(name) == want })
+}
+
+// watchLeaks returns a function that waits until the server has no more goroutines and descriptors than now.
+// A Kafka consumer has both. The baseline is the least of some readings, as a reading has its own.
+func (s *server) watchLeaks() (awaitBaseline func()) {
+	s.tb.Helper()
+	baseline := map[string]float64{}
+	for _, name := range []string{"go_goroutines", "process_open_fds"} {
+		baseline[name] = s.metric(name)
+		for range 10 {
+			baseline[name] = min(baseline[name], s.metric(name))
+		}
+	}
+	return func() {
+		s.tb.Helper()
+		s.awaitMetric("tailgate_running_operations", 0)
+		for name, before := range baseline {
+			testkit.Eventually(s.tb, fmt.Sprint(name, " is back at ", before), func() bool { return s.metric(name) <= before })
+		}
+	}
+}

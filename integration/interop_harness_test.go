@@ -1,0 +1,145 @@
+//go:build interop
+
+package integration
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/internal/kafkatest"
+	"github.com/tailgate-sql/tailgate/internal/testkit"
+)
+
+func installed(tb testing.TB, variable string) string {
+	tb.Helper()
+	path := os.Getenv(variable)
+	if path == "" {
+		tb.Fatalf("%s is not set; run these tests with `make interop`", variable)
+	}
+	return path
+}
+
+func freeAddresses(tb testing.TB, count int) (addresses []string) {
+	tb.Helper()
+	for range count {
+		listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
+		testkit.Must(tb, err)
+		defer func() { _ = listener.Close() }()
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses
+}
+
+// startKafka starts one real node in KRaft mode. It creates topics on demand, as brokers do by default.
+func startKafka(tb testing.TB) *kafkatest.Cluster {
+	tb.Helper()
+	addresses, directory := freeAddresses(tb, 2), tb.TempDir()
+	properties := writeFile(tb, directory, "server.properties", fmt.Sprintf(`process.roles=broker,controller
+node.id=1
+listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s
+advertised.listeners=PLAINTEXT://%[1]s
+controller.listener.names=CONTROLLER
+controller.quorum.voters=1@%[2]s
+log.dirs=%[3]s/logs
+auto.create.topics.enable=true
+offsets.topic.replication.factor=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+`, addresses[0], addresses[1], directory))
+	java := func(args ...string) *testkit.Process {
+		return testkit.Start(tb, command(tb, "java", append([]string{"-Xmx1g", "-cp", installed(tb, "INTEROP_KAFKA_JARS") + "/*"}, args...)...))
+	}
+	testkit.Equal(tb, java("kafka.tools.StorageTool", "format", "--cluster-id", "tailgateInteropClustQA", "--config", properties).Wait(tb), 0)
+	tb.Log(java("kafka.Kafka", properties).Await(tb, `(?s)(Kafka version: 4\.\S+).*Kafka Server started`)[1])
+	return kafkatest.Connect(tb, addresses[0])
+}
+
+func beeline(t *testing.T, url string, args ...string) *testkit.Process {
+	t.Helper()
+	home := installed(t, "INTEROP_SPARK_HOME")
+	c := command(t, filepath.Join(home, "bin", "beeline"), append([]string{"-u", url, "-n", "ada"}, args...)...)
+	c.Env = append(c.Env, "SPARK_HOME="+home)
+	return testkit.Start(t, c)
+}
+
+// jdbc is a JVM with one connection of the stock Hive driver.
+type jdbc struct {
+	*testkit.Process
+	t       *testing.T
+	input   io.Writer
+	output  *os.File
+	answers *bufio.Scanner
+}
+
+func connectJDBC(t *testing.T, url string) *jdbc {
+	t.Helper()
+	source, err := filepath.Abs("testdata/JdbcRemote.java")
+	testkit.Must(t, err)
+	c := command(t, "java", "-cp", installed(t, "INTEROP_SPARK_HOME")+"/jars/*", source, url)
+	input, err := c.StdinPipe()
+	testkit.Must(t, err)
+	output, childOutput, err := os.Pipe()
+	testkit.Must(t, err)
+	var errorOutput testkit.Output
+	c.Stdout, c.Stderr = childOutput, &errorOutput
+	j := &jdbc{Process: testkit.Start(t, c), t: t, input: input, output: output, answers: bufio.NewScanner(output)}
+	testkit.Must(t, childOutput.Close())
+	t.Cleanup(func() {
+		_ = output.Close()
+		if t.Failed() {
+			t.Log(errorOutput.String())
+		}
+	})
+	j.answer()
+	return j
+}
+
+func (j *jdbc) send(parts ...string) {
+	j.t.Helper()
+	_, err := io.WriteString(j.input, strings.Join(parts, "\t")+"\n")
+	testkit.Must(j.t, err)
+}
+
+func (j *jdbc) answer() string {
+	j.t.Helper()
+	testkit.Must(j.t, j.output.SetReadDeadline(time.Now().Add(8*time.Minute)))
+	var lines []string
+	for j.answers.Scan() {
+		if j.answers.Text() == "done" {
+			return strings.Join(lines, "\n")
+		}
+		lines = append(lines, j.answers.Text())
+	}
+	j.t.Fatalf("the JDBC client stopped answering after %d lines: %v", len(lines), j.answers.Err())
+	return ""
+}
+
+func (j *jdbc) ask(parts ...string) string {
+	j.t.Helper()
+	j.send(parts...)
+	return j.answer()
+}
+
+// execute uses a fetch size of 1,000 and no query timeout.
+func (j *jdbc) execute(sql string) string {
+	j.t.Helper()
+	return j.ask("execute", "1000", "0", sql)
+}
+
+func (j *jdbc) query(sql string) {
+	j.t.Helper()
+	testkit.Equal(j.t, j.execute(sql), "result set")
+}
+
+func (j *jdbc) next(count int) string {
+	j.t.Helper()
+	return j.ask("next", fmt.Sprint(count))
+}

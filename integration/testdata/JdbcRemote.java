@@ -1,0 +1,136 @@
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.lang.reflect.Field;
+import java.lang.reflect.Proxy;
+import java.nio.charset.StandardCharsets;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.StringJoiner;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.apache.hive.jdbc.HiveConnection;
+import org.apache.hive.jdbc.HiveStatement;
+import org.apache.hive.service.cli.RowSetFactory;
+import org.apache.hive.service.rpc.thrift.TCLIService;
+import org.apache.hive.service.rpc.thrift.TCancelOperationReq;
+import org.apache.hive.service.rpc.thrift.TFetchResultsResp;
+import org.apache.hive.service.rpc.thrift.TOperationHandle;
+
+/**
+ * Lets the Go tests drive the stock Hive JDBC driver. Each line of input is a command with tabs between its parts,
+ * and each answer ends with the line "done".
+ */
+public final class JdbcRemote {
+  private final PrintStream out = new PrintStream(System.out, true, StandardCharsets.UTF_8);
+  private final String url;
+  private final Connection connection;
+  private volatile Statement statement;
+  private ResultSet rows;
+  private boolean showFetches;
+
+  private JdbcRemote(String url) throws SQLException, ReflectiveOperationException {
+    this.url = url;
+    connection = DriverManager.getConnection(url, "ada", "");
+    observeFetches();
+  }
+
+  public static void main(String[] args) throws Exception {
+    JdbcRemote remote = new JdbcRemote(args[0]);
+    ExecutorService worker = Executors.newSingleThreadExecutor();
+    BufferedReader in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    remote.out.println("done");
+    for (String line = in.readLine(); line != null; line = in.readLine()) {
+      String[] command = line.split("\t");
+      if (command[0].equals("cancel")) {
+        remote.cancelFromSecondConnection();
+      } else {
+        worker.execute(() -> remote.answer(command));
+      }
+    }
+    worker.shutdown();
+  }
+
+  private void answer(String[] command) {
+    try {
+      run(command);
+    } catch (SQLException e) {
+      String cause = e.getCause() == null ? "none" : e.getCause().getClass().getName();
+      out.printf("error %s state=%s code=%d cause=%s %s%n", e.getClass().getSimpleName(), e.getSQLState(), e.getErrorCode(),
+          cause, e.getMessage());
+    } catch (RuntimeException e) {
+      e.printStackTrace(out);
+    }
+    out.println("done");
+  }
+
+  private void run(String[] command) throws SQLException {
+    switch (command[0]) {
+      case "execute" -> {
+        statement = connection.createStatement();
+        statement.setFetchSize(Integer.parseInt(command[1]));
+        statement.setQueryTimeout(Integer.parseInt(command[2]));
+        rows = statement.execute(command[3]) ? statement.getResultSet() : null;
+        out.println(rows == null ? "updated " + statement.getUpdateCount() : "result set");
+      }
+      case "prepare" -> {
+        PreparedStatement prepared = connection.prepareStatement(command[1]);
+        prepared.setString(1, command[2]);
+        rows = prepared.executeQuery();
+      }
+      case "tables" -> rows = connection.getMetaData().getTables(null, command[1], "%", null);
+      case "columns" -> rows = connection.getMetaData().getColumns(null, null, command[1], "%");
+      case "showFetches" -> showFetches = true;
+      case "next" -> next(Integer.parseInt(command[1]));
+      default -> throw new IllegalArgumentException(command[0]);
+    }
+  }
+
+  private void next(int count) throws SQLException {
+    int width = rows.getMetaData().getColumnCount();
+    for (int i = 0; i < count; i++) {
+      if (!rows.next()) {
+        out.println("end");
+        return;
+      }
+      StringJoiner row = new StringJoiner("|");
+      for (int column = 1; column <= width; column++) {
+        row.add(String.valueOf(rows.getObject(column)));
+      }
+      out.println(row);
+    }
+  }
+
+  /** JDBC shows neither the size of a fetch nor hasMoreRows, so they are read off the driver's own calls. */
+  private void observeFetches() throws ReflectiveOperationException {
+    Field field = open(HiveConnection.class, "client");
+    Object client = field.get(connection);
+    Class<?>[] types = {TCLIService.Iface.class};
+    field.set(connection, Proxy.newProxyInstance(getClass().getClassLoader(), types, (proxy, method, arguments) -> {
+      Object reply = method.invoke(client, arguments);
+      if (showFetches && reply instanceof TFetchResultsResp fetch && fetch.isSetResults()) {
+        int size = RowSetFactory.create(fetch.getResults(), ((HiveConnection) connection).getProtocol()).numRows();
+        out.printf("fetched %d hasMoreRows=%b%n", size, fetch.isHasMoreRows());
+      }
+      return reply;
+    }));
+  }
+
+  /** Statement.cancel() would queue behind the blocked fetch, on the connection's lock. */
+  private void cancelFromSecondConnection() throws Exception {
+    try (Connection second = DriverManager.getConnection(url, "ada", "")) {
+      TOperationHandle handle = (TOperationHandle) open(HiveStatement.class, "stmtHandle").get(statement);
+      ((TCLIService.Iface) open(HiveConnection.class, "client").get(second)).CancelOperation(new TCancelOperationReq(handle));
+    }
+  }
+
+  private static Field open(Class<?> type, String name) throws NoSuchFieldException {
+    Field field = type.getDeclaredField(name);
+    field.setAccessible(true);
+    return field;
+  }
+}
