@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -52,7 +53,7 @@ func serve(ctx context.Context, c *config.Config, out io.Writer) error {
 		return err
 	}
 	logger.Info("listening", "address", server.Addr().String(), "admin", server.AdminAddr().String(), "data_dir", c.DataDir)
-	_, _ = fmt.Fprintf(out, banner, version.Product, version.Number, server.Addr(), server.AdminAddr())
+	_, _ = fmt.Fprintf(out, banner, version.Product, version.Number, server.Addr(), server.AdminAddr(), invocation())
 
 	<-ctx.Done()
 	stopListening() // A second signal ends the process at once.
@@ -64,11 +65,19 @@ func serve(ctx context.Context, c *config.Config, out io.Writer) error {
 
 const banner = `%s %s is ready. Connect with:
 
-  tailgate sql %[3]s -e 'SELECT * FROM demo.ticks'
+  %[5]s sql %[3]s -e 'SELECT * FROM demo.ticks'
   beeline -u jdbc:hive2://%[3]s --incremental=true --incrementalBufferRows=1
 
 Metrics and health: http://%[4]s/metrics, /healthz, /readyz
 `
+
+// invocation is how the user runs this program. Under `go run` there is no binary to name.
+func invocation() string {
+	if strings.Contains(os.Args[0], "go-build") {
+		return "go run ./cmd/tailgate"
+	}
+	return os.Args[0]
+}
 
 func newLogger(c config.Log) *slog.Logger {
 	var level slog.Level

@@ -92,7 +92,7 @@ func checkUpdate(ctx context.Context, s *subject) error {
 func checkInvalid(ctx context.Context, s *subject) error {
 	_, err := s.execute(ctx, s.Invalid)
 	if known, ok := errors.AsType[*engine.Error](err); !ok || known.Class == engine.Internal || known.Message == "" {
-		return fmt.Errorf("want an *engine.Error with a class and a message, got %#v", err)
+		return fmt.Errorf("want an *engine.Error with a class and a message, got %q", fmt.Sprint(err))
 	}
 	return s.stillWorks(ctx)
 }

@@ -87,7 +87,7 @@ func (s *Statement) Run(ctx context.Context) (*Rows, error) {
 		// Every other entry point of the bindings materialises the whole result first.
 		var pending bindings.PendingResult
 		defer bindings.DestroyPending(&pending)
-		if bindings.PendingPreparedStreaming(s.handle, &pending) != bindings.StateSuccess { //nolint:staticcheck // See above.
+		if bindings.PendingPreparedStreaming(s.handle, &pending) != bindings.StateSuccess {
 			return c.failure(bindings.PendingError(pending))
 		}
 		rows.open = true

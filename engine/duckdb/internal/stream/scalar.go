@@ -24,11 +24,12 @@ func appendScalar(values *column.Vector, text []byte, quoted bool) (wanted strin
 		}
 		values.AppendBytes(decoded)
 	case column.Boolean:
-		if strings.EqualFold(string(text), "true") {
+		switch {
+		case strings.EqualFold(string(text), "true"):
 			values.AppendInt(1)
-		} else if strings.EqualFold(string(text), "false") {
+		case strings.EqualFold(string(text), "false"):
 			values.AppendInt(0)
-		} else {
+		default:
 			return "true or false"
 		}
 	case column.TinyInt, column.SmallInt, column.Int, column.BigInt:
