@@ -1,0 +1,65 @@
+package integration
+
+import (
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailgate-sql/tailgate/internal/kafkatest"
+	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/thrift"
+)
+
+func (s *server) connect() (submit func(sql string) *thrift.Operation) {
+	ctx := s.tb.Context()
+	client, err := thrift.Connect(ctx, thrift.Endpoint{Address: s.address}, nil)
+	testkit.Must(s.tb, err)
+	return func(sql string) *thrift.Operation {
+		operation, err := client.Submit(ctx, sql)
+		testkit.Must(s.tb, err)
+		_, err = operation.Wait(ctx)
+		testkit.Must(s.tb, err)
+		return operation
+	}
+}
+
+// BenchmarkRecordToRow times one record from its produce call to a waiting reader.
+func BenchmarkRecordToRow(b *testing.B) {
+	cluster := kafkatest.StartFake(b)
+	b.Run("bare-consumer", func(b *testing.B) {
+		cluster.CreateTopic(b, "bare", 1)
+		consumer := cluster.NewClient(b, kgo.ConsumeTopics("bare"))
+		for b.Loop() {
+			cluster.Produce(b, "bare", `{"id":1}`)
+			testkit.Equal(b, consumer.PollFetches(b.Context()).NumRecords(), 1)
+		}
+	})
+	b.Run("gateway", func(b *testing.B) {
+		cluster.CreateTopic(b, "typed", 1)
+		submit := serve(b, "--kafka", cluster.Broker).connect()
+		submit(cluster.DDL("typed", "typed", "id BIGINT"))
+		stream := submit("SELECT id FROM typed WHERE id > 0")
+		for b.Loop() {
+			cluster.Produce(b, "typed", `{"id":1}`)
+			rows, err := stream.Fetch(b.Context(), 1000)
+			testkit.Must(b, err)
+			testkit.Equal(b, rows, [][]any{{int64(1)}})
+		}
+	})
+}
+
+// BenchmarkFirstPage times a query from submit to close, with one page fetched.
+func BenchmarkFirstPage(b *testing.B) {
+	for _, size := range []string{"1000", "10000000000"} {
+		b.Run("of-"+size+"-rows", func(b *testing.B) {
+			submit := serve(b).connect()
+			for b.Loop() {
+				query := submit("SELECT * FROM range(" + size + ")")
+				rows, err := query.Fetch(b.Context(), 1000)
+				testkit.Must(b, err)
+				testkit.Equal(b, len(rows), 1000)
+				testkit.Must(b, query.Close(b.Context()))
+			}
+		})
+	}
+}
