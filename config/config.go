@@ -100,7 +100,7 @@ func (c *Config) Validate() error {
 	names := slices.Sorted(maps.Keys(c.Engines))
 	for _, name := range names {
 		require(engineName.MatchString(name), "engines: the name %q may hold only letters, digits, '_', '.' and '-'", name)
-		require(c.Engines[name].Type != "", "engines.%s.type: is missing", name)
+		problems = append(problems, c.Engines[name].checkType(name))
 	}
 	require(len(names) > 0, "engines: none is configured")
 	require(len(names) == 0 || slices.Contains(names, c.DefaultEngineName()),

@@ -19,7 +19,7 @@ func load(t *testing.T, text string, flags *pflag.FlagSet) (*Config, error) {
 }
 
 func TestEmptyFilesGiveTheDefaults(t *testing.T) {
-	for _, text := range []string{"", "# nothing\n", "---\n", "fetch:\nengines:\n", "\uFEFFlisten: 127.0.0.1:10009\r\n"} {
+	for _, text := range []string{"", "# nothing\n", "---\n", "fetch:\nengines:\n", "fetch: {timeout: 0}", "\uFEFFlisten: 127.0.0.1:10009\r\n"} {
 		c, err := load(t, text, nil)
 		testkit.Must(t, err)
 		testkit.Equal(t, c, Default())
@@ -34,6 +34,7 @@ func TestMistakesNameTheKey(t *testing.T) {
 		"fetch.timeout: 1s":          `nest it under "fetch"`,
 		"fetch: {timeout: 30}":       `fetch.timeout: want a duration such as 30s, not "30"`,
 		"fetch: {memory: lots}":      `fetch.memory: want a size such as 256MiB, not "lots"`,
+		"fetch: {max_rows: 0.5}":     `want a whole number`,
 		"admin: 8080":                `admin: want keys and values, not "8080"`,
 		"listen: a\nlisten: b":       `already defined`,
 		"listen: a\n---\nlisten: b":  `second YAML document`,
@@ -58,6 +59,7 @@ func TestValidation(t *testing.T) {
 		engine + "fetch: {timeout: -1s}":        "fetch.timeout",
 		engine + "default_engine: b":            `want one of a, not "b"`,
 		"engines: {a: {type: x}, b: {type: x}}": "default_engine",
+		"engines: {a: {tpye: x}}":               `line 1: unknown key "engines.a.tpye"; did you mean "engines.a.type"?`,
 		"engines: {a: {}}":                      "engines.a.type",
 		"engines: {../a: {type: x}}":            "may hold only",
 	} {

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tailgate-sql/tailgate/internal/suggest"
 )
 
 // Engine is one entry under `engines`. Its other keys stay as they were written,
@@ -50,6 +52,20 @@ func keyIndex(mapping *yaml.Node, key string) int {
 		}
 	}
 	return -1
+}
+
+// checkType looks for a misspelling, since no factory can be asked about the keys of an engine without a type.
+func (e Engine) checkType(name string) error {
+	if e.Type != "" {
+		return nil
+	}
+	path := "engines." + name
+	for i := 0; e.keys != nil && i < len(e.keys.Content); i += 2 {
+		if key := e.keys.Content[i]; suggest.IsTypo(key.Value, "type") {
+			return problemAt(key, "unknown key %q; did you mean %q?", joinKey(path, key.Value), joinKey(path, "type"))
+		}
+	}
+	return fmt.Errorf("%s.type: is missing", path)
 }
 
 // Decode fills a struct with `yaml` tags. An unknown key is an error that names the nearest

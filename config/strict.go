@@ -44,8 +44,13 @@ func check(node *yaml.Node, want reflect.Type, path string, depth int) error {
 	case node.Kind == yaml.SequenceNode && kind == reflect.Slice:
 		return checkEach(node.Content, want.Elem(), path, depth)
 	}
+	if want == reflect.TypeFor[time.Duration]() && node.Value == "0" {
+		node.SetString("0s")
+	}
 	err := node.Decode(reflect.New(want).Interface())
-	if _, mistyped := errors.AsType[*yaml.TypeError](err); mistyped {
+	// The decoder would drop a fraction.
+	truncated := node.ShortTag() == "!!float" && reflect.Zero(want).CanInt() && !decodesItself(want)
+	if _, mistyped := errors.AsType[*yaml.TypeError](err); mistyped || truncated {
 		err = fmt.Errorf("want %s, not %s", describeType(want), describeNode(node))
 	}
 	if err != nil {
@@ -146,8 +151,10 @@ func describeType(t reflect.Type) string {
 		return "true or false"
 	case reflect.String:
 		return "text"
-	default:
+	case reflect.Float32, reflect.Float64:
 		return "a number"
+	default:
+		return "a whole number"
 	}
 }
 

@@ -23,3 +23,8 @@ func Nearest(name string, candidates []string) string {
 	}
 	return nearest
 }
+
+// IsTypo reports whether written is within two edits of meant.
+func IsTypo(written, meant string) bool {
+	return levenshtein.ComputeDistance(strings.ToLower(written), meant) <= 2
+}
