@@ -63,6 +63,17 @@ func TestShellShowsRowsAsTheyArriveAndCtrlCStopsAnIdleStream(t *testing.T) {
 	testkit.Equal(t, s.metric("tailgate_sessions"), 0)
 }
 
+func TestCtrlCStopsAScriptOfShortStatements(t *testing.T) {
+	s := serve(t)
+	script := writeFile(t, t.TempDir(), "long.sql", strings.Repeat("SELECT 'working';", 20_000))
+	for range 10 {
+		client := testkit.Start(t, command(t, binary, "sql", s.address, "-f", script))
+		client.Await(t, "working")
+		client.Signal(t, os.Interrupt)
+		testkit.Equal(t, client.Wait(t), 130)
+	}
+}
+
 func TestShellFailsWhenTheServerDiesMidStream(t *testing.T) {
 	s := serve(t)
 	client := testkit.Start(t, command(t, binary, "sql", s.address, "-e", "FROM demo.ticks"))

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"sync"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/internal/sqltext"
@@ -20,7 +21,7 @@ const (
 	fetchSize      = 10_000
 	connectTimeout = 30 * time.Second
 	// stopTimeout is how long a server gets to confirm a cancel or a close before its socket is dropped.
-	stopTimeout = 2 * time.Second
+	stopTimeout = 5 * time.Second
 	logInterval = 500 * time.Millisecond
 )
 
@@ -86,21 +87,39 @@ func (s *Shell) RunScripts(ctx context.Context, scripts []string) error {
 	return s.runAll(ctx, all)
 }
 
+// runAll listens for Ctrl-C throughout, so that one between two statements is not lost.
 func (s *Shell) runAll(ctx context.Context, statements []sqltext.Statement) error {
+	interrupted, stopListening := signal.NotifyContext(ctx, os.Interrupt)
+	ctx, dropConnection := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		<-interrupted.Done()
+		stopListening() // A second Ctrl-C ends the process.
+		select {
+		case <-time.After(stopTimeout):
+			dropConnection()
+		case <-ctx.Done():
+		}
+	})
+	defer watcher.Wait()
+	defer dropConnection()
+	defer stopListening()
+
 	for _, statement := range statements {
-		if err := s.run(ctx, statement.Text()); err != nil {
+		err := s.run(ctx, interrupted, statement.Text())
+		if interrupted.Err() != nil {
+			if err == nil {
+				s.note("The last statement had already finished.")
+			}
+			return ErrInterrupted
+		} else if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Shell) run(ctx context.Context, sql string) error {
-	interrupted, stopListening := signal.NotifyContext(ctx, os.Interrupt)
-	defer stopListening()
-	ctx, dropConnection := context.WithCancel(ctx)
-	defer dropConnection()
-
+func (s *Shell) run(ctx, interrupted context.Context, sql string) error {
 	started := time.Now()
 	operation, err := s.client.Submit(ctx, sql)
 	if err != nil {
@@ -109,17 +128,11 @@ func (s *Shell) run(ctx context.Context, sql string) error {
 	cancelled := make(chan struct{})
 	stopWatching := context.AfterFunc(interrupted, func() {
 		defer close(cancelled)
-		stopListening() // A second Ctrl-C ends the process.
-		cancelCtx, cancel := context.WithTimeout(ctx, stopTimeout)
-		defer cancel()
-		if operation.Cancel(cancelCtx) != nil {
-			dropConnection()
-		}
+		_ = operation.Cancel(ctx) // If it fails, the connection is dropped in a moment.
 	})
 	summary, err := s.show(ctx, operation)
 	if !stopWatching() {
 		<-cancelled
-		err = ErrInterrupted
 	}
 	s.showLog(ctx, operation)
 	if closeErr := operation.Close(ctx); err == nil {
