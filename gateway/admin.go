@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"time"
 
@@ -24,6 +25,7 @@ func (s *Server) newAdminServer() *http.Server {
 	routes.HandleFunc("GET /readyz", s.serveReadiness)
 	return &http.Server{
 		Handler:      routes,
+		BaseContext:  func(net.Listener) context.Context { return s.ctx },
 		ReadTimeout:  adminTimeout,
 		WriteTimeout: adminTimeout,
 		ErrorLog:     slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),

@@ -21,7 +21,7 @@ func (c *connection) list(ctx context.Context, handle *tcli.TSessionHandle, kind
 	if err != nil {
 		return nil, err
 	}
-	status, err := waitOrDiscard(ctx, o)
+	status, err := c.waitOrDiscard(ctx, o)
 	return describeOperation(o, kind, status), err
 }
 

@@ -45,25 +45,25 @@ func (c *connection) executeStatement(ctx context.Context, request *tcli.TExecut
 	}
 	var status session.Status
 	if request.RunAsync {
-		status = waitAtMost(ctx, o, asyncPatience)
-	} else if status, err = waitOrDiscard(ctx, o); err != nil {
+		status = c.waitAtMost(ctx, o, asyncPatience)
+	} else if status, err = c.waitOrDiscard(ctx, o); err != nil {
 		return nil, err
 	}
 	return &tcli.TExecuteStatementResp{Status: success, OperationHandle: describeOperation(o, tcli.TOperationType_EXECUTE_STATEMENT, status)}, nil
 }
 
-func waitAtMost(ctx context.Context, o *session.Operation, patience time.Duration) session.Status {
+func (c *connection) waitAtMost(ctx context.Context, o *session.Operation, patience time.Duration) session.Status {
 	if status := o.Status(); status.State != session.Running {
 		return status
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return o.Wait(ctx)
+	return o.Wait(ctx, c.client)
 }
 
 // waitOrDiscard closes an operation that fails, since its client will never learn the handle.
-func waitOrDiscard(ctx context.Context, o *session.Operation) (session.Status, error) {
-	status := o.Wait(ctx)
+func (c *connection) waitOrDiscard(ctx context.Context, o *session.Operation) (session.Status, error) {
+	status := o.Wait(ctx, c.client)
 	if status.State == session.Finished {
 		return status, nil
 	}
@@ -92,7 +92,7 @@ func (c *connection) getOperationStatus(ctx context.Context, request *tcli.TGetO
 	if err != nil {
 		return nil, err
 	}
-	status := waitAtMost(ctx, o, statusLongPoll)
+	status := c.waitAtMost(ctx, o, statusLongPoll)
 	// Older clients do not know TIMEDOUT_STATE.
 	if status.State == session.TimedOut && protocolOf(o.Session()) < tcli.TProtocolVersion_HIVE_CLI_SERVICE_PROTOCOL_V9 {
 		status.State = session.Failed

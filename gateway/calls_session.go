@@ -13,10 +13,12 @@ import (
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
-const newestProtocol = tcli.TProtocolVersion_HIVE_CLI_SERVICE_PROTOCOL_V11
+func agreedProtocol(request *tcli.TOpenSessionReq) tcli.TProtocolVersion {
+	return max(0, min(request.ClientProtocol, tcli.TProtocolVersion_HIVE_CLI_SERVICE_PROTOCOL_V11))
+}
 
 func (c *connection) openSession(ctx context.Context, request *tcli.TOpenSessionReq) (apache.TStruct, error) {
-	protocol := max(0, min(request.ClientProtocol, newestProtocol))
+	protocol := agreedProtocol(request)
 	s, err := c.client.Open(ctx, session.Login{
 		User:          cmp.Or(c.wire.User, request.GetUsername(), "anonymous"),
 		Protocol:      int(protocol),

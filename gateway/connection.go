@@ -71,7 +71,7 @@ func (c *connection) serveCall(ctx context.Context) error {
 	reply, err := c.handle(ctx, call, request)
 	outcome := "ok"
 	if err != nil {
-		reply, outcome = call.errorReply(statusOf(err)), "error"
+		reply, outcome = call.errorReply(request, statusOf(err)), "error"
 	}
 	c.server.metrics.calls.WithLabelValues(name, outcome).Inc()
 	return c.wire.Reply(ctx, reply)
@@ -86,7 +86,7 @@ func (c *connection) handle(ctx context.Context, call method, request apache.TSt
 type method struct {
 	newRequest func() apache.TStruct
 	handle     func(c *connection, ctx context.Context, request apache.TStruct) (apache.TStruct, error)
-	errorReply func(status *tcli.TStatus) apache.TStruct
+	errorReply func(request apache.TStruct, status *tcli.TStatus) apache.TStruct
 }
 
 func sessionHandle(handle *tcli.TSessionHandle) session.Handle { return readHandle(handle.SessionId) }

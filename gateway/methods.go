@@ -12,7 +12,7 @@ import (
 )
 
 var methods = map[string]method{
-	"OpenSession":   bind((*connection).openSession, tcli.TOpenSessionResp{ServerProtocolVersion: newestProtocol, Configuration: map[string]string{}}),
+	"OpenSession":   bindOpenSession(),
 	"CloseSession":  bind((*connection).closeSession, tcli.TCloseSessionResp{}),
 	"SetClientInfo": bind((*connection).setClientInfo, tcli.TSetClientInfoResp{}),
 	"GetInfo":       bind((*connection).getInfo, tcli.TGetInfoResp{InfoValue: infoText("")}),
@@ -53,7 +53,7 @@ func bind[Request, Reply any](handle handler[Request], onError Reply) method {
 		handle: func(c *connection, ctx context.Context, request apache.TStruct) (apache.TStruct, error) {
 			return handle(c, ctx, any(request).(*Request))
 		},
-		errorReply: func(status *tcli.TStatus) apache.TStruct {
+		errorReply: func(_ apache.TStruct, status *tcli.TStatus) apache.TStruct {
 			reply := onError
 			// The reply of GetQueryId has no status.
 			if field := reflect.ValueOf(&reply).Elem().FieldByName("Status"); field.IsValid() {
@@ -62,6 +62,16 @@ func bind[Request, Reply any](handle handler[Request], onError Reply) method {
 			return any(&reply).(apache.TStruct)
 		},
 	}
+}
+
+// bindOpenSession agrees on a version in errors too: an older driver cannot decode a reply with one that it does not know.
+func bindOpenSession() method {
+	m := bind((*connection).openSession, tcli.TOpenSessionResp{})
+	m.errorReply = func(request apache.TStruct, status *tcli.TStatus) apache.TStruct {
+		protocol := agreedProtocol(request.(*tcli.TOpenSessionReq))
+		return &tcli.TOpenSessionResp{Status: status, ServerProtocolVersion: protocol, Configuration: map[string]string{}}
+	}
+	return m
 }
 
 func unsupported[Request any](what string) handler[Request] {

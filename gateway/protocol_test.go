@@ -31,6 +31,8 @@ func TestSASLAndNoSASLShareThePort(t *testing.T) {
 func TestOpenSessionAnswersWithTheLowerVersionAndAMap(t *testing.T) {
 	c := startServer(t).dial(thrift.Endpoint{})
 	for asked, want := range map[tcli.TProtocolVersion]tcli.TProtocolVersion{0: 0, 5: 5, 9: 9, 99: 10} {
+		refusal, err := c.OpenSession(t.Context(), &tcli.TOpenSessionReq{ClientProtocol: asked, Configuration: map[string]string{"use:database": "missing"}})
+		testkit.Equal(t, []any{c.failed(refusal, err), refusal.ServerProtocolVersion}, []any{"42704 no such database", want})
 		reply := c.open(asked, nil)
 		testkit.Equal(t, reply.ServerProtocolVersion, want)
 		testkit.Equal(t, reply.Configuration, map[string]string{})

@@ -147,7 +147,10 @@ func (s *Server) Close(ctx context.Context) error {
 func (s *Server) shutDown(ctx context.Context) error {
 	s.stop()
 	if s.admin != nil {
-		_ = s.admin.Close()
+		// Its handlers may be inside an engine, and end with s.ctx.
+		if err := s.admin.Shutdown(ctx); err != nil {
+			_ = s.admin.Close()
+		}
 	}
 	for _, listener := range []net.Listener{s.listener, s.adminListener} {
 		if listener != nil {

@@ -89,8 +89,7 @@ func (c *Client) attach(s *Session) {
 	})
 }
 
-// Disconnect stops the work that this client started or last fetched from,
-// unless another client takes it over within a moment.
+// Disconnect stops the work that only this client was reading, unless another takes it over within a moment.
 func (c *Client) Disconnect() {
 	m := c.manager
 	var sessions []*Session

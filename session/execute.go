@@ -24,9 +24,8 @@ type Task func(ctx context.Context, backend engine.Session) (engine.Result, erro
 type job struct {
 	settings settings
 	timeout  time.Duration
-	// expectsRows stands in for the truth until the engine has answered.
-	expectsRows bool
-	execute     func(ctx context.Context, backend engine.Session, log func(string)) (engine.Result, error)
+	guess
+	execute func(ctx context.Context, backend engine.Session, log func(string)) (engine.Result, error)
 }
 
 // Execute starts a statement for a client, and does not wait for it.
@@ -40,9 +39,8 @@ func (s *Session) Execute(client *Client, statement Statement) (*Operation, erro
 		return backend.Execute(ctx, engine.Request{SQL: statement.SQL, Settings: engineSettings, Log: log})
 	}
 
-	first := sqltext.FirstToken(statement.SQL)
-	j.expectsRows = first.Is("(") || sqltext.Statement{first}.Contains(queryKeywords...)
-	if first.Is("SET") || first.Is("RESET") {
+	j.guess = guessKind(statement.SQL)
+	if first := sqltext.FirstToken(statement.SQL); first.Is("SET") || first.Is("RESET") {
 		if command, ok := parseOnlySet(statement.SQL); ok {
 			j.expectsRows, j.settings.rowCap = true, 0
 			j.execute = func(ctx context.Context, _ engine.Session, _ func(string)) (engine.Result, error) {
@@ -51,10 +49,6 @@ func (s *Session) Execute(client *Client, statement Statement) (*Operation, erro
 		}
 	}
 	return s.start(client, j)
-}
-
-var queryKeywords = []string{
-	"SELECT", "WITH", "FROM", "VALUES", "TABLE", "SHOW", "DESCRIBE", "DESC", "EXPLAIN", "SUMMARIZE", "PIVOT", "UNPIVOT", "CALL",
 }
 
 // parseOnlySet leaves text that Hive's rules cannot read to the engine, whose rules may differ.
@@ -69,8 +63,8 @@ func parseOnlySet(sql string) (setCommand, bool) {
 // Run starts a task on the session's current engine. Its result is exempt from the row cap.
 func (s *Session) Run(client *Client, task Task) (*Operation, error) {
 	return s.start(client, job{
-		settings:    settings{engine: s.currentSettings().engine},
-		expectsRows: true,
+		settings: settings{engine: s.currentSettings().engine},
+		guess:    guess{expectsRows: true},
 		execute: func(ctx context.Context, backend engine.Session, _ func(string)) (engine.Result, error) {
 			return task(ctx, backend)
 		},
@@ -80,6 +74,7 @@ func (s *Session) Run(client *Client, task Task) (*Operation, error) {
 func (s *Session) start(client *Client, j job) (*Operation, error) {
 	o := newOperation(s, client, j)
 	if err := s.beginWork(o); err != nil {
+		o.fail(err)
 		o.end(err)
 		return nil, err
 	}

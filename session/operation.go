@@ -8,19 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/fetch"
 	"github.com/tailgate-sql/tailgate/internal/arrowrows"
-)
-
-// takeoverTime is how long an operation outlives its connection, for another one to go on with it.
-const takeoverTime = 400 * time.Millisecond
-
-var (
-	errCancelled        = engine.Errorf(engine.Cancelled, "The query was cancelled")
-	errDisconnected     = engine.Errorf(engine.Cancelled, "The query was cancelled because its client disconnected")
-	errOperationClosed  = engine.Errorf(engine.Cancelled, "The operation was closed")
-	errOperationExpired = engine.Errorf(engine.Cancelled, "The operation expired")
 )
 
 // noResultSchema is for clients that fetch from a statement without a result set.
@@ -38,26 +27,28 @@ type Operation struct {
 	// ready closes when the state leaves Running, and done when the engine has let go.
 	ready, done  chan struct{}
 	fetchTimeout time.Duration
+	mayWrite     bool
 
 	mu     sync.Mutex
 	status Status
 	// buffer is nil while Running, and for a statement without a result set.
 	buffer *fetch.Buffer
-	// driver is the client that started the operation or last fetched its rows.
-	driver   *Client
-	takeover *time.Timer
+	// readers are the open connections that have started the operation, waited for it or fetched its rows.
+	readers map[*Client]struct{}
+	verdict *time.Timer
 }
 
-func newOperation(s *Session, driver *Client, j job) *Operation {
+func newOperation(s *Session, client *Client, j job) *Operation {
 	o := &Operation{
 		session: s,
 		handle:  newHandle(),
 		ready:   make(chan struct{}),
 		done:    make(chan struct{}),
 		status:  Status{HasResultSet: j.expectsRows, Started: time.Now()},
-		driver:  driver,
+		readers: map[*Client]struct{}{client: {}},
 
 		fetchTimeout: j.settings.fetchTimeout,
+		mayWrite:     j.mayWrite,
 	}
 	o.ctx, o.cancel = context.WithCancelCause(s.ctx)
 	o.idle.expire = func() { o.end(errOperationExpired) }
@@ -79,7 +70,18 @@ func (o *Operation) Status() Status {
 }
 
 // Wait returns the status once the state has left Running, or ctx has ended.
-func (o *Operation) Wait(ctx context.Context) Status {
+func (o *Operation) Wait(ctx context.Context, client *Client) Status {
+	o.addReader(client)
+	return o.await(ctx)
+}
+
+func (o *Operation) addReader(client *Client) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.readers[client] = struct{}{}
+}
+
+func (o *Operation) await(ctx context.Context) Status {
 	defer o.hold()()
 	_ = wait(ctx, o.ready) // The status says which it was.
 	return o.Status()
@@ -95,7 +97,7 @@ func (o *Operation) Schema(ctx context.Context) (*arrow.Schema, error) {
 }
 
 func (o *Operation) awaitBuffer(ctx context.Context) (*fetch.Buffer, error) {
-	if o.Wait(ctx).State == Running {
+	if o.await(ctx).State == Running {
 		return nil, context.Cause(ctx)
 	}
 	o.mu.Lock()
@@ -109,9 +111,7 @@ func (o *Operation) awaitBuffer(ctx context.Context) (*fetch.Buffer, error) {
 // Fetch offers the next rows to deliver, by the fetch contract. A statement that is still Running is waited for.
 func (o *Operation) Fetch(ctx context.Context, client *Client, request fetch.Request, deliver fetch.Deliver) error {
 	defer o.hold()()
-	o.mu.Lock()
-	o.driver = client
-	o.mu.Unlock()
+	o.addReader(client)
 	ctx, cancel := fetch.WithTimeout(ctx, o.fetchTimeout)
 	defer cancel()
 
@@ -138,75 +138,4 @@ func (o *Operation) hold() (release func()) {
 		releaseOperation()
 		releaseSession()
 	}
-}
-
-// Cancel stops the work and fails every fetch. It waits for nothing.
-// A statement without rows that has already taken effect stays Finished.
-func (o *Operation) Cancel() { o.stop(errCancelled) }
-
-// Close cancels the operation, forgets its handle, and waits until the engine has stopped.
-func (o *Operation) Close(ctx context.Context) error {
-	o.end(errOperationClosed)
-	return wait(ctx, o.done)
-}
-
-func (o *Operation) end(cause error) {
-	o.session.forget(o)
-	o.idle.stop()
-	o.stop(cause)
-}
-
-func (o *Operation) stop(cause error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.status.State == Running || o.buffer != nil {
-		o.changeState(Cancelled, cause)
-	}
-	o.cancel(cause)
-	if o.buffer != nil {
-		o.buffer.Abort(o.status.Err)
-	}
-	if o.takeover != nil {
-		o.takeover.Stop()
-	}
-}
-
-// abandon stops the work of a client that has gone. A result that is complete stays, for it costs no work.
-func (o *Operation) abandon(gone *Client) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.driver != gone || o.ctx.Err() != nil {
-		return
-	}
-	o.takeover = time.AfterFunc(takeoverTime, func() {
-		o.mu.Lock()
-		abandoned := o.driver == gone && o.ctx.Err() == nil
-		o.mu.Unlock()
-		if abandoned {
-			o.stop(errDisconnected)
-		}
-	})
-}
-
-func (o *Operation) fail(err error) {
-	state := Failed
-	if errors.Is(err, errQueryTimeout) {
-		state = TimedOut
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.changeState(state, err)
-}
-
-// changeState needs o.mu, and reports whether the change was legal.
-func (o *Operation) changeState(next State, err error) bool {
-	if !o.status.State.canBecome(next) {
-		return false
-	}
-	if o.status.State == Running {
-		o.status.Completed = time.Now()
-		close(o.ready)
-	}
-	o.status.State, o.status.Err = next, err
-	return true
 }

@@ -36,8 +36,8 @@ func (o *Operation) run(j job) {
 	if err != nil && o.ctx.Err() != nil {
 		err = context.Cause(o.ctx)
 	}
-	if err != nil && o.Status().State == Running {
-		o.fail(err)
+	if err != nil {
+		o.failIfRunning(err)
 	}
 	logger.Debug("operation ended", "operation", o.handle.String(), "engine", j.settings.engine,
 		"elapsed", time.Since(o.Status().Started), "error", err)
@@ -81,16 +81,6 @@ func (o *Operation) publish(info engine.ResultInfo, buffer *fetch.Buffer) bool {
 	}
 	o.buffer, o.status.HasResultSet, o.status.RowsAffected = buffer, buffer != nil, info.RowsAffected
 	return true
-}
-
-// timeOut does not wait for the engine to notice, unless there may be rows to deliver first.
-func (o *Operation) timeOut(cause error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.status.State == Running {
-		o.changeState(TimedOut, cause)
-	}
-	o.cancel(cause)
 }
 
 // queryClock enforces the query timeout. Only the operation's goroutine uses it.

@@ -109,7 +109,7 @@ func TestStreamIsFinishedUntilItsErrorHasBeenFetched(t *testing.T) {
 }
 
 func TestCancelStopsTheEngineAtAnyStage(t *testing.T) {
-	for _, script := range []string{"stall |", "endless stall", "wide:1 repeat", "rows:1"} {
+	for _, script := range []string{"SELECT stall |", "endless stall", "wide:1 repeat", "rows:1"} {
 		withSession(t, func(t *testing.T, f *fixture) {
 			o := f.run(script)
 			o.Cancel()
@@ -128,6 +128,53 @@ func TestCancelDoesNotDisownAnUpdateThatTookEffect(t *testing.T) {
 		status := o.Status()
 		testkit.Equal(t, []any{status.State, status.HasResultSet, status.RowsAffected}, []any{Finished, false, int64(3)})
 		f.expect(o, "")
+	})
+}
+
+func TestStoppedWriteEndsAsTheEngineSays(t *testing.T) {
+	for script, want := range map[string]State{"INSERT stall |": Cancelled, "INSERT stubborn:2s | update:1": Finished} {
+		withSession(t, func(t *testing.T, f *fixture) {
+			o := f.run(script)
+			o.Cancel()
+			testkit.Equal(t, o.Wait(t.Context(), f.client).State, want)
+		})
+	}
+	withSession(t, func(t *testing.T, f *fixture) {
+		o := f.start(Statement{SQL: "INSERT stubborn:1m | update:1", Timeout: time.Second})
+		testkit.Fails(t, o.Wait(t.Context(), f.client).Err, "Query timed out", "may still take effect")
+	})
+}
+
+func TestGuess(t *testing.T) {
+	for sql, want := range map[string]guess{
+		"/* insert */ (SELECT 1)":                   {expectsRows: true},
+		"WITH x AS (SELECT 'insert') FROM x":        {expectsRows: true},
+		"with x as (select 1) insert into t FROM x": {mayWrite: true},
+		"DELETE FROM t RETURNING *":                 {expectsRows: true, mayWrite: true},
+		"CREATE TABLE t AS SELECT 1":                {mayWrite: true},
+	} {
+		testkit.Equal(t, guessKind(sql), want)
+	}
+}
+
+func TestWorkGoesOnWhileAnyOfItsReadersIsConnected(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		handle := f.run("SELECT sleep:5s | endless stall").Handle()
+		first, second := f.client, f.manager.Connect("second")
+		first.Disconnect()
+		o, err := second.Operation(handle)
+		testkit.Must(t, err)
+		testkit.Equal(t, o.Wait(t.Context(), second).State, Finished)
+
+		third := f.manager.Connect("third")
+		_, _ = third.Operation(handle)
+		o.Wait(t.Context(), third)
+		third.Disconnect()
+		advance(time.Second)
+		testkit.Equal(t, f.manager.Stats().Running, 1)
+		second.Disconnect()
+		advance(time.Second)
+		testkit.Equal(t, f.manager.Stats().Running, 0)
 	})
 }
 

@@ -32,7 +32,7 @@ type Status struct {
 	State State
 	// Err is set when the state is Failed, TimedOut or Cancelled.
 	Err error
-	// HasResultSet is a guess from the statement's first word while the state is Running.
+	// HasResultSet is a guess from the statement's keywords while the state is Running.
 	HasResultSet bool
 	RowsAffected int64
 	// Completed is when the state left Running, or zero.

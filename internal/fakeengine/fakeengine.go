@@ -18,6 +18,7 @@ import (
 //	rows:N     a batch of the next N integers, counted from 1
 //	wide:N     the same, with a mebibyte of spaces after each
 //	sleep:D    wait for a duration
+//	stubborn:D the same, deaf to cancellation
 //	log:TEXT   write to the operation's log
 //	repeat     start the steps of Next again
 //	stall, fail, panic, empty
@@ -140,6 +141,10 @@ func (r *result) step(ctx context.Context, word string) (batch engine.Batch, err
 		case <-time.After(duration):
 		case <-ctx.Done():
 		}
+	case "stubborn":
+		duration, _ := time.ParseDuration(argument)
+		<-time.After(duration)
+		return batch, nil
 	case "stall":
 		<-ctx.Done()
 	case "log":

@@ -69,6 +69,22 @@ func (s Statement) Contains(keywords ...string) bool {
 	return slices.ContainsFunc(s, func(t Token) bool { return slices.ContainsFunc(keywords, t.Is) })
 }
 
+// Outermost returns the tokens outside all parentheses.
+func (s Statement) Outermost() (outermost Statement) {
+	depth := 0
+	for _, token := range s {
+		switch {
+		case token.Is("("):
+			depth++
+		case token.Is(")"):
+			depth--
+		case depth == 0:
+			outermost = append(outermost, token)
+		}
+	}
+	return outermost
+}
+
 // Reader walks over a statement and skips its blanks. A copy is an independent position.
 type Reader struct{ rest Statement }
 
