@@ -1,7 +1,6 @@
 package thrift
 
 import (
-	"encoding/base64"
 	"math"
 	"strconv"
 
@@ -37,12 +36,8 @@ func jsonValueFormatter(values arrow.Array) (formatter, error) {
 		return func(dst []byte, i int) []byte { return appendJSONFloat(dst, float64(values.Value(i)), 32) }, nil
 	case *array.Float64:
 		return func(dst []byte, i int) []byte { return appendJSONFloat(dst, values.Value(i), 64) }, nil
-	case interface{ Value(int) []byte }:
-		return func(dst []byte, i int) []byte {
-			return append(base64.StdEncoding.AppendEncode(append(dst, '"'), values.Value(i)), '"')
-		}, nil
 	}
-	text, err := textFormatter(values)
+	text, err := utf8Formatter(values)
 	if id := values.DataType().ID(); id == arrow.BOOL || arrow.IsInteger(id) || arrow.IsDecimal(id) {
 		return text, err
 	}

@@ -216,6 +216,10 @@ func TestValuesAsText(t *testing.T) {
 			[]any{"1 year 2 months -3 days 00:00:01.5", "1 day", "00:00:00"},
 		},
 		{&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint8, ValueType: text}, `["x", "y", null, "x"]`, []any{"y", nil, "x"}},
+		{
+			arrow.SparseUnionOf([]arrow.Field{{Name: "n", Type: int32Type, Nullable: true}, {Name: "b", Type: arrow.BinaryTypes.Binary}}, []arrow.UnionTypeCode{0, 1}),
+			`[[0, 1], [1, "/w=="], [0, 2], [0, null]]`, []any{"/w==", "2", nil},
+		},
 		{arrow.ListOf(text), `[["skipped"], ["a\"b\\\n", null], [], null]`, []any{`["a\"b\\\n",null]`, "[]", nil}},
 		{arrow.FixedSizeListOf(2, arrow.PrimitiveTypes.Float64), `[[0, 0], ["NaN", 0.5]]`, []any{`["NaN",0.5]`}},
 		{arrow.MapOf(int32Type, arrow.FixedWidthTypes.Boolean), `[[{"key":0,"value":false}], [{"key":1,"value":true},{"key":2,"value":null}]]`, []any{`{"1":true,"2":null}`}},

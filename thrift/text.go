@@ -2,6 +2,7 @@ package thrift
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
 	"math"
 	"math/big"
@@ -49,15 +50,23 @@ func textFormatter(values arrow.Array) (formatter, error) {
 	case *array.MonthDayNanoInterval:
 		return func(dst []byte, i int) []byte { return appendInterval(dst, values.Value(i)) }, nil
 	case *array.Dictionary:
-		entry, err := textFormatter(values.Dictionary())
+		entry, err := utf8Formatter(values.Dictionary())
 		return func(dst []byte, i int) []byte { return entry(dst, values.GetValueIndex(i)) }, err
 	case array.Union:
-		return unionFormatter(values, textFormatter)
+		return unionFormatter(values, utf8Formatter)
 	case array.ListLike, *array.Struct:
 		return jsonFormatter(values)
 	default:
 		return func(dst []byte, i int) []byte { return append(dst, values.ValueStr(i)...) }, nil
 	}
+}
+
+// utf8Formatter is for values that travel in a STRING column, where binary ones have to be base64.
+func utf8Formatter(values arrow.Array) (formatter, error) {
+	if binary, ok := values.(interface{ Value(int) []byte }); ok {
+		return func(dst []byte, i int) []byte { return base64.StdEncoding.AppendEncode(dst, binary.Value(i)) }, nil
+	}
+	return textFormatter(values)
 }
 
 func scaleOf(values arrow.Array) int { return int(values.DataType().(arrow.DecimalType).GetScale()) }

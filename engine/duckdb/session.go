@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/engine"
 )
 
 // session gives each open result a connection of its own, and replays its state there.
@@ -103,6 +106,10 @@ func (s *session) changeState(ctx context.Context, sql string, changesZone bool)
 			return err
 		}
 		l.conn.state = connectionState{searchPath: rows[0][0], timeZone: rows[0][1]}
+		// DuckDB knows more names than Go, which has to format the timestamps.
+		if _, err := time.LoadLocation(l.conn.state.timeZone); changesZone && err != nil {
+			return engine.Errorf(engine.Invalid, "The time zone %q is not an IANA name such as 'Europe/Paris'", l.conn.state.timeZone)
+		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if changesZone {

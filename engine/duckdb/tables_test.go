@@ -80,6 +80,7 @@ func TestInstanceCannotBeReconfigured(t *testing.T) {
 func TestSecondResultSeesTheSessionsState(t *testing.T) {
 	u := newUser(t, "")
 	u.run("CREATE DATABASE shop", "USE `shop`", "CREATE TABLE t AS SELECT 7", "SET TIME ZONE 'Asia/Tokyo'")
+	u.expectError("SET TimeZone = 'PST'", "IANA")
 	u.open("SELECT * FROM range(10000000000)")
 	u.expect("SELECT *, (TIMESTAMPTZ '2024-01-01 00:00:00Z')::STRING FROM t", "7|2024-01-01 09:00:00+09")
 	u.another().expect("SELECT current_schema(), current_setting('TimeZone')", "default|UTC")
