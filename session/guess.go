@@ -25,6 +25,8 @@ func guessKind(sql string) guess {
 	// A write can follow WITH or, in Hive, FROM; and it can return rows.
 	tokens, _ := sqltext.Lex(sql)
 	outermost := sqltext.Statement(tokens).Outermost()
-	writes := outermost.Contains(writeKeywords...)
-	return guess{expectsRows: !writes || outermost.Contains("RETURNING"), mayWrite: writes}
+	return guess{
+		expectsRows: !outermost.Contains(writeKeywords...) || outermost.Contains("RETURNING"),
+		mayWrite:    sqltext.Statement(tokens).Contains(writeKeywords...),
+	}
 }

@@ -128,12 +128,20 @@ func arrowType(ctx context.Context, conn *connection, duckDBType string) arrow.D
 }
 
 func schemaOf(ctx context.Context, conn *connection, sql string) (*arrow.Schema, error) {
-	rows, err := conn.Query(ctx, sql)
+	statement, err := conn.Prepare(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	defer statement.Close()
+	if err := statement.CheckTypes(); err != nil {
+		return nil, err
+	}
+	rows, err := statement.Run(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	return rows.Schema(), rows.CheckTypes()
+	return rows.Schema(), nil
 }
 
 func (s *session) Functions(ctx context.Context) ([]engine.Function, error) {

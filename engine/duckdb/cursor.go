@@ -77,10 +77,32 @@ func (c *cursor) vacate(ctx context.Context) error {
 	if err := c.turn.lock(ctx); err != nil {
 		return err
 	}
-	defer c.turn.unlock()
 	if c.rows == nil {
+		c.turn.unlock()
 		return nil
 	}
+	// Interrupting a slow batch would kill the open result, so a cancelled caller leaves it to finish.
+	// The goroutine keeps the turn, which close waits for.
+	spooled := make(chan error, 1)
+	go func() {
+		defer c.turn.unlock()
+		defer func() {
+			if cause := recover(); cause != nil {
+				c.finish(engine.Errorf(engine.Internal, "Moving the result to disk failed with a panic: %v", cause))
+				spooled <- nil
+			}
+		}()
+		spooled <- c.spoolRest(ctx)
+	}()
+	select {
+	case err := <-spooled:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (c *cursor) spoolRest(ctx context.Context) error {
 	file, err := newSpoolFile(c.engine.stateDir, c.rows.Schema())
 	if err != nil {
 		return engine.Errorf(engine.Exhausted, "Cannot move this session's open result to disk: %w", err)

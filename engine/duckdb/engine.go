@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
@@ -29,6 +30,8 @@ type embedded struct {
 	directories []string
 	clusters    stream.Clusters
 	spoolLimit  int64
+	// catalogVersion changes with any DDL, after which a running stream checks its plan again.
+	catalogVersion atomic.Int64
 	// admin makes the views of topics, outside any user's transaction.
 	admin *connection
 }

@@ -47,26 +47,7 @@ func parseOne(sql string) (sqltext.Statement, error) {
 	if len(statements) != 1 {
 		return nil, engine.Errorf(engine.Invalid, "Send one statement at a time; this call has %d, and none was run", len(statements))
 	}
-	return quoteDefault(statements[0]), nil
-}
-
-// quoteDefault quotes `default` where it names the database, because DuckDB reserves the word.
-func quoteDefault(statement sqltext.Statement) sqltext.Statement {
-	first := statement[0]
-	namesOnlyDatabases := first.Is("USE") || first.Is("SHOW")
-	var previous sqltext.Token
-	for i, token := range statement {
-		if token.Is(defaultSchema) {
-			after := statement[i+1:].Reader()
-			if namesOnlyDatabases || after.Peek().Is(".") || previous.Is(".") {
-				statement[i] = sqltext.Token{Kind: sqltext.QuotedName, Text: token.Text, Value: token.Text}
-			}
-		}
-		if !token.IsBlank() {
-			previous = token
-		}
-	}
-	return statement
+	return escapeLikePatterns(quoteDefault(statements[0])), nil
 }
 
 func standardSQL(statement sqltext.Statement) (string, error) {
@@ -89,6 +70,8 @@ func (s *session) explain(err, topicErr error, statement sqltext.Statement) erro
 		return topicErr
 	case failure.Class == engine.NotFound && len(e.clusters) == 0 && len(namesAfter(statement, "kafka")) > 0:
 		return engine.Errorf(engine.NotFound, "%s.\n%w", stream.NoClusterHint, err)
+	case failure.Class == engine.NotFound && s.isInTransaction() && e.namesTopic(statement):
+		return engine.Errorf(engine.NotFound, "%w\nA topic that was never read before is not visible in a transaction that has already begun.", err)
 	case failure.Class == engine.Denied && strings.Contains(failure.Message, "Cannot access"):
 		return engine.Errorf(engine.Denied, "%w\nFiles must be inside the allowed directories: [%s]", err, strings.Join(e.directories, ", "))
 	}

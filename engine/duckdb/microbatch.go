@@ -15,13 +15,16 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/sqltext"
 )
 
-// microBatches runs one prepared query over each batch of a stream, and counts LIMIT and OFFSET across them.
+// microBatches runs one prepared query over each batch of an endless stream, and counts LIMIT and OFFSET across them.
 type microBatches struct {
-	query      *query
-	statement  *duck.Statement
-	definition string
-	source     stream.Source
-	reader     stream.Reader
+	query     *query
+	text      sqltext.Statement
+	statement *duck.Statement
+	source    stream.Source
+	reader    stream.Reader
+	// flow is the statement's, as of catalogVersion.
+	flow           plan.Flow
+	catalogVersion int64
 	// skip and left are what remains of OFFSET and LIMIT.
 	skip, left int64
 }
@@ -32,25 +35,36 @@ func refuseEndless(what string, source stream.Source) error {
 		what, source.Name)
 }
 
-// planMicroBatches returns nil for a query that has to run over whole, bounded inputs. Otherwise it takes over prepared.
-// A bounded stream is read in micro-batches too where it can be, so that a bad message comes after the rows before it.
-func (q *query) planMicroBatches(statement sqltext.Statement, prepared *duck.Statement) (*microBatches, error) {
-	clusters := q.lease.session.engine.clusters
+// planStreams sets q.batches, which takes over prepared, unless the query can run once over bounded inputs.
+func (q *query) planStreams(statement sqltext.Statement, prepared *duck.Statement) error {
+	e := q.lease.session.engine
+	version := e.catalogVersion.Load()
 	flow, err := q.analyse(statement, prepared.Sources)
-	if err == nil && flow.Offset > 0 {
-		return q.planWithOffset(statement, prepared, flow)
-	}
 	if refusal, refused := errors.AsType[*plan.Refusal](err); refused {
-		return nil, q.refuseIfEndless(refusal.What, prepared)
+		return q.refuseIfEndless(refusal.What, prepared)
 	}
 	if err != nil || flow.Source == "" {
-		return nil, err
+		return err
 	}
-	source, err := clusters.Resolve(flow.Source)
+	source, err := e.clusters.Resolve(flow.Source)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &microBatches{query: q, statement: prepared, definition: flow.Source, source: source, left: flow.Limit}, nil
+	if source.Bounded {
+		q.lateFailure = &lateFailure{wanted: flow.Limit}
+		return nil
+	}
+	m := &microBatches{
+		query: q, text: statement, statement: prepared, source: source,
+		flow: flow, catalogVersion: version, skip: flow.Offset, left: flow.Limit,
+	}
+	if m.skip > 0 {
+		if err := m.dropLimitClause(); err != nil {
+			return err
+		}
+	}
+	q.batches = m
+	return nil
 }
 
 func (q *query) refuseIfEndless(what string, prepared *duck.Statement) error {
@@ -62,24 +76,23 @@ func (q *query) refuseIfEndless(what string, prepared *duck.Statement) error {
 	return nil
 }
 
-// planWithOffset takes the last clause off the query, since DuckDB would skip rows in every batch.
-func (q *query) planWithOffset(statement sqltext.Statement, original *duck.Statement, flow plan.Flow) (*microBatches, error) {
-	unlimited := withoutLimit(statement)
-	if inner, err := q.analyse(unlimited, original.Sources); err != nil || inner != (plan.Flow{Source: flow.Source, Limit: plan.NoLimit}) {
-		return nil, q.refuseIfEndless("OFFSET anywhere but at the end of the query", original)
+// dropLimitClause takes the last clause off the query, since DuckDB would skip rows in every batch.
+func (m *microBatches) dropLimitClause() error {
+	m.text, m.flow = withoutLimit(m.text), plan.Flow{Source: m.flow.Source, Limit: plan.NoLimit}
+	if !m.planHolds() {
+		return refuseEndless("OFFSET anywhere but at the end of the query", m.source)
 	}
-	prepared, err := q.prepare(unlimited)
-	if err != nil {
-		return nil, err
+	prepared, err := m.query.prepare(m.text)
+	if err == nil {
+		m.statement.Close()
+		m.statement = prepared
 	}
-	batches, err := q.planMicroBatches(unlimited, prepared)
-	if batches == nil {
-		prepared.Close()
-		return nil, err
-	}
-	original.Close()
-	batches.skip, batches.left = flow.Offset, flow.Limit
-	return batches, nil
+	return err
+}
+
+func (m *microBatches) planHolds() bool {
+	flow, err := m.query.analyse(m.text, m.statement.Sources)
+	return err == nil && flow == m.flow
 }
 
 func withoutLimit(statement sqltext.Statement) sqltext.Statement {
@@ -105,19 +118,16 @@ func (m *microBatches) describe() error {
 		return err
 	}
 	defer rows.Close()
-	m.query.info = engine.ResultInfo{Schema: rows.Schema(), Unbounded: !m.source.Bounded && m.left == plan.NoLimit}
-	if err := rows.CheckTypes(); err != nil {
-		return err
-	}
+	m.query.info = engine.ResultInfo{Schema: rows.Schema(), Unbounded: m.left == plan.NoLimit}
 	// Running to the end spares Close an interrupt.
 	return rows.Prefetch(m.query.ctx)
 }
 
-var errRedefined = engine.Errorf(engine.Invalid, "A table of this query was redefined while the query was running")
+var errRedefined = engine.Errorf(engine.Invalid, "A table of this query was dropped or redefined while the query was running")
 
 func (m *microBatches) run(input *column.Vector) (*duck.Rows, error) {
 	m.query.lease.conn.Feed(func(definition string) (duck.Scan, error) {
-		if definition != m.definition {
+		if definition != m.flow.Source {
 			return nil, errRedefined
 		}
 		// The optimiser may scan the stream more than once, and each scan gets the whole batch.
@@ -160,6 +170,11 @@ func (m *microBatches) evaluateNext() error {
 		return err
 	}
 	return q.lease.use(q.ctx, func() error {
+		if version := q.lease.session.engine.catalogVersion.Load(); version != m.catalogVersion {
+			if m.catalogVersion = version; !m.planHolds() {
+				return errRedefined
+			}
+		}
 		rows, err := m.run(input)
 		if err != nil {
 			return err

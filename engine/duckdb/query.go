@@ -3,6 +3,7 @@ package duckdb
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/tailgate-sql/tailgate/engine"
@@ -24,6 +25,8 @@ type query struct {
 	// One of these yields the rows.
 	cursor  *cursor
 	batches *microBatches
+	// lateFailure is set for a bounded stream whose rows may go out before its error.
+	lateFailure *lateFailure
 
 	readersMu sync.Mutex
 	readers   []stream.Reader
@@ -38,9 +41,20 @@ func (s *session) runInDuckDB(ctx context.Context, statement sqltext.Statement, 
 	}
 	q := &query{lease: l, log: log}
 	q.ctx, q.cancel = context.WithCancelCause(ctx)
+	if effect == endsTransaction {
+		// An aborted transaction refuses the replay, and this is the only way out of one.
+		l.state = connectionState{}
+	}
+	if statement[:1].Contains("CREATE", "ALTER", "DROP", "COMMIT", "END") {
+		// On both sides, since the change becomes visible in between.
+		s.engine.catalogVersion.Add(1)
+		defer s.engine.catalogVersion.Add(1)
+	}
 	err = l.use(ctx, func() error {
 		err := q.start(statement)
-		s.note(effect, err == nil)
+		if err == nil || errors.Is(err, errRolledBack) {
+			s.note(effect)
+		}
 		return err
 	})
 	// Reaching the broker may take seconds, and needs no connection.
@@ -69,14 +83,17 @@ func (q *query) start(statement sqltext.Statement) error {
 	if err != nil || prepared.IsEmpty() {
 		return err
 	}
-	if len(prepared.Sources) > 0 && prepared.IsQuery() {
-		if q.batches, err = q.planMicroBatches(statement, prepared); err != nil {
-			prepared.Close()
-			return err
-		} else if q.batches != nil {
-			return q.batches.describe()
-		}
+	if err = prepared.CheckTypes(); err == nil && len(prepared.Sources) > 0 && prepared.IsQuery() {
+		err = q.planStreams(statement, prepared)
 	}
+	if err != nil {
+		prepared.Close()
+		return err
+	}
+	if q.batches != nil {
+		return q.batches.describe()
+	}
+	prepared.Eager = statement.Contains("INSERT", "UPDATE", "DELETE", "MERGE", "COPY")
 	rows, err := prepared.RunOnce(q.ctx)
 	if err != nil {
 		return err
@@ -86,11 +103,13 @@ func (q *query) start(statement sqltext.Statement) error {
 		return err
 	}
 	q.cursor, q.info.Schema = q.lease.openCursor(q.ctx, rows), rows.Schema()
-	if err := rows.CheckTypes(); err != nil {
-		return err
-	}
 	// Until it has a row the statement counts as running, which is when JDBC can cancel it.
 	return rows.Prefetch(q.ctx)
+}
+
+var errRolledBack error = &engine.Error{
+	Class: engine.Invalid, SQLState: "40000",
+	Message: "The transaction was rolled back, because one of its statements failed or was cancelled",
 }
 
 // refuseLostCommit reports what DuckDB does in silence: committing an aborted transaction rolls it back.
@@ -99,10 +118,7 @@ func (q *query) refuseLostCommit(statement sqltext.Statement) error {
 	if !statement[:1].Contains("COMMIT", "END") || conn.Exec(ctx, "SELECT 1") == nil {
 		return nil
 	}
-	return cmp.Or[error](conn.Exec(ctx, "ROLLBACK"), &engine.Error{
-		Class: engine.Invalid, SQLState: "40000",
-		Message: "The transaction was rolled back, because one of its statements failed or was cancelled",
-	})
+	return cmp.Or(conn.Exec(ctx, "ROLLBACK"), errRolledBack)
 }
 
 func (q *query) prepare(statement sqltext.Statement) (*duck.Statement, error) {
@@ -126,7 +142,10 @@ func (q *query) scanWhole(definition string) (duck.Scan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return func() (*column.Vector, error) { return reader.Read(q.ctx) }, nil
+	return func() (*column.Vector, error) {
+		rows, err := reader.Read(q.ctx)
+		return rows, q.lateFailure.hold(err)
+	}, nil
 }
 
 func (q *query) openReader(source stream.Source) (stream.Reader, error) {
@@ -150,7 +169,7 @@ func (q *query) Next(ctx context.Context) (batch engine.Batch, err error) {
 	if q.batches != nil {
 		batch.Rows, err = q.batches.next()
 	} else {
-		batch.Rows, err = q.cursor.next()
+		batch.Rows, err = q.lateFailure.release(q.cursor.next())
 	}
 	return batch, err
 }

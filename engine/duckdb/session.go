@@ -121,16 +121,22 @@ func (s *session) changeState(ctx context.Context, sql string, changesZone bool)
 	})
 }
 
-// note records the effect of a statement that DuckDB has run.
-func (s *session) note(effect sessionEffect, succeeded bool) {
+func (s *session) isInTransaction() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch {
-	case effect == endsTransaction:
+	return s.inTransaction
+}
+
+// note records the effect of a statement that DuckDB has run.
+func (s *session) note(effect sessionEffect) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch effect {
+	case endsTransaction:
 		s.inTransaction = false
-	case effect == beginsTransaction && succeeded:
+	case beginsTransaction:
 		s.inTransaction = true
-	case effect == makesTemporary && succeeded:
+	case makesTemporary:
 		s.hasTemporaries = true
 	}
 }

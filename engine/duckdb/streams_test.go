@@ -56,6 +56,8 @@ func TestAdmittedQueriesEqualTheSameQueryOnATable(t *testing.T) {
 		"WITH x AS (SELECT id, [k, id] AS l FROM $s) SELECT id, e FROM x, unnest(l) u(e)",
 		"WITH x AS (SELECT * FROM $s) SELECT id, e FROM x, unnest([k, id]) u(e)",
 		"SELECT unnest([id, k]) FROM $s",
+		"SELECT id, n FROM $s LEFT JOIN (VALUES (1, 'a'), (2, 'b')) v(k, n) USING (k)",
+		"SELECT id, e FROM $s, LATERAL (VALUES (id), (k)) v(e)",
 	} {
 		topic := fmt.Sprint("s", i)
 		cluster.CreateTopic(t, topic, 1)
@@ -115,12 +117,13 @@ func TestWhatWouldBeWrongPerBatchIsRefusedUnlessBounded(t *testing.T) {
 		{"SELECT k FROM $s LIMIT 100%", "not a constant", "2 1 2"},
 		{"SELECT k > 0 FROM $s USING SAMPLE 1", "SAMPLE", "true"},
 		{"SELECT k FROM $s JOIN '" + file + "' USING (k)", "a join with a file", "1"},
+		{"WITH w AS (INSERT INTO c VALUES (8)) SELECT k FROM $s", "also writes", "2 1 2"},
 		{"INSERT INTO c SELECT * FROM $s", "all of its input", ""},
 	} {
 		u.expectError(strings.ReplaceAll(c[0], "$s", "endless"), c[1], `topic "t"`, bounded, "Flink engine")
 		u.expect(strings.ReplaceAll(c[0], "$s", "finite"), c[2])
 	}
-	u.expect("SELECT count(*) FROM c", "4")
+	u.expect("SELECT count(*) FROM c", "5")
 }
 
 func TestLookupJoinKeepsTheStreamsOrderAndSeesNewRows(t *testing.T) {
@@ -150,6 +153,50 @@ func TestRedefinedTableFailsARunningQuery(t *testing.T) {
 	cluster.Produce(t, "t", `{"a":1}`)
 	_, err := u.read(stream, 1)
 	testkit.Fails(t, err, "redefined")
+}
+
+func TestReplacedViewCannotSlipPastTheAllowList(t *testing.T) {
+	u, cluster := newKafkaUser(t)
+	cluster.CreateTopic(t, "t", 1)
+	u.run("CREATE VIEW v AS SELECT `offset` AS n FROM kafka.t")
+	stream := u.open("FROM v")
+	other := u.another()
+	other.run("CREATE TABLE unrelated (a INT)")
+	cluster.Produce(t, "t", "a")
+	u.expectNext(stream, "0")
+	other.run("CREATE OR REPLACE VIEW v AS SELECT count(*) AS n FROM kafka.t")
+	cluster.Produce(t, "t", "b")
+	_, err := u.read(stream, 1)
+	testkit.Fails(t, err, "redefined")
+}
+
+func TestBoundedReadIsOneQuery(t *testing.T) {
+	u, cluster := newKafkaUser(t)
+	cluster.CreateTopic(t, "t", 1)
+	cluster.Produce(t, "t", append(strings.Fields(strings.Repeat(`{"n":1} `, 60_000)), "bad")...)
+	u.run(cluster.DDL("s", "t", "n INT", bounded), "CREATE TABLE one AS SELECT 1 AS n")
+	result := u.open("SELECT n, (SELECT random()) FROM s JOIN one USING (n)")
+	u.another().run("DELETE FROM one")
+	rows, err := u.read(result, toTheEnd)
+	testkit.Fails(t, err, "offset 60000")
+	testkit.Equal(t, []int{len(rows), len(slices.Compact(rows))}, []int{60_000, 1})
+	u.expect("FROM s LIMIT 1 OFFSET 59999", "1")
+	u.expectError("FROM s LIMIT 2 OFFSET 59999", "offset 60000")
+}
+
+func TestTransactionThatAStreamAbortedCanBeRolledBack(t *testing.T) {
+	u, cluster := newKafkaUser(t)
+	cluster.CreateTopic(t, "t", 1)
+	u.run("CREATE TABLE w (a INT)", "BEGIN", "FROM w")
+	u.expectError("FROM kafka.t", "not visible in a transaction")
+	u.run("ROLLBACK", "BEGIN")
+	stream := u.open("SELECT value::INT FROM kafka.t")
+	u.run("USE demo")
+	cluster.Produce(t, "t", "x")
+	_, err := u.read(stream, 1)
+	testkit.Fails(t, err, "Conversion")
+	u.run("ROLLBACK")
+	u.expect("SELECT current_schema()", "demo")
 }
 
 func TestDeclaredTablesActLikeTables(t *testing.T) {

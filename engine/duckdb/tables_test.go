@@ -129,13 +129,34 @@ func TestResultTooLargeToMoveAsideStaysWhole(t *testing.T) {
 	u.expect("SELECT 1", "1")
 }
 
+func TestStatementThatWaitsForASlowResultToMoveAsideCanBeCancelled(t *testing.T) {
+	u := newUser(t, "")
+	u.run("CREATE TEMP TABLE t (a INT)")
+	u.open("FROM range(1000000000000) WHERE range < 100000 OR hash(range) = 1")
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	_, err := u.session.Execute(ctx, engine.Request{SQL: "SELECT 1"})
+	testkit.Equal(t, err, context.DeadlineExceeded)
+}
+
+func TestHiveSpellings(t *testing.T) {
+	u := newUser(t, "")
+	u.expect(`SELECT 'a_b' LIKE 'a\_b', 'axb' NOT ILIKE'a\_b', '50%' LIKE '50\%', 'a_' LIKE 'a\_' ESCAPE '\\'`, "true|true|true|true")
+	u.run("CREATE DATABASE IF NOT EXISTS default", "CREATE TABLE a_b (x DOUBLE DEFAULT .5)", "INSERT INTO a_b VALUES (DEFAULT)")
+	u.expect("FROM default.a_b", "0.5")
+	u.expect(`SHOW TABLES IN default LIKE 'a\_b'`, "a_b")
+}
+
 func TestTransactions(t *testing.T) {
 	u := newUser(t, "")
 	u.run("CREATE TABLE t (a INT)", "BEGIN", "INSERT INTO t VALUES (1)", "ROLLBACK", "BEGIN", "INSERT INTO t VALUES (2)")
+	u.expectError("ROLLBACK TO SAVEPOINT s", "Parser")
+	u.open("FROM demo.ticks")
+	u.run("INSERT INTO t VALUES (3)")
 	other := u.another()
 	other.expect("FROM t", "")
 	u.run("COMMIT")
-	other.expect("FROM t", "2")
+	other.expect("FROM t", "2 3")
 }
 
 func TestCommitOfAnAbortedTransactionIsAnError(t *testing.T) {
@@ -172,7 +193,9 @@ func TestWriteWithRowsTakesEffectEvenIfTheyAreNotRead(t *testing.T) {
 	u := newUser(t, "")
 	u.run("CREATE TABLE t (a INT)")
 	testkit.Must(t, u.open("INSERT INTO t FROM range(500000) RETURNING a").Close(t.Context()))
-	u.expect("SELECT count(*) FROM t", "500000")
+	testkit.Must(t, u.open("WITH w AS (INSERT INTO t FROM range(500000) RETURNING a) FROM w").Close(t.Context()))
+	u.expectError("INSERT INTO t VALUES (1) RETURNING a::BIGNUM", "be sent to clients")
+	u.expect("SELECT count(*) FROM t", "1000000")
 }
 
 func TestDDLHasNoResultSet(t *testing.T) {

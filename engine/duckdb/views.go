@@ -75,6 +75,15 @@ func namesAfter(statement sqltext.Statement, qualifier string) []string {
 	return names
 }
 
+func (e *embedded) namesTopic(statement sqltext.Statement) bool {
+	for name := range e.clusters {
+		if len(namesAfter(statement, name)) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // unqualifiedTables returns the names that stand where a table could.
 func unqualifiedTables(statement sqltext.Statement) []string {
 	var names []string

@@ -82,7 +82,11 @@ func (c *Conn) Exec(ctx context.Context, sql string) error {
 
 // Strings runs a statement with a small result, and returns each value as text. NULL is "".
 func (c *Conn) Strings(ctx context.Context, sql string) ([][]string, error) {
-	rows, err := c.Query(ctx, sql)
+	statement, err := c.Prepare(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := statement.RunOnce(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -107,13 +111,4 @@ func (c *Conn) Strings(ctx context.Context, sql string) ([][]string, error) {
 		}
 		batch.Release()
 	}
-}
-
-// Query prepares and runs a statement.
-func (c *Conn) Query(ctx context.Context, sql string) (*Rows, error) {
-	statement, err := c.Prepare(ctx, sql)
-	if err != nil {
-		return nil, err
-	}
-	return statement.RunOnce(ctx)
 }

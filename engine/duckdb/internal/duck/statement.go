@@ -17,6 +17,8 @@ type Statement struct {
 	handle bindings.PreparedStatement
 	// Sources has the argument of each call of the table function that binding met, through views too.
 	Sources []string
+	// Eager makes Run compute the whole result. A streamed query that is closed early rolls back what it wrote.
+	Eager bool
 }
 
 // Prepare binds one statement. DuckDB expands some, such as PIVOT, into several; all but the last are run here.
@@ -62,6 +64,17 @@ func (s *Statement) IsQuery() bool {
 	return bindings.PreparedStatementType(s.handle) == bindings.StatementTypeSelect
 }
 
+// CheckTypes refuses the result types that DuckDB's Arrow export would garble.
+func (s *Statement) CheckTypes() error {
+	for i := range bindings.PreparedStatementColumnCount(s.handle) {
+		if name := garbledType(bindings.PreparedStatementColumnLogicalType(s.handle, i)); name != "" {
+			return engine.Errorf(engine.Unsupported, "Column %s holds the type %s, which cannot be sent to clients; cast it to VARCHAR",
+				bindings.PreparedStatementColumnName(s.handle, i), name)
+		}
+	}
+	return nil
+}
+
 // Close is safe to repeat.
 func (s *Statement) Close() { bindings.DestroyPrepare(&s.handle) }
 
@@ -78,16 +91,20 @@ type Rows struct {
 	first arrow.RecordBatch
 }
 
-// Run starts the statement. One that writes has ended when Run returns; a query may not have a row yet.
+// Run starts the statement. A query that is not Eager may not have a row yet when Run returns; anything else has ended.
 func (s *Statement) Run(ctx context.Context) (*Rows, error) {
 	c := s.conn
 	c.feed.reset()
 	rows := &Rows{conn: c}
 	err := c.interruptible(ctx, func() (err error) {
 		// Every other entry point of the bindings materialises the whole result first.
+		start := bindings.PendingPreparedStreaming
+		if s.Eager {
+			start = bindings.PendingPrepared
+		}
 		var pending bindings.PendingResult
 		defer bindings.DestroyPending(&pending)
-		if bindings.PendingPreparedStreaming(s.handle, &pending) != bindings.StateSuccess {
+		if start(s.handle, &pending) != bindings.StateSuccess {
 			return c.failure(bindings.PendingError(pending))
 		}
 		rows.open = true
@@ -121,7 +138,9 @@ func (r *Rows) Schema() *arrow.Schema { return r.exporter.schema }
 
 // IsResultSet is false where the rows are only DuckDB's count or success flag.
 func (r *Rows) IsResultSet() bool {
-	return bindings.ResultReturnType(r.result) == bindings.ResultTypeQueryResult
+	// DuckDB takes a SELECT for an update if one of its CTEs writes.
+	return bindings.ResultReturnType(r.result) == bindings.ResultTypeQueryResult ||
+		bindings.ResultStatementType(r.result) == bindings.StatementTypeSelect
 }
 
 // IsEnd reports whether err is io.EOF itself. A wrapped one is a broken connection to a broker.
@@ -186,17 +205,6 @@ func (r *Rows) Finish(ctx context.Context) (changed int64, err error) {
 		}
 		batch.Release()
 	}
-}
-
-// CheckTypes refuses the types that DuckDB's Arrow export would garble.
-func (r *Rows) CheckTypes() error {
-	for i := range bindings.ColumnCount(&r.result) {
-		if name := garbledType(bindings.ColumnLogicalType(&r.result, i)); name != "" {
-			return engine.Errorf(engine.Unsupported, "Column %s holds the type %s, which cannot be sent to clients; cast it to VARCHAR",
-				bindings.ColumnName(&r.result, i), name)
-		}
-	}
-	return nil
 }
 
 // Close stops the query and waits for its threads. It is safe to repeat.

@@ -4,7 +4,6 @@ package plan
 
 import (
 	"encoding/json"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -37,13 +36,10 @@ type operator struct {
 	Parameters []struct {
 		Value any `json:"value"`
 	} `json:"parameters"`
-	Expressions []struct {
-		Type     string  `json:"type"`
-		Alias    string  `json:"alias"`
-		Location *uint64 `json:"query_location"`
-	} `json:"expressions"`
-	Limit  bound `json:"limit_val"`
-	Offset bound `json:"offset_val"`
+	// Expressions differs in shape from one operator to the next.
+	Expressions json.RawMessage `json:"expressions"`
+	Limit       bound           `json:"limit_val"`
+	Offset      bound           `json:"offset_val"`
 }
 
 type bound struct {
@@ -58,7 +54,7 @@ func Analyse(serialized string) (Flow, error) {
 		Plans   []*operator `json:"plans"`
 	}
 	if err := json.Unmarshal([]byte(serialized), &document); err != nil {
-		return Flow{}, fmt.Errorf("reading DuckDB's plan: %w", err)
+		document.Plans, document.Message = nil, err.Error()
 	}
 	if strings.Contains(strings.ToLower(document.Message), "serializ") {
 		// DuckDB cannot show the plan of a file scan, and the file would be read again for every batch.
@@ -67,8 +63,17 @@ func Analyse(serialized string) (Flow, error) {
 	if len(document.Plans) != 1 {
 		return Flow{}, &Refusal{"a query whose plan DuckDB cannot show (" + document.Message + ")"}
 	}
+	if writes(document.Plans[0]) {
+		return Flow{}, &Refusal{"a query that also writes"}
+	}
 	a := analysis{ctes: map[uint64]outcome{}}
 	return a.flow(document.Plans[0])
+}
+
+// writes looks everywhere: a CTE that writes runs with every batch, even if nothing reads it.
+func writes(op *operator) bool {
+	writers := []string{"LOGICAL_INSERT", "LOGICAL_UPDATE", "LOGICAL_DELETE", "LOGICAL_MERGE_INTO", "LOGICAL_COPY_TO_FILE"}
+	return slices.Contains(writers, op.Type) || slices.ContainsFunc(op.Children, writes)
 }
 
 type analysis struct {
@@ -126,10 +131,15 @@ func (a analysis) flow(op *operator) (Flow, error) {
 // isInternalRowNumber spots the numbering that DuckDB adds to match a correlated subquery to its rows.
 // A window that the user wrote has a place in the query's text.
 func isInternalRowNumber(op *operator) bool {
-	if op.Type != "LOGICAL_WINDOW" || len(op.Expressions) != 1 {
+	var expressions []struct {
+		Type     string  `json:"type"`
+		Alias    string  `json:"alias"`
+		Location *uint64 `json:"query_location"`
+	}
+	if op.Type != "LOGICAL_WINDOW" || json.Unmarshal(op.Expressions, &expressions) != nil || len(expressions) != 1 {
 		return false
 	}
-	e := op.Expressions[0]
+	e := expressions[0]
 	return e.Type == "WINDOW_ROW_NUMBER" && e.Alias == "limit_rownum" && (e.Location == nil || *e.Location >= math.MaxUint32)
 }
 
