@@ -83,6 +83,7 @@ type Rows struct {
 	conn     *Conn
 	result   bindings.Result
 	exporter *exporter
+	isQuery  bool
 	// owned is closed with the rows, if it is set.
 	owned *Statement
 	// running is true until DuckDB has reported the end or a failure.
@@ -95,7 +96,7 @@ type Rows struct {
 func (s *Statement) Run(ctx context.Context) (*Rows, error) {
 	c := s.conn
 	c.feed.reset()
-	rows := &Rows{conn: c}
+	rows := &Rows{conn: c, isQuery: s.IsQuery()}
 	err := c.interruptible(ctx, func() (err error) {
 		// Every other entry point of the bindings materialises the whole result first.
 		start := bindings.PendingPreparedStreaming
@@ -139,8 +140,7 @@ func (r *Rows) Schema() *arrow.Schema { return r.exporter.schema }
 // IsResultSet is false where the rows are only DuckDB's count or success flag.
 func (r *Rows) IsResultSet() bool {
 	// DuckDB takes a SELECT for an update if one of its CTEs writes.
-	return bindings.ResultReturnType(r.result) == bindings.ResultTypeQueryResult ||
-		bindings.ResultStatementType(r.result) == bindings.StatementTypeSelect
+	return r.isQuery || bindings.ResultReturnType(r.result) == bindings.ResultTypeQueryResult
 }
 
 // IsEnd reports whether err is io.EOF itself. A wrapped one is a broken connection to a broker.
