@@ -7,21 +7,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/internal/kafkatest"
 	"github.com/tailgate-sql/tailgate/internal/testkit"
-	"github.com/tailgate-sql/tailgate/thrift"
 )
-
-func (s *server) connect() (submit func(sql string) *thrift.Operation) {
-	ctx := s.tb.Context()
-	client, err := thrift.Connect(ctx, thrift.Endpoint{Address: s.address}, nil)
-	testkit.Must(s.tb, err)
-	return func(sql string) *thrift.Operation {
-		operation, err := client.Submit(ctx, sql)
-		testkit.Must(s.tb, err)
-		_, err = operation.Wait(ctx)
-		testkit.Must(s.tb, err)
-		return operation
-	}
-}
 
 // BenchmarkRecordToRow times one record from its produce call to a waiting reader.
 func BenchmarkRecordToRow(b *testing.B) {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/thrift"
 )
 
 var binary string
@@ -77,6 +78,20 @@ func (s *server) sql(script string) string {
 		testkit.Must(s.tb, errors.New(output))
 	}
 	return output
+}
+
+// connect opens a session with the Go client. submit waits until its statement can be fetched.
+func (s *server) connect() (submit func(sql string) *thrift.Operation) {
+	ctx := s.tb.Context()
+	client, err := thrift.Connect(ctx, thrift.Endpoint{Address: s.address}, nil)
+	testkit.Must(s.tb, err)
+	return func(sql string) *thrift.Operation {
+		operation, err := client.Submit(ctx, sql)
+		testkit.Must(s.tb, err)
+		_, err = operation.Wait(ctx)
+		testkit.Must(s.tb, err)
+		return operation
+	}
 }
 
 func (s *server) metric(name string) float64 {
