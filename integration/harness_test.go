@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -111,22 +112,30 @@ func (s *server) awaitMetric(name string, want float64) {
 	testkit.Eventually(s.tb, fmt.Sprint(name, " is ", want), func() bool { return s.metric(name) == want })
 }
 
+// steadyMetric is a median, because a scrape has goroutines and descriptors of its own that come and go.
+func (s *server) steadyMetric(name string) float64 {
+	s.tb.Helper()
+	readings := make([]float64, 15)
+	for i := range readings {
+		readings[i] = s.metric(name)
+	}
+	slices.Sort(readings)
+	return readings[len(readings)/2]
+}
+
 // watchLeaks returns a function that waits until the server has no more goroutines and descriptors than now.
-// A Kafka consumer has both. The baseline is the least of some readings, as a reading has its own.
+// A Kafka consumer has both.
 func (s *server) watchLeaks() (awaitBaseline func()) {
 	s.tb.Helper()
 	baseline := map[string]float64{}
 	for _, name := range []string{"go_goroutines", "process_open_fds"} {
-		baseline[name] = s.metric(name)
-		for range 10 {
-			baseline[name] = min(baseline[name], s.metric(name))
-		}
+		baseline[name] = s.steadyMetric(name)
 	}
 	return func() {
 		s.tb.Helper()
 		s.awaitMetric("tailgate_running_operations", 0)
 		for name, before := range baseline {
-			testkit.Eventually(s.tb, fmt.Sprint(name, " is back at ", before), func() bool { return s.metric(name) <= before })
+			testkit.Eventually(s.tb, fmt.Sprint(name, " is back at ", before), func() bool { return s.steadyMetric(name) <= before })
 		}
 	}
 }
