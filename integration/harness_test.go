@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/tailgate-sql/tailgate/internal/testkit"
@@ -112,30 +114,39 @@ func (s *server) awaitMetric(name string, want float64) {
 	testkit.Eventually(s.tb, fmt.Sprint(name, " is ", want), func() bool { return s.metric(name) == want })
 }
 
-// steadyMetric is a median, because a scrape has goroutines and descriptors of its own that come and go.
-func (s *server) steadyMetric(name string) float64 {
+// descriptors is a median, because a scrape has descriptors of its own that come and go.
+func (s *server) descriptors() float64 {
 	s.tb.Helper()
 	readings := make([]float64, 15)
 	for i := range readings {
-		readings[i] = s.metric(name)
+		readings[i] = s.metric("process_open_fds")
 	}
 	slices.Sort(readings)
 	return readings[len(readings)/2]
 }
 
-// watchLeaks returns a function that waits until the server has no more goroutines and descriptors than now.
-// A Kafka consumer has both.
-func (s *server) watchLeaks() (awaitBaseline func()) {
+// watchSockets returns a function that waits until the server runs nothing, and has no more
+// descriptors than now. A Kafka consumer has some.
+func (s *server) watchSockets() (awaitBaseline func()) {
 	s.tb.Helper()
-	baseline := map[string]float64{}
-	for _, name := range []string{"go_goroutines", "process_open_fds"} {
-		baseline[name] = s.steadyMetric(name)
-	}
+	before := s.descriptors()
 	return func() {
 		s.tb.Helper()
 		s.awaitMetric("tailgate_running_operations", 0)
-		for name, before := range baseline {
-			testkit.Eventually(s.tb, fmt.Sprint(name, " is back at ", before), func() bool { return s.steadyMetric(name) <= before })
-		}
+		testkit.Eventually(s.tb, fmt.Sprint("the descriptors are back at ", before), func() bool { return s.descriptors() <= before })
+	}
+}
+
+var blockedProductGoroutine = regexp.MustCompile(`(?s)^goroutine [^\n]*\[(select|chan|IO wait|sync|sleep|syscall).*(tailgate-sql/tailgate/|kafka-go)`)
+
+// quitWithNoGoroutineLeft ends the server with a dump of its stacks. A count would not do:
+// each DuckDB thread that has once called into Go counts as a goroutine from then on.
+func (s *server) quitWithNoGoroutineLeft() {
+	s.tb.Helper()
+	s.Signal(s.tb, syscall.SIGQUIT)
+	s.Wait(s.tb)
+	stacks := slices.DeleteFunc(strings.Split(s.String(), "\n\n"), func(stack string) bool { return !blockedProductGoroutine.MatchString(stack) })
+	if listeners := 2; len(stacks) != listeners {
+		s.tb.Fatalf("want only the goroutines of the two listeners, got:\n%s", strings.Join(stacks, "\n\n"))
 	}
 }

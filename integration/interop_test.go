@@ -104,9 +104,9 @@ func cancelAndKillLeaveNothing(t *testing.T, s stage) {
 	s.kafka.CreateTopic(t, "quiet", 3)
 	s.sql("SELECT * FROM kafka.quiet LIMIT 0")
 	s.awaitMetric("tailgate_connections", 0)
-	awaitNoClient := s.watchLeaks()
+	awaitNoClient := s.watchSockets()
 	j := connectJDBC(t, s.url)
-	awaitIdleClient := s.watchLeaks()
+	awaitIdleClient := s.watchSockets()
 	blockInFetch := func() {
 		j.query("SELECT * FROM kafka.quiet")
 		j.send("next", "1")
@@ -122,7 +122,8 @@ func cancelAndKillLeaveNothing(t *testing.T, s stage) {
 	j.Kill()
 	killed := time.Now()
 	awaitNoClient()
-	t.Logf("nothing was left %s after the client had died", time.Since(killed).Round(time.Millisecond))
+	t.Logf("the work and its sockets were gone %s after the client had died", time.Since(killed).Round(time.Millisecond))
+	s.quitWithNoGoroutineLeft()
 }
 
 func badMessagesAndMissingTopics(t *testing.T, s stage) {

@@ -86,13 +86,15 @@ func TestKilledClientLeavesNothingBehind(t *testing.T) {
 	cluster.CreateTopic(t, "quiet", 3)
 	s := serve(t, "--kafka", cluster.Broker)
 	s.sql("SELECT * FROM kafka.quiet LIMIT 0")
-	awaitBaseline := s.watchLeaks()
+	s.awaitMetric("tailgate_connections", 0)
+	awaitBaseline := s.watchSockets()
 	for _, sql := range []string{"FROM kafka.quiet", "SELECT sum(hash(range)) FROM range(1000000000000)"} {
 		client := testkit.Start(t, command(t, binary, "sql", s.address, "-e", sql))
 		s.awaitMetric("tailgate_running_operations", 1)
 		client.Kill()
 		awaitBaseline()
 	}
+	s.quitWithNoGoroutineLeft()
 }
 
 func TestExampleEngineBuildsWithoutCgoAndAnswers(t *testing.T) {
