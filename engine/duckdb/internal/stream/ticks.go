@@ -52,7 +52,7 @@ func (t *ticks) Read(ctx context.Context) (*column.Vector, error) {
 	t.rows.Truncate(0)
 	for t.rows.Len() == 0 || t.rows.Len() < maxBatchRows && time.Until(t.due()) <= 0 {
 		symbol := int(t.made) % len(tickSymbols)
-		cents := 5000*float64(symbol+1)*(1+0.1*math.Sin(float64(t.made)/100+float64(symbol))) + 100*rand.Float64()
+		cents := 10000*float64(symbol+2)*(1+0.1*math.Sin(float64(t.made)/100+float64(symbol))) + 100*rand.Float64()
 		columns := t.rows.Children
 		columns[0].AppendInt(t.made + 1)
 		columns[1].AppendInt(t.due().UnixMilli() * 1000)
