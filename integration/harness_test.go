@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -33,9 +35,21 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// dependOnSources makes `go test` drop its cached result when the binary would differ.
+// It only knows of the files that the test's own process looks at.
+var dependOnSources = sync.OnceValue(func() error {
+	return filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && filepath.Ext(path) == ".go" {
+			_, err = os.Stat(path)
+		}
+		return err
+	})
+})
+
 // command runs in a directory of its own, and outlives the test's context so that cleanups can still use it.
 func command(tb testing.TB, name string, args ...string) *exec.Cmd {
 	tb.Helper()
+	testkit.Must(tb, dependOnSources())
 	c := exec.CommandContext(context.WithoutCancel(tb.Context()), name, args...)
 	c.Dir = tb.TempDir()
 	c.Env = append(os.Environ(), "HOME="+c.Dir)
