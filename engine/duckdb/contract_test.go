@@ -54,6 +54,8 @@ func TestContractOnStreams(t *testing.T) {
 	}
 	cluster.ProduceRecords(t, records...)
 	cluster.Produce(t, "broken", `{"n":1}`, "oops")
+	// The producer's metadata refreshes start goroutines in the fake broker, which would look like the engine's leaks.
+	cluster.Disconnect()
 	enginetest.Run(t, enginetest.Fixture{
 		Start: startWith(brokerConfiguration(cluster.Broker),
 			cluster.DDL("numbers", "numbers", "n INT", bounded), cluster.DDL("broken", "broken", "n INT")),

@@ -53,6 +53,9 @@ func (c *Cluster) NewClient(tb testing.TB, options ...kgo.Opt) *kgo.Client {
 	return client
 }
 
+// Disconnect closes the client behind Admin and Produce, and leaves the cluster running.
+func (c *Cluster) Disconnect() { c.client.Close() }
+
 // CreateTopic creates an empty topic.
 func (c *Cluster) CreateTopic(tb testing.TB, topic string, partitions int32) {
 	tb.Helper()
