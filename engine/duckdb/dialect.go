@@ -40,3 +40,18 @@ func escapeLikePatterns(statement sqltext.Statement) sqltext.Statement {
 		return token
 	})
 }
+
+// hasWritingCTE looks only where a CTE's statement can start, since a table or a column may be named `copy`.
+func hasWritingCTE(statement sqltext.Statement) bool {
+	if !statement.Contains("WITH") {
+		return false
+	}
+	for r := statement.Reader(); !r.Done(); {
+		if !r.Accept("AS", "(") && !r.Accept("MATERIALIZED", "(") && !r.Accept(")") {
+			r.Next()
+		} else if r.AcceptAny("INSERT", "UPDATE", "DELETE", "MERGE", "COPY") {
+			return true
+		}
+	}
+	return false
+}

@@ -93,7 +93,7 @@ func (q *query) start(statement sqltext.Statement) error {
 	if q.batches != nil {
 		return q.batches.describe()
 	}
-	prepared.Eager = statement.Contains("INSERT", "UPDATE", "DELETE", "MERGE", "COPY")
+	prepared.Eager = hasWritingCTE(statement)
 	rows, err := prepared.RunOnce(q.ctx)
 	if err != nil {
 		return err

@@ -21,6 +21,10 @@ func TestHugeResultStreams(t *testing.T) {
 	rows, err := u.read(u.open("SELECT * FROM range(10000000000)"), 3)
 	testkit.Must(t, err)
 	testkit.Equal(t, rows[:3], []string{"0", "1", "2"})
+	// A name that is also a statement's keyword must not make the query run to its end first.
+	rows, err = u.read(u.open("WITH t AS (SELECT if(range < 5000000, range, error('ran ahead')) AS copy FROM range(6000000)) SELECT abs(copy) FROM t"), 1)
+	testkit.Must(t, err)
+	testkit.Equal(t, rows[0], "0")
 }
 
 // The values are escaped as PyHive and impyla do it, and must come back byte for byte.
