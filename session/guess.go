@@ -1,6 +1,10 @@
 package session
 
-import "github.com/tailgate-sql/tailgate/internal/sqltext"
+import (
+	"strings"
+
+	"github.com/tailgate-sql/tailgate/internal/sqltext"
+)
 
 // guess stands in for the truth about a statement until its engine has answered.
 type guess struct {
@@ -8,7 +12,7 @@ type guess struct {
 }
 
 var (
-	queryKeywords = []string{"SELECT", "FROM", "VALUES", "TABLE", "SHOW", "DESCRIBE", "DESC", "SUMMARIZE", "PIVOT", "UNPIVOT", "(", "WITH"}
+	queryKeywords = []string{"SELECT", "VALUES", "TABLE", "SHOW", "DESCRIBE", "DESC", "SUMMARIZE", "PIVOT", "UNPIVOT", "("}
 	writeKeywords = []string{"INSERT", "UPDATE", "DELETE", "MERGE"}
 )
 
@@ -17,10 +21,12 @@ func guessKind(sql string) guess {
 	switch {
 	case first.Contains("EXPLAIN", "CALL"):
 		return guess{expectsRows: true, mayWrite: true}
-	case !first.Contains(queryKeywords...) && !first.Contains(writeKeywords...):
-		return guess{mayWrite: true}
-	case first.Contains(queryKeywords...) && !first.Contains("WITH", "FROM"):
+	case first.Contains(queryKeywords...):
 		return guess{expectsRows: true}
+	case first.Contains("WITH", "FROM"):
+	// An INSERT can be megabytes of values, which are not worth lexing for a word that is not there.
+	case !first.Contains(writeKeywords...) || !strings.Contains(strings.ToUpper(sql), "RETURNING"):
+		return guess{mayWrite: true}
 	}
 	// A write can follow WITH or, in Hive, FROM; and it can return rows.
 	tokens, _ := sqltext.Lex(sql)

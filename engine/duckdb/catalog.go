@@ -104,6 +104,9 @@ func (s *session) Columns(ctx context.Context, filter engine.Filter) (columns []
 				columns = append(columns, engine.Column{Table: table, Name: row[3], Type: types[row[4]], Nullable: row[5] == "true", Comment: row[6]})
 			}
 		}
+		if len(topics) == 0 {
+			return nil
+		}
 		topicSchema, err := schemaOf(ctx, conn, selectStream(stream.Definition{})+" LIMIT 0")
 		if err != nil {
 			return err

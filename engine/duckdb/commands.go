@@ -95,12 +95,7 @@ func (s *session) show(ctx context.Context, r sqltext.Reader) (engine.Result, er
 // tableNames lists a schema, or the current one with the session's temporary tables.
 func (s *session) tableNames(ctx context.Context, schema string) ([]string, error) {
 	withTemporaries := schema == ""
-	schemas, err := s.schemaNames(ctx)
-	if err == nil && schema == "" {
-		schema, err = s.currentSchema(ctx)
-	} else if err == nil && !slices.ContainsFunc(schemas, func(name string) bool { return strings.EqualFold(name, schema) }) {
-		err = engine.Errorf(engine.NotFound, "Database %q does not exist", schema)
-	}
+	schema, err := s.resolveSchema(ctx, schema)
 	if err != nil {
 		return nil, err
 	}
@@ -117,10 +112,18 @@ func (s *session) tableNames(ctx context.Context, schema string) ([]string, erro
 	return names, err
 }
 
-func (s *session) currentSchema(ctx context.Context) (string, error) {
-	rows, err := s.lookUp(ctx, "SELECT current_schema()")
-	if err != nil {
-		return "", err
+// resolveSchema checks that a schema exists, or gives the current one for "".
+func (s *session) resolveSchema(ctx context.Context, schema string) (string, error) {
+	if schema == "" {
+		rows, err := s.lookUp(ctx, "SELECT current_schema()")
+		if err != nil {
+			return "", err
+		}
+		return rows[0][0], nil
 	}
-	return rows[0][0], nil
+	schemas, err := s.schemaNames(ctx)
+	if err == nil && !slices.ContainsFunc(schemas, func(name string) bool { return strings.EqualFold(name, schema) }) {
+		err = engine.Errorf(engine.NotFound, "Database %q does not exist", schema)
+	}
+	return schema, err
 }
