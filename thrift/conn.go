@@ -38,11 +38,6 @@ func Dial(ctx context.Context, endpoint Endpoint) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewConn(ctx, socket, endpoint)
-}
-
-// NewConn is Dial on a socket that is already open. It closes the socket on failure.
-func NewConn(ctx context.Context, socket net.Conn, endpoint Endpoint) (*Conn, error) {
 	t := newTransport(socket)
 	protocol := newProtocol(t, maxReplyBytes)
 	c := &Conn{transport: t, client: apache.NewTStandardClient(protocol, protocol)}
