@@ -3,13 +3,13 @@ package fetch
 import (
 	"context"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/util"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/eof"
 )
 
 const (
@@ -47,7 +47,7 @@ func (b *Buffer) pull(ctx context.Context, next Source) error {
 			return err
 		}
 		batch, err := next(ctx)
-		if isEnd(err) {
+		if eof.Is(err) {
 			return nil
 		} else if err != nil {
 			return err
@@ -65,9 +65,6 @@ func (b *Buffer) pull(ctx context.Context, next Source) error {
 	}
 }
 
-// isEnd takes only a bare io.EOF for the end. A wrapped one is a broken connection, and must not pass for success.
-func isEnd(err error) bool { return err == io.EOF } //nolint:errorlint // See above.
-
 func (b *Buffer) pushLast(ctx context.Context, rows arrow.RecordBatch, surplus int64, next Source) {
 	b.push(rows.NewSlice(0, rows.NumRows()-surplus))
 	rows.Release()
@@ -83,7 +80,7 @@ func endsNow(ctx context.Context, next Source) bool {
 	if batch.Rows != nil {
 		batch.Rows.Release()
 	}
-	return isEnd(err)
+	return eof.Is(err)
 }
 
 func (b *Buffer) waitForRoom(ctx context.Context) error {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/duck"
+	"github.com/tailgate-sql/tailgate/internal/eof"
 )
 
 // lateFailure ends a failed scan as if its input had ended, and fails the query after the rows that came of it.
@@ -19,7 +19,7 @@ type lateFailure struct {
 }
 
 func (f *lateFailure) hold(err error) error {
-	if f == nil || err == nil || duck.IsEnd(err) {
+	if f == nil || err == nil || eof.Is(err) {
 		return err
 	}
 	f.held.CompareAndSwap(nil, &err)
@@ -31,7 +31,7 @@ func (f *lateFailure) release(batch arrow.RecordBatch, err error) (arrow.RecordB
 	case f == nil:
 	case err == nil:
 		f.wanted -= batch.NumRows()
-	case duck.IsEnd(err) && f.wanted > 0 && f.held.Load() != nil:
+	case eof.Is(err) && f.wanted > 0 && f.held.Load() != nil:
 		return nil, *f.held.Load()
 	}
 	return batch, err

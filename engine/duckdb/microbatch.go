@@ -12,6 +12,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/duck"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/plan"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
+	"github.com/tailgate-sql/tailgate/internal/eof"
 	"github.com/tailgate-sql/tailgate/internal/sqltext"
 )
 
@@ -151,7 +152,7 @@ func (m *microBatches) next() (arrow.RecordBatch, error) {
 			}
 		}
 		batch, err := q.cursor.next()
-		if duck.IsEnd(err) {
+		if eof.Is(err) {
 			q.cursor.close()
 			q.cursor = nil
 		} else if err != nil {

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/eof"
 )
 
 var errHung = fmt.Errorf("did not return within %s", promptly)
@@ -59,8 +59,6 @@ func within(what string, call func() error) error {
 	}
 }
 
-func isEnd(err error) bool { return err == io.EOF } //nolint:errorlint // The contract wants it unwrapped.
-
 // violation is a broken rule, as opposed to an error that the engine returned.
 type violation string
 
@@ -88,7 +86,7 @@ func drain(ctx context.Context, result engine.Result) ([]arrow.RecordBatch, erro
 	var batches []arrow.RecordBatch
 	for {
 		batch, err := next(ctx, result)
-		if isEnd(err) {
+		if eof.Is(err) {
 			return batches, nil
 		} else if err != nil {
 			return batches, err

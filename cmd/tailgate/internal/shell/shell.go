@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tailgate-sql/tailgate/internal/eof"
 	"github.com/tailgate-sql/tailgate/internal/sqltext"
 	"github.com/tailgate-sql/tailgate/thrift"
 )
@@ -171,7 +172,7 @@ func (s *Shell) show(ctx context.Context, operation *thrift.Operation) (summary 
 			logged = time.Now()
 		}
 	}
-	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
+	if eof.Is(err) {
 		err = nil
 	}
 	if err == nil || count > 0 {

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/tailgate-sql/tailgate/internal/eof"
 )
 
 // Database is an open DuckDB instance.
@@ -94,7 +96,7 @@ func (c *Conn) Strings(ctx context.Context, sql string) ([][]string, error) {
 	var table [][]string
 	for {
 		batch, err := rows.Next(ctx)
-		if IsEnd(err) {
+		if eof.Is(err) {
 			return table, nil
 		} else if err != nil {
 			return nil, err

@@ -21,6 +21,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
+	"github.com/tailgate-sql/tailgate/internal/eof"
 )
 
 // claimedRows makes the planner probe with the source and build its hash tables from the
@@ -198,7 +199,7 @@ func tailgateScan(pointer, output unsafe.Pointer) {
 	scan.feed.guard(func(message string) { bindings.FunctionSetError(info, message) }, func() error {
 		for scan.rows == nil || scan.done == scan.rows.Len() {
 			rows, err := scan.next()
-			if scan.rows, scan.done = rows, 0; IsEnd(err) {
+			if scan.rows, scan.done = rows, 0; eof.Is(err) {
 				return nil
 			} else if err != nil {
 				return err

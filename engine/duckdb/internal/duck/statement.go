@@ -9,6 +9,7 @@ import (
 	bindings "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/eof"
 )
 
 // Statement is a prepared statement. DuckDB binds it again on every run.
@@ -143,12 +144,9 @@ func (r *Rows) IsResultSet() bool {
 	return r.isQuery || bindings.ResultReturnType(r.result) == bindings.ResultTypeQueryResult
 }
 
-// IsEnd reports whether err is io.EOF itself. A wrapped one is a broken connection to a broker.
-func IsEnd(err error) bool { return err == io.EOF } //nolint:errorlint // See above.
-
 // Prefetch waits for the first batch or the end, and keeps that for Next.
 func (r *Rows) Prefetch(ctx context.Context) (err error) {
-	if r.first, err = r.Next(ctx); IsEnd(err) {
+	if r.first, err = r.Next(ctx); eof.Is(err) {
 		return nil
 	}
 	return err
@@ -195,7 +193,7 @@ func (r *Rows) Finish(ctx context.Context) (changed int64, err error) {
 	defer r.Close()
 	for {
 		batch, err := r.Next(context.WithoutCancel(ctx))
-		if IsEnd(err) {
+		if eof.Is(err) {
 			return changed, nil
 		} else if err != nil {
 			return 0, err
