@@ -27,6 +27,14 @@ type Config struct {
 	// DefaultEngine may be empty when there is only one engine.
 	DefaultEngine string            `yaml:"default_engine"`
 	Engines       map[string]Engine `yaml:"engines"`
+	// Users is keyed by the name that a client logs in with, in its letter case.
+	Users map[string]User `yaml:"users"`
+}
+
+// User holds one user's defaults.
+type User struct {
+	// Engine replaces DefaultEngine.
+	Engine string `yaml:"engine"`
 }
 
 // Admin configures the HTTP port for metrics and health checks.
@@ -55,8 +63,10 @@ type Fetch struct {
 	Memory  Bytes         `yaml:"memory"`
 }
 
-// Session says when unused things expire. Zero is never.
+// Session holds the defaults of sessions. A zero timeout is never.
 type Session struct {
+	// Dialect is hive, native, or empty to leave the choice to each user.
+	Dialect              string        `yaml:"dialect"`
 	IdleTimeout          time.Duration `yaml:"idle_timeout"`
 	OperationIdleTimeout time.Duration `yaml:"operation_idle_timeout"`
 	DisconnectedTimeout  time.Duration `yaml:"disconnected_timeout"`
@@ -96,6 +106,7 @@ func (c *Config) Validate() error {
 	require(c.Session.IdleTimeout >= 0, "session.idle_timeout: must not be negative")
 	require(c.Session.OperationIdleTimeout >= 0, "session.operation_idle_timeout: must not be negative")
 	require(c.Session.DisconnectedTimeout >= 0, "session.disconnected_timeout: must not be negative")
+	require(slices.Contains([]string{"", "hive", "native"}, c.Session.Dialect), "session.dialect: want hive or native, not %q", c.Session.Dialect)
 
 	names := slices.Sorted(maps.Keys(c.Engines))
 	for _, name := range names {
@@ -105,6 +116,10 @@ func (c *Config) Validate() error {
 	require(len(names) > 0, "engines: none is configured")
 	require(len(names) == 0 || slices.Contains(names, c.DefaultEngineName()),
 		"default_engine: want one of %s, not %q", strings.Join(names, ", "), c.DefaultEngine)
+	for _, user := range slices.Sorted(maps.Keys(c.Users)) {
+		chosen := c.Users[user].Engine
+		require(chosen == "" || slices.Contains(names, chosen), "users.%s.engine: want one of %s, not %q", user, strings.Join(names, ", "), chosen)
+	}
 	return errors.Join(problems...)
 }
 

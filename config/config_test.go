@@ -57,6 +57,8 @@ func TestValidation(t *testing.T) {
 		engine + "admin: {listen: 0.0.0.0:1}":   "admin.listen: 0.0.0.0:1 is not a loopback address",
 		engine + "log: {level: loud}":           "log.level",
 		engine + "fetch: {timeout: -1s}":        "fetch.timeout",
+		engine + "users: {Ada.L: {engine: b}}":  `users.Ada.L.engine: want one of a, not "b"`,
+		engine + "session: {dialect: ansi}":     "session.dialect",
 		engine + "default_engine: b":            `want one of a, not "b"`,
 		"engines: {a: {type: x}, b: {type: x}}": "default_engine",
 		"engines: {a: {tpye: x}}":               `line 1: unknown key "engines.a.tpye"; did you mean "engines.a.type"?`,

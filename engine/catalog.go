@@ -59,7 +59,9 @@ type Column struct {
 	Table TableName
 	Name  string
 	// Type is the type that the column has in a result.
-	Type     arrow.DataType
+	Type arrow.DataType
+	// TypeName is Hive's name for the type, where Type only carries its values: DECIMAL(10,2) as a string, say.
+	TypeName string
 	Nullable bool
 	Comment  string
 }

@@ -24,19 +24,21 @@ type SessionInfo struct {
 	ID   string
 	User string
 	// Catalog and Database are where the client wants to start. Either may be empty.
-	// JDBC sends "default" when its URL names no database.
+	// JDBC sends "default" when its URL names no database. An engine that a session switches to gets neither.
 	Catalog, Database string
 	// Settings holds what the client sent, without the prefixes of the protocol and
 	// without the gateway's own settings. Clients send keys unasked: ignore unknown ones.
 	Settings map[string]string
+	// Variables are the keys of Settings that the client sent as Hive variables.
+	Variables []string
 }
 
 // Session runs one client's statements. Execute may be called concurrently,
 // and while earlier results are still open.
 type Session interface {
 	// Execute returns once the result's schema is known, or, for a statement without rows,
-	// once it has taken effect. ctx stays alive until the result has been closed, unless the
-	// statement is cancelled first.
+	// once it has taken effect. A finite query may also wait for its first rows, while clients see its progress.
+	// ctx stays alive until the result has been closed, unless the statement is cancelled first.
 	Execute(ctx context.Context, request Request) (Result, error)
 	// Close is called once, after every result has been closed.
 	Close(ctx context.Context) error
@@ -46,11 +48,36 @@ type Session interface {
 type Request struct {
 	// SQL is the text as the client sent it. Hive clients write a quote in a string as \'.
 	SQL string
+	// Dialect is empty when the user has not said how SQL is quoted.
+	Dialect Dialect
 	// Settings apply to this statement only.
 	Settings map[string]string
 	// Log adds a line to the log that the client sees. It is never nil and never blocks.
 	// Any goroutine may call it until the result has been closed.
 	Log func(line string)
+	// Progress replaces the progress that the client sees. The same holds for it as for Log.
+	Progress func(progress Progress)
+}
+
+// Dialect names the lexical rules of a statement. It says nothing of its grammar or its functions.
+type Dialect string
+
+// The values of the setting tailgate.dialect.
+const (
+	// HiveDialect has backslash escapes, and double quotes around strings.
+	HiveDialect Dialect = "hive"
+	// NativeDialect has the rules of the engine.
+	NativeDialect Dialect = "native"
+)
+
+// Progress says how far a running statement has come.
+type Progress struct {
+	// Fraction runs from 0 to 1.
+	Fraction float64
+	// Headers and Rows are a table of stages. beeline draws it only with nine columns.
+	Headers []string
+	Rows    [][]string
+	Summary string
 }
 
 // HealthChecker is an optional interface of an Engine.

@@ -49,6 +49,27 @@ func (p Pattern) Matches(name string) bool {
 	return next == len(pattern)
 }
 
+// Like spells the pattern for SQL's LIKE with a backslash as the escape, in lower case.
+func (p Pattern) Like() string {
+	if p == "" {
+		return "%"
+	}
+	var like strings.Builder
+	for _, c := range p.compile() {
+		switch c {
+		case anyText:
+			like.WriteByte('%')
+		case anyCharacter:
+			like.WriteByte('_')
+		case '%', '_', '\\':
+			like.WriteString(`\` + string(c))
+		default:
+			like.WriteRune(c)
+		}
+	}
+	return like.String()
+}
+
 func (p Pattern) compile() []rune {
 	source := []rune(string(p))
 	compiled := make([]rune, 0, len(source))

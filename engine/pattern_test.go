@@ -20,3 +20,11 @@ func TestPatternMatches(t *testing.T) {
 		}
 	}
 }
+
+func TestPatternLike(t *testing.T) {
+	for pattern, want := range map[Pattern]string{"": "%", "A.*b*": "a%b%", `a\_b_\x`: `a\_b_x`, Literal(`*%\`): `*\%\\`} {
+		if got := pattern.Like(); got != want {
+			t.Errorf("%q is spelled %q, want %q", pattern, got, want)
+		}
+	}
+}

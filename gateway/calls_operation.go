@@ -113,7 +113,27 @@ func (c *connection) getOperationStatus(ctx context.Context, request *tcli.TGetO
 		failure := statusOf(status.Err)
 		reply.SqlState, reply.ErrorCode, reply.ErrorMessage = failure.SqlState, failure.ErrorCode, failure.ErrorMessage
 	}
+	if request.GetGetProgressUpdate() {
+		reply.ProgressUpdateResponse = describeProgress(o.Progress(), status)
+	}
 	return reply, nil
+}
+
+func describeProgress(progress *engine.Progress, status session.Status) *tcli.TProgressUpdateResp {
+	if progress == nil {
+		return nil
+	}
+	update := &tcli.TProgressUpdateResp{
+		HeaderNames:          progress.Headers,
+		Rows:                 progress.Rows,
+		ProgressedPercentage: progress.Fraction,
+		FooterSummary:        progress.Summary,
+		StartTime:            status.Started.UnixMilli(),
+	}
+	if status.State != session.Running {
+		update.Status = tcli.TJobExecutionStatus_COMPLETE
+	}
+	return update
 }
 
 func (c *connection) getResultSetMetadata(ctx context.Context, request *tcli.TGetResultSetMetadataReq) (apache.TStruct, error) {

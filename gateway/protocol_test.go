@@ -258,3 +258,19 @@ func TestBadFirstBytesGetAReasonAndHarmNobody(t *testing.T) {
 	c := s.connect(nil)
 	c.expectPage(next(c.execute("rows:1", false)), 0, "1")
 }
+
+func TestProgress(t *testing.T) {
+	c := startServer(t).connect(nil)
+	progress := func(operation *tcli.TOperationHandle) *tcli.TProgressUpdateResp {
+		reply, err := c.GetOperationStatus(t.Context(), &tcli.TGetOperationStatusReq{OperationHandle: operation, GetProgressUpdate: new(true)})
+		c.succeeded(reply, err)
+		return reply.ProgressUpdateResponse
+	}
+	running := progress(c.execute("progress:25 stall |", true))
+	testkit.Equal(t, []any{running.Status, running.ProgressedPercentage, running.Rows}, []any{tcli.TJobExecutionStatus_IN_PROGRESS, 0.25, [][]string{{"only"}}})
+
+	finished := c.execute("progress:100 | rows:1", false)
+	testkit.Equal(t, c.status(finished).ProgressUpdateResponse, nil)
+	testkit.Equal(t, progress(finished).Status, tcli.TJobExecutionStatus_COMPLETE)
+	testkit.Equal(t, progress(finished), nil)
+}

@@ -97,10 +97,16 @@ func (s *Server) open(ctx context.Context, c *config.Config, starters map[string
 	if err := s.startEngines(ctx, c, starters); err != nil {
 		return err
 	}
+	userEngines := map[string]string{}
+	for name, user := range c.Users {
+		userEngines[name] = user.Engine
+	}
 	budget := fetch.NewBudget(int64(c.Fetch.Memory))
 	s.sessions = session.NewManager(session.Options{
 		Engines:              s.engines,
 		DefaultEngine:        s.defaultEngine,
+		UserEngines:          userEngines,
+		Dialect:              engine.Dialect(c.Session.Dialect),
 		Budget:               budget,
 		FetchTimeout:         c.Fetch.Timeout,
 		RowCap:               c.Fetch.MaxRows,

@@ -25,7 +25,7 @@ type job struct {
 	settings settings
 	timeout  time.Duration
 	guess
-	execute func(ctx context.Context, backend engine.Session, log func(string)) (engine.Result, error)
+	execute func(ctx context.Context, backend engine.Session, o *Operation) (engine.Result, error)
 }
 
 // Execute starts a statement for a client, and does not wait for it.
@@ -35,15 +35,17 @@ func (s *Session) Execute(client *Client, statement Statement) (*Operation, erro
 	if err != nil {
 		return nil, err
 	}
-	j.execute = func(ctx context.Context, backend engine.Session, log func(string)) (engine.Result, error) {
-		return backend.Execute(ctx, engine.Request{SQL: statement.SQL, Settings: engineSettings, Log: log})
+	j.execute = func(ctx context.Context, backend engine.Session, o *Operation) (engine.Result, error) {
+		return backend.Execute(ctx, engine.Request{
+			SQL: statement.SQL, Dialect: j.settings.dialect, Settings: engineSettings, Log: o.log.add, Progress: o.setProgress,
+		})
 	}
 
 	j.guess = guessKind(statement.SQL)
 	if first := sqltext.FirstToken(statement.SQL); first.Is("SET") || first.Is("RESET") {
 		if command, ok := parseOnlySet(statement.SQL); ok {
 			j.expectsRows, j.settings.rowCap = true, 0
-			j.execute = func(ctx context.Context, _ engine.Session, _ func(string)) (engine.Result, error) {
+			j.execute = func(ctx context.Context, _ engine.Session, _ *Operation) (engine.Result, error) {
 				return s.runSet(ctx, command)
 			}
 		}
@@ -65,7 +67,7 @@ func (s *Session) Run(client *Client, task Task) (*Operation, error) {
 	return s.start(client, job{
 		settings: settings{engine: s.currentSettings().engine},
 		guess:    guess{expectsRows: true},
-		execute: func(ctx context.Context, backend engine.Session, _ func(string)) (engine.Result, error) {
+		execute: func(ctx context.Context, backend engine.Session, _ *Operation) (engine.Result, error) {
 			return task(ctx, backend)
 		},
 	})

@@ -59,9 +59,12 @@ type Options struct {
 	// Engines are keyed by name. The caller closes them after the Manager.
 	Engines       map[string]Engine
 	DefaultEngine string
-	Budget        *fetch.Budget
-	FetchTimeout  time.Duration
-	RowCap        int64
+	// UserEngines replaces DefaultEngine for the users that it names.
+	UserEngines  map[string]string
+	Dialect      engine.Dialect
+	Budget       *fetch.Budget
+	FetchTimeout time.Duration
+	RowCap       int64
 
 	SessionIdleTimeout   time.Duration
 	OperationIdleTimeout time.Duration

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/fetch"
 	"github.com/tailgate-sql/tailgate/internal/arrowrows"
 )
@@ -34,8 +35,9 @@ type Operation struct {
 	// buffer is nil while Running, and for a statement without a result set.
 	buffer *fetch.Buffer
 	// readers are the open connections that have started the operation, waited for it or fetched its rows.
-	readers map[*Client]struct{}
-	verdict *time.Timer
+	readers  map[*Client]struct{}
+	verdict  *time.Timer
+	progress *engine.Progress
 }
 
 func newOperation(s *Session, client *Client, j job) *Operation {
@@ -67,6 +69,24 @@ func (o *Operation) Status() Status {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.status
+}
+
+func (o *Operation) setProgress(progress engine.Progress) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.progress = &progress
+}
+
+// Progress returns what the engine last reported, or nil. Past Running each report is returned only once,
+// because beeline would draw it again for every row.
+func (o *Operation) Progress() *engine.Progress {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	progress := o.progress
+	if o.status.State != Running {
+		o.progress = nil
+	}
+	return progress
 }
 
 // Wait returns the status once the state has left Running, or ctx has ended.

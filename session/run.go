@@ -25,7 +25,7 @@ func (o *Operation) run(j job) {
 		if err != nil {
 			return nil, err
 		}
-		result, err := j.execute(o.ctx, backend, o.log.add)
+		result, err := j.execute(o.ctx, backend, o)
 		if err != nil {
 			return nil, err
 		}

@@ -21,14 +21,15 @@ var (
 
 // Session is one user's settings, engine sessions and operations.
 type Session struct {
-	manager  *Manager
-	handle   Handle
-	info     engine.SessionInfo
-	protocol int
-	logger   *slog.Logger
-	idle     idleTimer
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
+	manager     *Manager
+	handle      Handle
+	info        engine.SessionInfo
+	firstEngine string
+	protocol    int
+	logger      *slog.Logger
+	idle        idleTimer
+	ctx         context.Context
+	cancel      context.CancelCauseFunc
 	// work counts the goroutines that may be inside an engine. done closes after them and the engine sessions.
 	work sync.WaitGroup
 	done chan struct{}
@@ -60,13 +61,14 @@ func newSession(m *Manager, login Login) (*Session, error) {
 		done:       make(chan struct{}),
 		opening:    make(chan struct{}, 1),
 		clients:    map[*Client]struct{}{},
-		settings:   m.defaultSettings(),
+		settings:   m.defaultSettings(login.User),
 		backends:   map[string]engine.Session{},
 		operations: map[*Operation]struct{}{},
 	}
 	if s.info.Settings, err = s.settings.applyAll(m, info.Settings); err != nil {
 		return nil, err
 	}
+	s.firstEngine = s.settings.engine
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	s.idle.expire = func() { s.end(errSessionExpired) }
 	return s, m.addSession(s)
@@ -156,6 +158,10 @@ func (s *Session) backend(ctx context.Context, name string) (engine.Session, err
 
 	info := s.info
 	info.Settings = maps.Clone(info.Settings)
+	if name != s.firstEngine {
+		// The database of the URL is unlikely to exist here, which would make switching impossible.
+		info.Catalog, info.Database = "", ""
+	}
 	backend, err := guard(s.logger, func() (engine.Session, error) { return s.manager.options.Engines[name].Open(ctx, info) })
 	if err != nil {
 		return nil, err

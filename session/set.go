@@ -48,7 +48,7 @@ func (s *Session) runSet(ctx context.Context, command setCommand) (engine.Result
 			return nil, err
 		}
 		if command.reset {
-			err = s.change(ctx, own, s.manager.defaultSettings().value(own))
+			err = s.change(ctx, own, s.manager.defaultSettings(s.User()).value(own))
 		} else if command.assign {
 			err = s.change(ctx, command.key, command.value)
 		}

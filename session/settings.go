@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"regexp"
@@ -18,10 +19,11 @@ const (
 	engineKey        = "tailgate.engine"
 	fetchTimeoutKey  = "tailgate.fetch.timeout"
 	rowCapKey        = "tailgate.result.max_rows"
+	dialectKey       = "tailgate.dialect"
 	kyuubiEngineType = "kyuubi.engine.type"
 )
 
-var ownKeys = []string{engineKey, fetchTimeoutKey, rowCapKey}
+var ownKeys = []string{engineKey, fetchTimeoutKey, rowCapKey, dialectKey}
 
 var kyuubiKeys = map[string]string{
 	kyuubiEngineType: engineKey,
@@ -43,10 +45,12 @@ type settings struct {
 	engine       string
 	fetchTimeout time.Duration
 	rowCap       int64
+	dialect      engine.Dialect
 }
 
-func (m *Manager) defaultSettings() settings {
-	return settings{engine: m.options.DefaultEngine, fetchTimeout: m.options.FetchTimeout, rowCap: m.options.RowCap}
+func (m *Manager) defaultSettings(user string) settings {
+	o := &m.options
+	return settings{engine: cmp.Or(o.UserEngines[user], o.DefaultEngine), fetchTimeout: o.FetchTimeout, rowCap: o.RowCap, dialect: o.Dialect}
 }
 
 // isGatewayKey claims the whole prefix, so that a typo is an error instead of an engine's setting.
@@ -92,6 +96,10 @@ func (s *settings) apply(m *Manager, key, value string) error {
 		s.engine, err = m.findEngine(value, strings.EqualFold(key, kyuubiEngineType))
 	case fetchTimeoutKey:
 		s.fetchTimeout, err = parseDuration(value)
+	case dialectKey:
+		if s.dialect = engine.Dialect(strings.ToLower(value)); value != "" && s.dialect != engine.HiveDialect && s.dialect != engine.NativeDialect {
+			err = errors.New("want hive or native")
+		}
 	case rowCapKey:
 		s.rowCap, err = strconv.ParseInt(value, 10, 64)
 		if !strings.EqualFold(key, own) {
@@ -113,6 +121,8 @@ func (s settings) value(own string) string {
 		return s.engine
 	case fetchTimeoutKey:
 		return s.fetchTimeout.String()
+	case dialectKey:
+		return string(s.dialect)
 	default:
 		return strconv.FormatInt(s.rowCap, 10)
 	}
@@ -169,6 +179,9 @@ func readConfiguration(configuration map[string]string) (engine.SessionInfo, err
 			return info, engine.Errorf(engine.Denied, "Environment variables cannot be set: %s", key)
 		default:
 			info.Settings[bareKey(strings.TrimPrefix(key, "set:"))] = value
+			if name, isVariable := strings.CutPrefix(key, "set:hivevar:"); isVariable && !isGatewayKey(name) {
+				info.Variables = append(info.Variables, name)
+			}
 		}
 	}
 	return info, nil

@@ -12,15 +12,16 @@ func TestSettingsAtConnect(t *testing.T) {
 		configuration map[string]string
 		want          settings
 	}{
-		{map[string]string{"tailgate.fetch.timeout": "30s"}, settings{"local", 30 * time.Second, 0}},
-		{map[string]string{"set:hiveconf:kyuubi.session.engine.flink.fetch.timeout": "PT1M0.5S"}, settings{"local", 60500 * time.Millisecond, 0}},
-		{map[string]string{"set:hivevar:tailgate.fetch.timeout": "1500"}, settings{"local", 1500 * time.Millisecond, 0}},
-		{map[string]string{"set:tailgate.fetch.timeout": "P1DT2H"}, settings{"local", 26 * time.Hour, 0}},
-		{map[string]string{"kyuubi.session.engine.flink.max.rows": "5"}, settings{"local", 0, 5}},
-		{map[string]string{"kyuubi.operation.result.max.rows": "-1"}, settings{"local", 0, 0}},
-		{map[string]string{"set:hivevar:kyuubi.operation.result.max.rows": "5", "set:hiveconf:tailgate.result.max_rows": "7"}, settings{"local", 0, 7}},
-		{map[string]string{"tailgate.engine": "warehouse"}, settings{"warehouse", 0, 0}},
-		{map[string]string{"kyuubi.engine.type": "spark_sql"}, settings{"warehouse", 0, 0}},
+		{map[string]string{"tailgate.fetch.timeout": "30s"}, settings{"local", 30 * time.Second, 0, ""}},
+		{map[string]string{"set:hiveconf:kyuubi.session.engine.flink.fetch.timeout": "PT1M0.5S"}, settings{"local", 60500 * time.Millisecond, 0, ""}},
+		{map[string]string{"set:hivevar:tailgate.fetch.timeout": "1500"}, settings{"local", 1500 * time.Millisecond, 0, ""}},
+		{map[string]string{"set:tailgate.fetch.timeout": "P1DT2H"}, settings{"local", 26 * time.Hour, 0, ""}},
+		{map[string]string{"kyuubi.session.engine.flink.max.rows": "5"}, settings{"local", 0, 5, ""}},
+		{map[string]string{"kyuubi.operation.result.max.rows": "-1"}, settings{"local", 0, 0, ""}},
+		{map[string]string{"set:hivevar:kyuubi.operation.result.max.rows": "5", "set:hiveconf:tailgate.result.max_rows": "7"}, settings{"local", 0, 7, ""}},
+		{map[string]string{"tailgate.dialect": "Native"}, settings{"local", 0, 0, "native"}},
+		{map[string]string{"tailgate.engine": "warehouse"}, settings{"warehouse", 0, 0, ""}},
+		{map[string]string{"kyuubi.engine.type": "spark_sql"}, settings{"warehouse", 0, 0, ""}},
 	} {
 		withSession(t, func(t *testing.T, f *fixture) {
 			testkit.Must(t, f.open(c.configuration))
@@ -37,6 +38,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 			{"tailgate.fetch.timeout", "-1s", "want a duration"},
 			{"tailgate.fetch.timeout", "PT", "want a duration"},
 			{"tailgate.result.max_rows", "-1", "number of rows"},
+			{"tailgate.dialect", "ansi", "hive or native"},
 			{"tailgate.engine", "nope", "local, warehouse"},
 			{"kyuubi.engine.type", "FLINK_SQL", `"flink"`},
 			{"set:env:PATH", "x", "Environment"},
@@ -68,7 +70,7 @@ func TestSetAndReset(t *testing.T) {
 		f.expectError(f.run("stall"), "Fetch timed out")
 		f.expect(f.run("SET 'kyuubi.operation.result.max.rows' = '2'"), "kyuubi.operation.result.max.rows 2")
 		f.expectError(f.run("SET tailgate.result.max_rows=many"), "number of rows")
-		f.expect(f.run("SET"), "tailgate.engine local tailgate.fetch.timeout 2s tailgate.result.max_rows 2")
+		f.expect(f.run("SET"), "tailgate.engine local tailgate.fetch.timeout 2s tailgate.result.max_rows 2 tailgate.dialect ")
 		f.expect(f.run("rows:3"), "1 2")
 		f.expect(f.run("RESET tailgate.result.max_rows"), "tailgate.result.max_rows 0")
 		f.expect(f.run("SET tailgate.fetch.timeout"), "tailgate.fetch.timeout 2s")
@@ -84,5 +86,25 @@ func TestSwitchingEnginesKeepsBothSessions(t *testing.T) {
 		}
 		testkit.Equal(t, []string{f.remote.LastRequest.Load().SQL, f.local.LastRequest.Load().SQL}, []string{"rows:1", "rows:2"})
 		testkit.Equal(t, []int64{f.remote.Sessions.Load(), f.local.Sessions.Load()}, []int64{1, 1})
+	})
+}
+
+func TestDatabaseOfTheLoginIsForTheFirstEngineOnly(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		testkit.Must(t, f.open(map[string]string{"use:database": "sales", "set:hivevar:day": "1"}))
+		f.expect(f.run("SET tailgate.engine=warehouse"), "tailgate.engine warehouse")
+		first, second := f.local.LastSession.Load(), f.remote.LastSession.Load()
+		testkit.Equal(t, []any{first.Database, second.Database, second.Variables}, []any{"sales", "", []string{"day"}})
+	})
+}
+
+func TestUsersDefaultEngine(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		f.manager.options.UserEngines = map[string]string{"ada": "warehouse"}
+		testkit.Must(t, f.open(nil))
+		f.expect(f.run("SET tailgate.engine"), "tailgate.engine warehouse")
+		testkit.Must(t, f.open(map[string]string{"tailgate.engine": "local"}))
+		f.expect(f.run("SET tailgate.engine"), "tailgate.engine local")
+		f.expect(f.run("RESET tailgate.engine"), "tailgate.engine warehouse")
 	})
 }

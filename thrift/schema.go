@@ -3,6 +3,7 @@ package thrift
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/tailgate-sql/tailgate/internal/hivetype"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
@@ -65,22 +66,42 @@ func TypeOf(dataType arrow.DataType) ColumnType {
 	return ColumnType{ID: id}
 }
 
+// describeType prefers the type that a field declares to the one that carries its values.
+func describeType(field arrow.Field) *tcli.TPrimitiveTypeEntry {
+	columnType := TypeOf(field.Type)
+	id, arguments := columnType.ID, []int32{columnType.Precision, columnType.Scale}
+	if declared := hivetype.Declared(field); declared != "" {
+		var base string
+		var err error
+		base, arguments = hivetype.Parse(declared)
+		if id, err = tcli.TTypeIdFromString(base + "_TYPE"); err != nil {
+			id = columnType.ID
+		}
+	}
+	entry := &tcli.TPrimitiveTypeEntry{Type: id}
+	if names := qualifierNames[id]; len(names) > 0 && len(names) == len(arguments) {
+		entry.TypeQualifiers = &tcli.TTypeQualifiers{Qualifiers: map[string]*tcli.TTypeQualifierValue{}}
+		for i, name := range names {
+			entry.TypeQualifiers.Qualifiers[name] = &tcli.TTypeQualifierValue{I32Value: &arguments[i]}
+		}
+	}
+	return entry
+}
+
+var qualifierNames = map[tcli.TTypeId][]string{
+	tcli.TTypeId_DECIMAL_TYPE: {"precision", "scale"},
+	tcli.TTypeId_VARCHAR_TYPE: {"characterMaximumLength"},
+	tcli.TTypeId_CHAR_TYPE:    {"characterMaximumLength"},
+}
+
 // DescribeSchema returns the result metadata for schema. Every column, a complex one too,
 // gets a single primitive entry, because that is all that clients read.
 func DescribeSchema(schema *arrow.Schema) *tcli.TTableSchema {
 	columns := make([]*tcli.TColumnDesc, schema.NumFields())
 	for i, field := range schema.Fields() {
-		columnType := TypeOf(field.Type)
-		entry := &tcli.TPrimitiveTypeEntry{Type: columnType.ID}
-		if columnType.ID == tcli.TTypeId_DECIMAL_TYPE {
-			entry.TypeQualifiers = &tcli.TTypeQualifiers{Qualifiers: map[string]*tcli.TTypeQualifierValue{
-				"precision": {I32Value: &columnType.Precision},
-				"scale":     {I32Value: &columnType.Scale},
-			}}
-		}
 		columns[i] = &tcli.TColumnDesc{
 			ColumnName: field.Name,
-			TypeDesc:   &tcli.TTypeDesc{Types: []*tcli.TTypeEntry{{PrimitiveEntry: entry}}},
+			TypeDesc:   &tcli.TTypeDesc{Types: []*tcli.TTypeEntry{{PrimitiveEntry: describeType(field)}}},
 			Position:   int32(i + 1),
 		}
 	}

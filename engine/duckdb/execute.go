@@ -1,6 +1,7 @@
 package duckdb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -9,11 +10,12 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
+	"github.com/tailgate-sql/tailgate/engine/internal/dialect"
 	"github.com/tailgate-sql/tailgate/internal/sqltext"
 )
 
 func (s *session) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
-	statement, err := parseOne(request.SQL)
+	statement, err := parseOne(request)
 	if err != nil {
 		return nil, err
 	}
@@ -35,10 +37,15 @@ func (s *session) Execute(ctx context.Context, request engine.Request) (engine.R
 
 var optionsHint = regexp.MustCompile(`(?i)^/\*\+.*\bOPTIONS\s*\(`)
 
-func parseOne(sql string) (sqltext.Statement, error) {
-	tokens, err := sqltext.Lex(sql)
+func parseOne(request engine.Request) (sqltext.Statement, error) {
+	request.Dialect = cmp.Or(request.Dialect, engine.HiveDialect)
+	tokens, err := dialect.Read(sqltext.DuckDB, request)
+	if err == nil && request.Dialect == engine.NativeDialect {
+		// A stream's definition is stored as it is spelled here, and read again by Hive's rules.
+		tokens, err = sqltext.Lex(sqltext.Hive.Spell(tokens))
+	}
 	if err != nil {
-		return nil, &engine.Error{Class: engine.Invalid, SQLState: "42601", Message: "Syntax error: " + err.Error(), Cause: err}
+		return nil, err
 	}
 	if slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Kind == sqltext.Comment && optionsHint.MatchString(t.Text) }) {
 		return nil, engine.Errorf(engine.Unsupported, "The OPTIONS hint is not supported; put the options in a CREATE TABLE")
@@ -47,7 +54,7 @@ func parseOne(sql string) (sqltext.Statement, error) {
 	if len(statements) != 1 {
 		return nil, engine.Errorf(engine.Invalid, "Send one statement at a time; this call has %d, and none was run", len(statements))
 	}
-	return escapeLikePatterns(quoteDefault(statements[0])), nil
+	return quoteDefault(statements[0]), nil
 }
 
 func standardSQL(statement sqltext.Statement) (string, error) {

@@ -43,6 +43,7 @@ type user struct {
 	session engine.Session
 	spec    engine.Spec
 	log     testkit.Output
+	dialect engine.Dialect
 }
 
 func newUser(t *testing.T, configuration string) *user {
@@ -76,7 +77,7 @@ func (u *user) another() *user {
 }
 
 func (u *user) execute(sql string) (engine.Result, error) {
-	result, err := u.session.Execute(u.t.Context(), engine.Request{SQL: sql, Log: func(line string) { _, _ = fmt.Fprintln(&u.log, line) }})
+	result, err := u.session.Execute(u.t.Context(), engine.Request{SQL: sql, Dialect: u.dialect, Log: func(line string) { _, _ = fmt.Fprintln(&u.log, line) }})
 	if err == nil {
 		u.t.Cleanup(func() { testkit.Must(u.t, result.Close(context.Background())) })
 	}

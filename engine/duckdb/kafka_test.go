@@ -184,3 +184,13 @@ func TestRecordsDeletedBeforeTheyAreReadAreAnError(t *testing.T) {
 	_, err = u.read(stream, 1)
 	testkit.Fails(t, err, "no longer has offset 0")
 }
+
+func TestNativeDialect(t *testing.T) {
+	u, cluster := newKafkaUser(t)
+	cluster.CreateTopic(t, "paths", 1)
+	cluster.Produce(t, "paths", `{"a \\b": "x\\yz"}`)
+	u.dialect = engine.NativeDialect
+	u.run(cluster.DDL("paths", "paths", `"a \b" STRING`, "'scan.bounded.mode'='latest-offset'"))
+	u.expect(`SELECT "a \b" LIKE 'x\_z', 'c:\' FROM paths`, `true|c:\`)
+	u.expectError(`SELECT 1 WHERE 'a' = 'x\' OR true --'`, "tailgate.dialect=hive")
+}

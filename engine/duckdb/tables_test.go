@@ -38,7 +38,14 @@ func TestInlinedParametersStayValues(t *testing.T) {
 		for range r.IntN(8) {
 			value += pieces[r.IntN(len(pieces))]
 		}
-		u.expect("SELECT /* ' */ lower(hex('"+escape.Replace(value)+"')) AS `a'b`, 'end' -- '", hex.EncodeToString([]byte(value))+"|end")
+		query, want := "SELECT /* ' */ lower(hex('"+escape.Replace(value)+"'))", hex.EncodeToString([]byte(value))+"|end"
+		u.expect(query+" AS `a b`, 'end' -- \"", want)
+		// Apostrophes like these can make the text look like an attack through Hive JDBC.
+		if got, err := u.try(query + " AS `a'b`, 'end' -- '"); err != nil {
+			testkit.Fails(t, err, "ends with a backslash")
+		} else {
+			testkit.Equal(t, got, want)
+		}
 	}
 }
 

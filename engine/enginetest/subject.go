@@ -23,7 +23,9 @@ type subject struct {
 	results []engine.Result
 }
 
-func request(sql string) engine.Request { return engine.Request{SQL: sql, Log: func(string) {}} }
+func request(sql string) engine.Request {
+	return engine.Request{SQL: sql, Log: func(string) {}, Progress: func(engine.Progress) {}}
+}
 
 func (s *subject) execute(ctx context.Context, sql string) (engine.Result, error) {
 	if sql == "" {

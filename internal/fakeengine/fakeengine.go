@@ -20,6 +20,7 @@ import (
 //	sleep:D    wait for a duration
 //	stubborn:D the same, deaf to cancellation
 //	log:TEXT   write to the operation's log
+//	progress:N report N percent
 //	repeat     start the steps of Next again
 //	stall, fail, panic, empty
 //
@@ -73,7 +74,7 @@ var schema = arrowrows.Strings("n")
 
 func (s session) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
 	s.engine.LastRequest.Store(&request)
-	r := &result{engine: s.engine, log: request.Log, info: engine.ResultInfo{Schema: schema}}
+	r := &result{engine: s.engine, log: request.Log, progress: request.Progress, info: engine.ResultInfo{Schema: schema}}
 	before, after, split := strings.Cut(request.SQL, "|")
 	if !split {
 		before, after = "", before
@@ -105,6 +106,7 @@ func (s session) Execute(ctx context.Context, request engine.Request) (engine.Re
 type result struct {
 	engine               *Engine
 	log                  func(string)
+	progress             func(engine.Progress)
 	info                 engine.ResultInfo
 	steps                []string
 	nextStep, made       int
@@ -149,6 +151,8 @@ func (r *result) step(ctx context.Context, word string) (batch engine.Batch, err
 		<-ctx.Done()
 	case "log":
 		r.log(argument)
+	case "progress":
+		r.progress(engine.Progress{Fraction: float64(count) / 100, Headers: []string{"STAGE"}, Rows: [][]string{{"only"}}, Summary: argument + "%"})
 	case "repeat":
 		r.nextStep = 0
 	case "fail":

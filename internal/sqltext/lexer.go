@@ -1,5 +1,5 @@
-// Package sqltext reads SQL by Hive's lexical rules: single or double quotes make a string,
-// a backslash escapes inside one, and back-quotes make a name.
+// Package sqltext splits SQL into tokens, and spells them again for an engine. Unless other Rules are named
+// it reads by Hive's: single or double quotes make a string, a backslash escapes inside one, and back-quotes make a name.
 package sqltext
 
 import (
@@ -57,19 +57,27 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s at line %d, column %d", e.Problem, e.Line, e.Column)
 }
 
+// at places the error at an offset of sql.
+func (e *Error) at(sql string, offset int) *Error {
+	before := sql[:offset]
+	e.Line = strings.Count(before, "\n") + 1
+	e.Column = utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
+	return e
+}
+
+// Lex reads by Hive's rules.
+func Lex(sql string) ([]Token, error) { return Hive.Lex(sql) }
+
 // Lex splits sql into tokens whose Text adds up to sql. On an error it returns the tokens before it.
-func Lex(sql string) ([]Token, error) {
+func (rules Rules) Lex(sql string) ([]Token, error) {
 	var tokens []Token
 	for offset := 0; offset < len(sql); {
-		token, problem := scan(sql[offset:])
+		token, problem := rules.scan(sql[offset:])
 		if problem == nil && !utf8.ValidString(token.Text) {
 			problem = &Error{Problem: "text that is not UTF-8"}
 		}
 		if problem != nil {
-			before := sql[:offset]
-			problem.Line = strings.Count(before, "\n") + 1
-			problem.Column = utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
-			return tokens, problem
+			return tokens, problem.at(sql, offset)
 		}
 		tokens = append(tokens, token)
 		offset += len(token.Text)
@@ -80,7 +88,7 @@ func Lex(sql string) ([]Token, error) {
 // FirstToken returns the first token that is not blank, or the zero Token, without reading the rest.
 func FirstToken(sql string) Token {
 	for sql != "" {
-		token, _ := scan(sql)
+		token, _ := Hive.scan(sql)
 		if !token.IsBlank() {
 			return token
 		}
@@ -89,17 +97,23 @@ func FirstToken(sql string) Token {
 	return Token{}
 }
 
-func scan(s string) (Token, *Error) {
+func (rules Rules) scan(s string) (Token, *Error) {
 	first, size := utf8.DecodeRuneInString(s)
 	switch {
+	case first == '"' && rules.doubleQuotedNames:
+		return scanQuoted(s, QuotedName, "quoted name", false)
 	case first == '\'' || first == '"':
-		return scanQuoted(s, String, "string")
+		return scanQuoted(s, String, "string", !rules.rawStrings)
 	case first == '`':
-		return scanQuoted(s, QuotedName, "back-quoted name")
-	case strings.HasPrefix(s, "--"):
+		return scanQuoted(s, QuotedName, "back-quoted name", false)
+	case rules.calcite && strings.HasPrefix(s, hintStart):
+		return Verbatim(hintStart), nil
+	case rules.calcite && strings.HasPrefix(s, hintEnd):
+		return Verbatim(hintEnd), nil
+	case strings.HasPrefix(s, "--") || rules.calcite && strings.HasPrefix(s, "//"):
 		return scanWhile(s, Comment, func(r rune) bool { return r != '\n' && r != '\r' }), nil
 	case strings.HasPrefix(s, "/*"):
-		return scanBlockComment(s)
+		return scanBlockComment(s, !rules.flatComments)
 	case first == 0:
 		return Token{}, &Error{Problem: "NUL character"}
 	case isSpace(first):
@@ -128,13 +142,15 @@ func scanWhile(s string, kind Kind, belongs func(rune) bool) Token {
 	return Token{Kind: kind, Text: s, Value: s}
 }
 
-func scanBlockComment(s string) (Token, *Error) {
+func scanBlockComment(s string, nests bool) (Token, *Error) {
 	depth := 0
 	for i := 0; i+1 < len(s); i++ {
 		switch s[i : i+2] {
 		case "/*":
-			depth++
-			i++
+			if nests || depth == 0 {
+				depth++
+				i++
+			}
 		case "*/":
 			depth--
 			i++
@@ -146,12 +162,12 @@ func scanBlockComment(s string) (Token, *Error) {
 	return Token{}, &Error{Problem: "unterminated comment", Unterminated: true}
 }
 
-func scanQuoted(s string, kind Kind, what string) (Token, *Error) {
+func scanQuoted(s string, kind Kind, what string, escapes bool) (Token, *Error) {
 	quote := s[0]
 	var value strings.Builder
 	for i := 1; i < len(s); {
 		switch c := s[i]; {
-		case c == '\\' && kind == String && i+1 < len(s):
+		case c == '\\' && escapes && i+1 < len(s):
 			decoded, size := unescape(s[i:])
 			value.WriteString(decoded)
 			i += size

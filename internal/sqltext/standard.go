@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Standard spells the statement for an engine with standard quoting, such as DuckDB.
+// Standard spells the statement for DuckDB, which has C strings and dollar quotes to beware of.
 // The engine finds the same strings and names in the result that Hive's rules find in the original.
 func (s Statement) Standard() (string, error) {
 	var sql strings.Builder
@@ -30,6 +30,20 @@ func (s Statement) Standard() (string, error) {
 	return sql.String(), nil
 }
 
+// EscapeLikePatterns makes \_ and \% literal in LIKE 'pattern', as they are in Hive. Standard SQL has no default escape.
+func (s Statement) EscapeLikePatterns() Statement {
+	if r := s.Reader(); r.Accept("SHOW") {
+		return s
+	}
+	return s.Replace(func(previous, token Token, after Reader) Token {
+		isPattern := token.Kind == String && (previous.Is("LIKE") || previous.Is("ILIKE"))
+		if isPattern && (strings.Contains(token.Value, `\_`) || strings.Contains(token.Value, `\%`)) && !after.AcceptAny("ESCAPE", "|", ":", "COLLATE") {
+			return Verbatim(" " + QuoteString(token.Value) + ` ESCAPE '\' `)
+		}
+		return token
+	})
+}
+
 // blank keeps line breaks, so that the engine's line numbers are the user's.
 func blank(text string) string {
 	if lines := strings.Count(text, "\n"); lines > 0 {
@@ -47,7 +61,7 @@ func opensDollarQuote(after Statement) bool {
 
 // QuoteString returns a standard SQL expression whose value is s.
 func QuoteString(s string) string {
-	quoted := "'" + strings.ReplaceAll(s, "'", "''") + "'"
+	quoted := DuckDB.QuoteString(s)
 	if strings.Contains(s, "\x00") {
 		// A NUL would end the statement in a C string.
 		return "(" + strings.ReplaceAll(quoted, "\x00", "'||chr(0)||'") + ")"
@@ -56,10 +70,4 @@ func QuoteString(s string) string {
 }
 
 // QuoteName returns the standard SQL spelling of a name, given in its parts.
-func QuoteName(path ...string) string {
-	quoted := make([]string, len(path))
-	for i, part := range path {
-		quoted[i] = `"` + strings.ReplaceAll(part, `"`, `""`) + `"`
-	}
-	return strings.Join(quoted, ".")
-}
+func QuoteName(path ...string) string { return DuckDB.QuoteName(path...) }

@@ -85,6 +85,17 @@ func (s Statement) Outermost() (outermost Statement) {
 	return outermost
 }
 
+// Replace overwrites each token that is not blank with what change makes of it, given its neighbours.
+func (s Statement) Replace(change func(previous, token Token, after Reader) Token) Statement {
+	var previous Token
+	for i, token := range s {
+		if !token.IsBlank() {
+			s[i], previous = change(previous, token, s[i+1:].Reader()), token
+		}
+	}
+	return s
+}
+
 // Reader walks over a statement and skips its blanks. A copy is an independent position.
 type Reader struct{ rest Statement }
 

@@ -137,13 +137,16 @@ func Columns(filter engine.Filter, name engine.Pattern) session.Task {
 }
 
 func columnRow(column engine.Column, position int) []any {
-	t := jdbcTypeOf(column.Type)
+	t, name := jdbcTypeOf(column.Type), typeName(column.Type)
+	if column.TypeName != "" {
+		t, name = declaredType(column.TypeName), column.TypeName
+	}
 	nullable, isNullable := 0, "NO"
 	if column.Nullable {
 		nullable, isNullable = 1, "YES"
 	}
 	return []any{
-		column.Table.Catalog, column.Table.Schema, column.Table.Name, column.Name, t.code, typeName(column.Type), t.precision,
+		column.Table.Catalog, column.Table.Schema, column.Table.Name, column.Name, t.code, name, t.precision,
 		nil, t.scale, t.radix, nullable, column.Comment, nil, nil, nil, nil, position, isNullable, nil, nil, nil, nil, "NO",
 	}
 }

@@ -1,6 +1,7 @@
 package jdbcmeta
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/arrowrows"
+	"github.com/tailgate-sql/tailgate/internal/hivetype"
 	"github.com/tailgate-sql/tailgate/thrift"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
@@ -48,6 +50,23 @@ func jdbcTypeOf(dataType arrow.DataType) jdbcType {
 	t := jdbcTypes[slices.IndexFunc(jdbcTypes, func(t jdbcType) bool { return t.id == wire.ID })]
 	if wire.ID == tcli.TTypeId_DECIMAL_TYPE {
 		t.precision, t.scale = int(wire.Precision), int(wire.Scale)
+	}
+	return t
+}
+
+// declaredType finds a type by Hive's name for it.
+func declaredType(name string) jdbcType {
+	const sqlChar, sqlVarchar, sqlOther = 1, 12, 1111
+	base, arguments := hivetype.Parse(name)
+	t := jdbcType{code: cmp.Or(map[string]int{"CHAR": sqlChar, "VARCHAR": sqlVarchar}[base], sqlOther)}
+	if i := slices.IndexFunc(jdbcTypes, func(t jdbcType) bool { return t.name == base }); i >= 0 {
+		t = jdbcTypes[i]
+	}
+	if len(arguments) > 0 {
+		t.precision = int(arguments[0])
+	}
+	if len(arguments) > 1 {
+		t.scale = int(arguments[1])
 	}
 	return t
 }

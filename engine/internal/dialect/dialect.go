@@ -1,0 +1,54 @@
+// Package dialect reads a statement by the setting tailgate.dialect, for an engine whose lexical rules are not Hive's.
+package dialect
+
+import (
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/sqltext"
+)
+
+// Read returns the tokens of the request, without the semicolons at its end. native.Spell makes SQL of them again.
+func Read(native sqltext.Rules, request engine.Request) (sqltext.Statement, error) {
+	rules := native
+	switch request.Dialect {
+	case engine.HiveDialect:
+		rules = native.AsHive()
+		if err := CheckBackslashes(rules, request.SQL); err != nil {
+			return nil, err
+		}
+	case engine.NativeDialect:
+		if native.MayHideEscape(request.SQL) {
+			return nil, syntaxError(`The statement was not run: its \' may be a quote in a parameter, as Hive clients write one, ` +
+				`and tailgate.dialect=native would end the string there. Use SET tailgate.dialect=hive for statements with parameters`)
+		}
+	default:
+		if difference := native.FirstDifference(request.SQL); difference != nil {
+			return nil, syntaxError("The statement was not run: it has " + difference.Error() + ", which Hive and this engine read differently. " +
+				`Choose with SET tailgate.dialect=hive, where \' is a quote and "text" a string, as in the parameters of JDBC and Python clients; ` +
+				"or with SET tailgate.dialect=native for the engine's own rules")
+		}
+	}
+	tokens, err := rules.Lex(request.SQL)
+	if err != nil {
+		return nil, syntaxError("Syntax error: " + err.Error())
+	}
+	for len(tokens) > 0 && (tokens[len(tokens)-1].IsBlank() || tokens[len(tokens)-1].Is(";")) {
+		tokens = tokens[:len(tokens)-1]
+	}
+	if request.Dialect == engine.HiveDialect {
+		return sqltext.Statement(tokens).EscapeLikePatterns(), nil
+	}
+	return tokens, nil
+}
+
+// CheckBackslashes is for text that will be read by Hive's rules. Hive JDBC does not double a parameter's backslashes.
+func CheckBackslashes(rules sqltext.Rules, sql string) error {
+	if rules.MayHideTrailingBackslash(sql) {
+		return syntaxError(`The statement was not run: its \' may be a parameter that ends with a backslash, which would turn the next one into SQL. ` +
+			"Double the backslashes in such a value; if there is none, take the apostrophe out of the comment or the quoted text that follows")
+	}
+	return nil
+}
+
+func syntaxError(message string) error {
+	return &engine.Error{Class: engine.Invalid, SQLState: "42601", Message: message}
+}

@@ -1,0 +1,37 @@
+// Package hivetype lets an Arrow field declare the Hive type that clients see. A value that a backend
+// sends as text can then travel as that text, with no conversion that could change it.
+package hivetype
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+const metadataKey = "tailgate.hive_type"
+
+// Field returns a nullable field that clients see as typeName.
+// The carrier must be the Arrow type of the protocol's column for that type, which for most is a string.
+func Field(name string, carrier arrow.DataType, typeName string) arrow.Field {
+	return arrow.Field{Name: name, Type: carrier, Nullable: true, Metadata: arrow.NewMetadata([]string{metadataKey}, []string{typeName})}
+}
+
+// Declared returns the type that Field was given, or nothing.
+func Declared(field arrow.Field) string {
+	name, _ := field.Metadata.GetValue(metadataKey)
+	return name
+}
+
+// Parse splits a name such as decimal(10,2) or ARRAY<INT> into its first word, in upper case, and the numbers after it.
+func Parse(typeName string) (base string, arguments []int32) {
+	head, _, _ := strings.Cut(typeName, "<")
+	base, list, _ := strings.Cut(head, "(")
+	list, _, _ = strings.Cut(list, ")")
+	for text := range strings.SplitSeq(list, ",") {
+		if number, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32); err == nil {
+			arguments = append(arguments, int32(number))
+		}
+	}
+	return strings.ToUpper(strings.TrimSpace(base)), arguments
+}

@@ -1,0 +1,95 @@
+package sqltext
+
+import (
+	"regexp"
+	"strings"
+	"unicode/utf8"
+)
+
+const escapedQuote = `\'`
+
+// contraction shows that a reading has ended a string in the middle of an English word.
+var contraction = regexp.MustCompile(`^(?:t|s|ll|re|ve)\b`)
+
+// MayHideEscape reports whether sql could hold a parameter that a Hive client inlined with \', and whose
+// insides these rules would take for SQL. They must be rules without escapes.
+func (rules Rules) MayHideEscape(sql string) bool {
+	return strings.Contains(sql, escapedQuote) && rules.hasOtherReading(sql, func(s string) (sizes []int, scanned int) {
+		if token, problem := Hive.scan(s); problem == nil {
+			return []int{len(token.Text)}, len(token.Text)
+		}
+		return nil, len(s)
+	})
+}
+
+// MayHideTrailingBackslash reports whether sql could hold a parameter that ends with a backslash, which
+// these rules would take for an escape. What lies between the parameters then becomes strings and they become SQL,
+// and that reads to the end only if a comment or other quotes swallow the last apostrophe.
+func (rules Rules) MayHideTrailingBackslash(sql string) bool {
+	return strings.Contains(sql, escapedQuote) && rules.swallowsApostrophe(sql) && rules.hasOtherReading(sql, func(s string) (sizes []int, scanned int) {
+		for scanned = 1; scanned < len(s) && s[scanned] != '\''; scanned++ {
+			if s[scanned] != '\\' {
+				continue
+			}
+			// No statement has a word right after a parameter, and most apostrophes are followed by one.
+			if after, escaped := strings.CutPrefix(s[scanned:], escapedQuote); escaped && !startsWord(after) {
+				sizes = append(sizes, scanned+len(escapedQuote))
+			}
+			scanned++
+		}
+		return sizes, scanned
+	})
+}
+
+func startsWord(s string) bool {
+	first, size := utf8.DecodeRuneInString(s)
+	return size > 0 && isWordPart(first)
+}
+
+func (rules Rules) swallowsApostrophe(sql string) bool {
+	tokens, _ := rules.Lex(sql)
+	afterEscape := false
+	for _, token := range tokens {
+		if token.Text[0] == '\'' {
+			afterEscape = afterEscape || strings.Contains(token.Text, escapedQuote)
+		} else if afterEscape && strings.Contains(token.Text, "'") {
+			return true
+		}
+	}
+	return false
+}
+
+// hasOtherReading reports whether sql can be read to its end with at least one string of another size than
+// the rules give it. otherSizes offers those for the string that starts s, and says how far it had to look.
+func (rules Rules) hasOtherReading(sql string, otherSizes func(s string) (sizes []int, scanned int)) bool {
+	const byTheRules, otherwise = 1, 2
+	// reached marks the offsets at which a token starts, under each kind of reading.
+	reached := make([]uint8, len(sql)+1)
+	reached[0] = byTheRules
+	// Text that is made to be read in very many ways is refused rather than worked through.
+	budget := 256 * len(sql)
+	for offset := 0; offset < len(sql) && budget >= 0; offset++ {
+		// No engine takes a backslash outside a string.
+		if reached[offset] == 0 || sql[offset] == '\\' {
+			continue
+		}
+		token, problem := rules.scan(sql[offset:])
+		end := offset + len(token.Text)
+		if budget -= len(token.Text); problem != nil {
+			budget -= len(sql) - offset
+		} else if token.Kind != String || !contraction.MatchString(sql[end:]) {
+			reached[end] |= reached[offset]
+		}
+		if sql[offset] != '\'' {
+			continue
+		}
+		sizes, scanned := otherSizes(sql[offset:])
+		budget -= scanned
+		for _, size := range sizes {
+			if size != len(token.Text) {
+				reached[offset+size] |= otherwise
+			}
+		}
+	}
+	return budget < 0 || reached[len(sql)]&otherwise != 0
+}
