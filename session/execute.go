@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
 )
 
 // Statement is what a client asks to run.
@@ -42,24 +41,13 @@ func (s *Session) Execute(client *Client, statement Statement) (*Operation, erro
 	}
 
 	j.guess = guessKind(statement.SQL)
-	if first := sqltext.FirstToken(statement.SQL); first.Is("SET") || first.Is("RESET") {
-		if command, ok := parseOnlySet(statement.SQL); ok {
-			j.expectsRows, j.settings.rowCap = true, 0
-			j.execute = func(ctx context.Context, _ engine.Session, _ *Operation) (engine.Result, error) {
-				return s.runSet(ctx, command)
-			}
+	if command, ok := parseOwnSet(statement.SQL); ok {
+		j.expectsRows, j.settings.rowCap = true, 0
+		j.execute = func(ctx context.Context, _ engine.Session, _ *Operation) (engine.Result, error) {
+			return s.runSet(ctx, command)
 		}
 	}
 	return s.start(client, j)
-}
-
-// parseOnlySet leaves text that Hive's rules cannot read to the engine, whose rules may differ.
-func parseOnlySet(sql string) (setCommand, bool) {
-	statements, err := sqltext.Parse(sql)
-	if err != nil || len(statements) != 1 {
-		return setCommand{}, false
-	}
-	return parseSet(statements[0])
 }
 
 // Run starts a task on the session's current engine. Its result is exempt from the row cap.

@@ -2,60 +2,39 @@ package session
 
 import (
 	"context"
-	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/arrowrows"
 	"github.com/tailgate-sql/tailgate/internal/sqltext"
 )
 
-// setCommand is a SET or RESET of the gateway's own settings. Those of other keys go to the engine.
-type setCommand struct {
-	// key is empty for a bare SET, which lists the settings.
-	key, value    string
-	assign, reset bool
+// parseOwnSet finds a SET or RESET of the gateway's own settings, or the bare SET that lists them. Any other goes to the engine.
+func parseOwnSet(sql string) (sqltext.Setting, bool) {
+	command, ok := sqltext.ParseSetting(sql)
+	command.Key = bareKey(command.Key)
+	return command, ok && (isGatewayKey(command.Key) || command.Key == "" && !command.Reset)
 }
 
-// parseSet reads Hive's `SET key=value` and Flink's `SET 'key' = 'value'`.
-func parseSet(statement sqltext.Statement) (command setCommand, ok bool) {
-	r := statement.Reader()
-	if command.reset = r.Accept("RESET"); !command.reset && !r.Accept("SET") {
-		return command, false
-	}
-	if r.Done() {
-		return command, !command.reset
-	}
-	var key strings.Builder
-	for !r.Done() && !r.Peek().Is("=") {
-		key.WriteString(r.Next().Value)
-	}
-	command.key, command.assign = bareKey(key.String()), r.Accept("=")
-	if command.value = r.Rest().Text(); len(r.Rest()) == 1 {
-		command.value = r.Peek().Value
-	}
-	return command, isGatewayKey(command.key)
-}
-
-func (s *Session) runSet(ctx context.Context, command setCommand) (engine.Result, error) {
+func (s *Session) runSet(ctx context.Context, command sqltext.Setting) (engine.Result, error) {
 	var rows [][]any
-	if command.key == "" {
+	if command.Key == "" {
 		for _, key := range ownKeys {
 			rows = append(rows, []any{key, s.currentSettings().value(key)})
 		}
 	} else {
-		own, err := ownKey(command.key)
+		own, err := ownKey(command.Key)
 		if err != nil {
 			return nil, err
 		}
-		if command.reset {
+		if command.Reset {
 			err = s.change(ctx, own, s.manager.defaultSettings(s.User()).value(own))
-		} else if command.assign {
-			err = s.change(ctx, command.key, command.value)
+		} else if command.Assign {
+			err = s.change(ctx, command.Key, command.Value)
 		}
 		if err != nil {
 			return nil, err
 		}
-		rows = [][]any{{command.key, s.currentSettings().value(own)}}
+		rows = [][]any{{command.Key, s.currentSettings().value(own)}}
 	}
 	return engine.NewResult(arrowrows.Build(arrowrows.Strings("key", "value"), rows)), nil
 }

@@ -85,7 +85,7 @@ func (t *transport) loginPlain(user, password string) error {
 		return fmt.Errorf("SASL handshake: %w", err)
 	}
 	if status != saslComplete {
-		return fmt.Errorf("login refused: %s", reason)
+		return &Error{SQLState: "28000", Message: "login refused: " + reason}
 	}
 	t.framed = true
 	return nil

@@ -11,6 +11,9 @@ import (
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb"
+	"github.com/tailgate-sql/tailgate/engine/flink"
+	"github.com/tailgate-sql/tailgate/engine/hive"
+	"github.com/tailgate-sql/tailgate/engine/trino"
 	"github.com/tailgate-sql/tailgate/gateway"
 )
 
@@ -19,7 +22,7 @@ const (
 	embeddedName = "local"
 )
 
-var factories = map[string]engine.Factory{embeddedType: duckdb.Factory}
+var factories = map[string]engine.Factory{embeddedType: duckdb.Factory, "flink": flink.Factory, "hive": hive.Factory, "trino": trino.Factory}
 
 // shorthands are the flags, and their variables, that set a list in the embedded engine's configuration.
 var shorthands = []struct {

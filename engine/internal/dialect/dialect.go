@@ -40,6 +40,15 @@ func Read(native sqltext.Rules, request engine.Request) (sqltext.Statement, erro
 	return tokens, nil
 }
 
+// Setting finds a SET or RESET in a request whose tokens Read has given.
+// A value without quotes is taken as Hive takes it, so that the // of a URL is no comment.
+func Setting(request engine.Request, tokens sqltext.Statement) (sqltext.Setting, bool) {
+	if setting, ok := sqltext.ParseSetting(request.SQL); ok && !setting.Quoted {
+		return setting, true
+	}
+	return tokens.Setting()
+}
+
 // CheckBackslashes is for text that will be read by Hive's rules. Hive JDBC does not double a parameter's backslashes.
 func CheckBackslashes(rules sqltext.Rules, sql string) error {
 	if rules.MayHideTrailingBackslash(sql) {

@@ -1,0 +1,89 @@
+package flink
+
+import (
+	"context"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/internal/await"
+	"github.com/tailgate-sql/tailgate/engine/internal/dialect"
+	"github.com/tailgate-sql/tailgate/engine/internal/pool"
+	"github.com/tailgate-sql/tailgate/internal/sqltext"
+)
+
+func (l *link) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
+	statement, err := dialect.Read(sqltext.Flink, request)
+	if err != nil {
+		return nil, err
+	}
+	if request.Settings, err = options(request.Settings); err != nil {
+		return nil, err
+	}
+	if setting, ok := dialect.Setting(request, statement); ok {
+		return l.set(ctx, setting)
+	}
+	if r := statement.Reader(); r.Accept("USE") && !r.Accept("MODULES") {
+		return engine.NewUpdateResult(0), l.runUse(ctx, statement, r, request.Log)
+	}
+	statement = withStartupMode(statement, request.Log)
+	request.SQL = sqltext.Flink.Spell(statement)
+
+	if err := l.takeTurn(ctx); err != nil {
+		return nil, err
+	}
+	return await.Detached(ctx, &l.work, pool.VerdictTime+time.Second,
+		func() (engine.Result, error) {
+			defer l.endTurn()
+			return l.start(ctx, statement, request)
+		},
+		func(late engine.Result) { _ = late.Close(l.ctx) }) // Closing the session closes it otherwise.
+}
+
+// start goes on for a while after ctx has ended. Closing an operation while the gateway submits its job
+// leaves the job running with nobody knowing its id, so a query is seen through and then closed.
+func (l *link) start(ctx context.Context, statement sqltext.Statement, request engine.Request) (engine.Result, error) {
+	r, patience := statement.Reader(), pool.VerdictTime
+	isQuery := r.AcceptAny("SELECT", "WITH", "VALUES", "TABLE", "(")
+	if isQuery {
+		patience = l.Timeout
+	}
+	lingering, cancel := await.Lingering(ctx, l.ctx, &l.work, patience)
+	defer cancel()
+
+	o, err := l.submit(lingering, request.SQL, request.Settings, request.Log)
+	if err != nil {
+		return nil, err
+	}
+	first, err := o.nextPage(lingering)
+	if err != nil {
+		if ctx.Err() != nil && !isQuery {
+			request.Log("If the statement has started a job, that goes on. SHOW JOBS lists it, and STOP JOB ends it.")
+		}
+		l.discard(o, err)
+		return nil, err
+	}
+	l.remember(statement, request.SQL)
+	if first.JobID != "" {
+		request.Log("Flink job " + first.JobID)
+	} else if first.ResultKind == "SUCCESS" {
+		l.discard(o, nil)
+		return engine.NewUpdateResult(0), nil
+	}
+
+	result := &result{link: l, operation: o, unread: first, left: noLimit}
+	if first.IsQueryResult {
+		result.job = first.JobID
+		l.setRunning(result.job, true)
+		err = result.learnKind(ctx, statement, request)
+	}
+	if err == nil {
+		err = result.learnColumns(first)
+	}
+	if err != nil && !pool.IsLoss(err) {
+		_ = result.Close(l.ctx) // The first error says more.
+	}
+	if err != nil {
+		return nil, pool.WithNotRun(err, false)
+	}
+	return result, nil
+}

@@ -1,0 +1,168 @@
+package hive
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/internal/dialect"
+	"github.com/tailgate-sql/tailgate/engine/internal/pool"
+	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/thrift/tcli"
+)
+
+type client = tcli.TCLIServiceClient
+
+// session is what is kept here of a user's session, to open it again on another server.
+type session struct {
+	*driver
+	info    engine.SessionInfo
+	journal pool.Journal
+}
+
+func (d *driver) NewBinder(info engine.SessionInfo) (pool.Binder, error) {
+	s := &session{driver: d, info: info}
+	if info.Database != "" && info.Database != "default" {
+		s.journal.Record(useSubject(info.Database), "USE "+sqltext.Hive.QuoteName(strings.Split(info.Database, ".")...))
+	}
+	return s, nil
+}
+
+// settings puts back the prefixes by which a server tells settings from variables.
+func (s *session) settings() map[string]string {
+	all, prefixed := map[string]string{}, map[string]string{}
+	maps.Copy(all, s.Properties)
+	maps.Copy(all, s.info.Settings)
+	for key, value := range all {
+		switch {
+		case key == "hive.server2.proxy.user" || strings.HasPrefix(key, "kyuubi.client."):
+			prefixed[key] = value
+		case slices.Contains(s.info.Variables, key):
+			prefixed["set:hivevar:"+key] = value
+		default:
+			prefixed["set:hiveconf:"+key] = value
+		}
+	}
+	if s.info.Catalog != "" {
+		prefixed["use:catalog"] = s.info.Catalog
+	}
+	return prefixed
+}
+
+func (s *session) open(ctx context.Context, backend, database string) (*link, error) {
+	l, err := s.dial(ctx, backend)
+	if err != nil {
+		return nil, err
+	}
+	settings := s.settings()
+	if database != "" {
+		settings["use:database"] = database
+	}
+	opened, err := call(ctx, l, (*client).OpenSession, &tcli.TOpenSessionReq{
+		ClientProtocol: tcli.TProtocolVersion_HIVE_CLI_SERVICE_PROTOCOL_V10, Username: &s.info.User, Configuration: settings,
+	})
+	if err == nil && (opened.ServerProtocolVersion < tcli.TProtocolVersion_HIVE_CLI_SERVICE_PROTOCOL_V6 || opened.SessionHandle == nil) {
+		err = engine.Errorf(engine.Unsupported, "%s opened no session of protocol V6 or later", backend)
+	}
+	if err != nil {
+		l.hangUp()
+		return nil, err
+	}
+	l.handle = opened.SessionHandle
+	return l, nil
+}
+
+func (s *session) Bind(ctx context.Context, backend string) (pool.Link, error) {
+	return s.open(ctx, backend, s.info.Database)
+}
+
+// Rebind leaves the database to the journal, so that a server without it can still be used.
+func (s *session) Rebind(ctx context.Context, backend string) (pool.Link, pool.Damage, error) {
+	l, err := s.open(ctx, backend, "")
+	if err != nil {
+		return nil, pool.Damage{}, err
+	}
+	damage, err := s.journal.Replay(ctx, "Lost with it", func(sql string) error {
+		result, err := l.run(ctx, pool.OwnRequest(sql, nil))
+		if err != nil {
+			return err
+		}
+		return result.Close(ctx)
+	})
+	if err != nil {
+		pool.Abandon(l)
+	}
+	return l, damage, err
+}
+
+// ping finds a connection or a session that has died while idle. Sent into that, a statement could not be known not to have run.
+func (l *link) ping(ctx context.Context) error {
+	_, err := call(ctx, l, (*client).GetInfo, &tcli.TGetInfoReq{SessionHandle: l.handle, InfoType: tcli.TGetInfoType_CLI_SERVER_NAME})
+	switch {
+	case err == nil || pool.IsLoss(err) || ctx.Err() != nil:
+		return pool.WithNotRun(err, true)
+	case strings.Contains(err.Error(), "SessionHandle"):
+		return &pool.Loss{Cause: err, NotRun: true, BackendAlive: true}
+	}
+	return nil
+}
+
+// Execute sends the text as it is, in either dialect: Hive's is the native one.
+func (l *link) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
+	if err := dialect.CheckBackslashes(sqltext.Hive, request.SQL); err != nil {
+		return nil, err
+	}
+	result, err := l.run(ctx, request)
+	if err == nil {
+		l.remember(request.SQL)
+	}
+	return result, err
+}
+
+func (l *link) run(ctx context.Context, request engine.Request) (engine.Result, error) {
+	return start(ctx, l, request, (*client).ExecuteStatement, &tcli.TExecuteStatementReq{
+		SessionHandle: l.handle, Statement: request.SQL, ConfOverlay: request.Settings, RunAsync: true,
+	})
+}
+
+func useSubject(name string) string { return "USE " + strings.ToLower(name) }
+
+// remember notes what a statement that has succeeded has left in the server's memory.
+func (s *session) remember(sql string) {
+	if first := (sqltext.Statement{sqltext.FirstToken(sql)}); !first.Contains("SET", "RESET", "USE", "CREATE", "DROP", "ADD", "CACHE", "DECLARE") {
+		return
+	}
+	tokens, _ := sqltext.Lex(sql) // The value of a setting need not be SQL, and only what comes before it is read.
+	statement := sqltext.Statements(tokens)[0]
+	setting, isSetting := statement.Setting()
+	change, isDefinition := statement.Definition()
+	switch r := statement.Reader(); {
+	case isSetting && (setting.Assign || setting.Reset):
+		s.journal.RecordSetting(setting.Key, sql)
+	case r.Accept("SET", "TIME", "ZONE"):
+		s.journal.RecordSetting("TIME ZONE", sql)
+	case r.Accept("SET", "ROLE"):
+		s.journal.Record("the role", sql)
+	// Every USE is kept, since nothing tells one that names a catalog from one that names a database in it.
+	case r.Accept("USE"), r.Accept("SET", "CATALOG"):
+		s.journal.Record(useSubject(strings.ReplaceAll(r.Rest().Text(), "`", "")), sql)
+	case r.AcceptAny("ADD", "CACHE", "DECLARE"):
+		s.journal.NotePerishable(fmt.Sprintf("%.60s", strings.Join(strings.Fields(statement.Text()), " ")))
+	case isDefinition && change.Dropped:
+		s.journal.ForgetPerishable("TEMPORARY " + change.Kind + " " + change.Name)
+		if change.Kind == "DATABASE" || change.Kind == "SCHEMA" || change.Kind == "NAMESPACE" {
+			s.journal.Forget(useSubject(change.Name))
+		}
+	case isDefinition && change.Temporary:
+		s.journal.NotePerishable("TEMPORARY " + change.Kind + " " + change.Name)
+	}
+}
+
+func (l *link) Close(ctx context.Context) error {
+	defer l.hangUp()
+	_, err := call(ctx, l, (*client).CloseSession, &tcli.TCloseSessionReq{SessionHandle: l.handle})
+	return err
+}

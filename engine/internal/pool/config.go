@@ -1,0 +1,75 @@
+package pool
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const maxBackends = 256
+
+// ConnectTimeout is short, because a user is waiting for the next backend to be tried.
+const ConnectTimeout = 5 * time.Second
+
+// Config holds the keys that every remote engine has.
+type Config struct {
+	Backends []string `yaml:"backends"`
+	// Timeout is how long a backend may be silent before it counts as lost.
+	Timeout time.Duration `yaml:"timeout"`
+	// MaskTime is how long new sessions avoid a backend that has failed, before it is probed.
+	MaskTime time.Duration `yaml:"mask_time"`
+	// Properties are the backend's own settings, with which each session starts.
+	Properties map[string]string `yaml:"properties"`
+}
+
+// DefaultConfig has no backends.
+func DefaultConfig() Config { return Config{Timeout: 30 * time.Second, MaskTime: 30 * time.Second} }
+
+// Check validates the keys, and rewrites each backend in the one spelling that placement hashes.
+func (c *Config) Check(normalise func(backend string) (string, error)) error {
+	switch {
+	case len(c.Backends) == 0 || len(c.Backends) > maxBackends:
+		return fmt.Errorf("backends: want from 1 to %d, not %d", maxBackends, len(c.Backends))
+	case c.Timeout <= 0:
+		return errors.New("timeout: must be positive")
+	case c.MaskTime <= 0:
+		return errors.New("mask_time: must be positive")
+	}
+	for i, backend := range c.Backends {
+		normal, err := normalise(backend)
+		if err != nil {
+			return fmt.Errorf("backends: %w", err)
+		}
+		if slices.Contains(c.Backends[:i], normal) {
+			return fmt.Errorf("backends: %s is given twice", normal)
+		}
+		c.Backends[i] = normal
+	}
+	return nil
+}
+
+// URL is the form of an HTTP backend.
+func URL(backend string) (string, error) {
+	if strings.Contains(backend, "@") {
+		return "", errors.New("a URL must not hold credentials, since errors and logs show it")
+	}
+	u, err := url.Parse(backend)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.RawQuery != "" || u.Fragment != "" {
+		return "", fmt.Errorf("want a URL such as http://HOST:PORT, not %q", backend)
+	}
+	return u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimRight(u.EscapedPath(), "/"), nil
+}
+
+// HostPort is the form of a Thrift backend.
+func HostPort(backend string) (string, error) {
+	host, port, _ := net.SplitHostPort(backend)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil || host == "" {
+		return "", fmt.Errorf("want HOST:PORT, not %q", backend)
+	}
+	return strings.ToLower(backend), nil
+}

@@ -1,0 +1,155 @@
+// Package pool makes one engine of several backends. It places users on them, masks those that fail,
+// and moves a session to another when its own is lost.
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/internal/await"
+)
+
+type pool struct {
+	name      string
+	config    Config
+	driver    Driver
+	placement *placement
+	logger    *slog.Logger
+
+	// ctx ends with the engine, and the probers with it: one for each masked backend.
+	ctx     context.Context
+	stop    context.CancelFunc
+	probers sync.WaitGroup
+
+	mu sync.Mutex
+	// masked holds the function that ends each masked backend's prober.
+	masked map[string]context.CancelFunc
+}
+
+// New returns the engine for a Config that has been checked. It calls no backend, so it starts while they are down.
+func New(spec engine.Spec, config Config, driver Driver) engine.Engine {
+	p := &pool{
+		name: spec.Name, config: config, driver: driver, logger: spec.Logger,
+		placement: newPlacement(config.Backends), masked: map[string]context.CancelFunc{},
+	}
+	p.ctx, p.stop = context.WithCancel(context.Background())
+	return p
+}
+
+func (p *pool) Open(ctx context.Context, info engine.SessionInfo) (engine.Session, error) {
+	binder, err := p.driver.NewBinder(info)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{pool: p, user: info.User, logger: p.logger.With("session", info.ID), binder: binder, rebinding: make(chan struct{}, 1)}
+	s.current, err = p.bind(ctx, info.User, func(backend string) (Link, error) { return binder.Bind(ctx, backend) })
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// bind tries the user's backends in turn. Masked ones come last, so a pool that is all masked still finds one that is back.
+func (p *pool) bind(ctx context.Context, user string, open func(backend string) (Link, error)) (*binding, error) {
+	var problems []string
+	for _, backend := range p.candidates(user) {
+		link, err := open(backend)
+		loss, lost := errors.AsType[*Loss](err)
+		switch {
+		case err == nil:
+			p.restore(backend)
+			return &binding{Link: link, backend: backend}, nil
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case !lost:
+			return nil, err
+		}
+		p.report(backend, loss)
+		problems = append(problems, fmt.Sprintf("%s (%v)", backend, loss))
+	}
+	return nil, engine.Errorf(engine.Unavailable, "No backend of the engine %s can be reached: %s", p.name, strings.Join(problems, ", "))
+}
+
+func (p *pool) candidates(user string) []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var healthy, masked []string
+	for _, backend := range p.placement.preference(user) {
+		if p.masked[backend] == nil {
+			healthy = append(healthy, backend)
+		} else {
+			masked = append(masked, backend)
+		}
+	}
+	return slices.Concat(healthy, masked)
+}
+
+// report masks a backend that has failed, until a probe or a session gets through to it.
+func (p *pool) report(backend string, loss *Loss) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if loss.BackendAlive || p.masked[backend] != nil {
+		return
+	}
+	p.logger.Warn("backend masked", "backend", backend, "error", loss.Cause)
+	ctx, cancel := context.WithCancel(p.ctx)
+	p.masked[backend] = cancel
+	p.probers.Go(func() {
+		await.Every(ctx, p.config.MaskTime, func() {
+			if p.probe(ctx, backend) == nil {
+				p.restore(backend)
+			}
+		})
+	})
+}
+
+func (p *pool) restore(backend string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if stopProbing := p.masked[backend]; stopProbing != nil {
+		stopProbing()
+		delete(p.masked, backend)
+		p.logger.Info("backend restored", "backend", backend)
+	}
+}
+
+func (p *pool) probe(ctx context.Context, backend string) error {
+	ctx, cancel := context.WithTimeout(ctx, p.config.Timeout)
+	defer cancel()
+	return p.driver.Probe(ctx, backend)
+}
+
+// CheckHealth passes as soon as any backend answers.
+func (p *pool) CheckHealth(ctx context.Context) error {
+	ctx, enough := context.WithCancel(ctx)
+	defer enough()
+	problems := make([]error, len(p.config.Backends))
+	var probes sync.WaitGroup
+	for i, backend := range p.config.Backends {
+		probes.Go(func() {
+			if err := p.probe(ctx, backend); err != nil {
+				problems[i] = fmt.Errorf("%s: %w", backend, err)
+			} else {
+				enough()
+			}
+		})
+	}
+	probes.Wait()
+	if slices.Contains(problems, nil) {
+		return nil
+	}
+	return engine.Errorf(engine.Unavailable, "No backend answers: %w", errors.Join(problems...))
+}
+
+func (p *pool) Close(context.Context) error {
+	p.stop()
+	p.probers.Wait()
+	p.driver.Close()
+	return nil
+}

@@ -1,0 +1,137 @@
+package trino
+
+import (
+	"maps"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/tailgate-sql/tailgate/engine"
+)
+
+const (
+	userHeader        = "X-Trino-User"
+	catalogHeader     = "X-Trino-Catalog"
+	schemaHeader      = "X-Trino-Schema"
+	transactionHeader = "X-Trino-Transaction-Id"
+	propertyHeader    = "X-Trino-Session"
+	// noTransaction says that the client can have one.
+	noTransaction = "NONE"
+)
+
+// singleHeaders gives, for each header of a request that has one value, the header of a reply that changes it.
+var singleHeaders = map[string]string{
+	catalogHeader:     "X-Trino-Set-Catalog",
+	schemaHeader:      "X-Trino-Set-Schema",
+	"X-Trino-Path":    "X-Trino-Set-Path",
+	transactionHeader: "X-Trino-Started-Transaction-Id",
+}
+
+// listHeaders does so for those that are lists of name=value, with the headers that add and remove an entry.
+var listHeaders = map[string]struct{ add, remove string }{
+	propertyHeader:               {"X-Trino-Set-Session", "X-Trino-Clear-Session"},
+	"X-Trino-Role":               {add: "X-Trino-Set-Role"},
+	"X-Trino-Prepared-Statement": {"X-Trino-Added-Prepare", "X-Trino-Deallocated-Prepare"},
+}
+
+// state is a session. Trino keeps none, so all but a transaction can move to another coordinator.
+type state struct {
+	mu     sync.Mutex
+	header http.Header
+}
+
+func newState(user, traceToken string) *state {
+	return &state{header: http.Header{
+		userHeader:            {user},
+		"X-Trino-Source":      {"tailgate"},
+		"X-Trino-Trace-Token": {traceToken},
+		// Without the first, Trino rounds times to milliseconds.
+		"X-Trino-Client-Capabilities": {"PARAMETRIC_DATETIME,PATH"},
+		transactionHeader:             {noTransaction},
+	}}
+}
+
+// snapshot returns the headers of a statement, with some properties for it alone.
+func (s *state) snapshot(properties map[string]string) http.Header {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	header := s.header.Clone()
+	setProperties(header, properties)
+	return header
+}
+
+func (s *state) change(edit func(header http.Header)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	edit(s.header)
+}
+
+func setProperties(header http.Header, properties map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		removeEntry(header, propertyHeader, key)
+		header.Add(propertyHeader, key+"="+url.QueryEscape(properties[key]))
+	}
+}
+
+func removeEntry(header http.Header, list, name string) {
+	header[list] = slices.DeleteFunc(header[list], func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+}
+
+// follow makes the changes that a reply asks for.
+func (s *state) follow(reply http.Header) {
+	s.change(func(header http.Header) {
+		for own, setter := range singleHeaders {
+			if value := reply.Get(setter); value != "" {
+				header.Set(own, value)
+			}
+		}
+		if reply.Get("X-Trino-Clear-Transaction-Id") != "" {
+			header.Set(transactionHeader, noTransaction)
+		}
+		for list, changers := range listHeaders {
+			for _, entry := range reply.Values(changers.add) {
+				name, _, _ := strings.Cut(entry, "=")
+				removeEntry(header, list, name)
+				header.Add(list, entry)
+			}
+			for _, name := range reply.Values(changers.remove) {
+				removeEntry(header, list, name)
+			}
+		}
+	})
+}
+
+// propertiesIn returns the settings that are for Trino, which refuses a property that it does not know.
+func propertiesIn(settings map[string]string) (map[string]string, error) {
+	properties := map[string]string{}
+	for key, value := range settings {
+		if name, isOwn := strings.CutPrefix(key, "trino."); isOwn {
+			if err := checkProperty(name); err != nil {
+				return nil, err
+			}
+			properties[name] = value
+		}
+	}
+	return properties, nil
+}
+
+var propertyName = regexp.MustCompile(`^([\w-]+\.)?\w+$`)
+
+func checkProperty(name string) error {
+	if !propertyName.MatchString(name) {
+		return engine.Errorf(engine.Invalid, "%q is not the name of a Trino session property", name)
+	}
+	return nil
+}
+
+// checkHeader keeps a user's bad name from passing for a failed backend.
+func checkHeader(what, value string) error {
+	if strings.ContainsFunc(value, unicode.IsControl) {
+		return engine.Errorf(engine.Invalid, "The %s %q has a control character", what, value)
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+// Package trino is the engine for Trino, through its client protocol.
+//
+// It does not use trino-go-client. That driver hides where a page ends and the session's state, which a move to
+// another coordinator needs. It also reads zoneless timestamps in a zone, and waits for a page of rows before it cancels.
+package trino
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/internal/pool"
+	"github.com/tailgate-sql/tailgate/engine/internal/rest"
+)
+
+type configuration struct {
+	pool.Config `yaml:",inline"`
+	// Catalog and Schema are where a session starts whose client names neither.
+	Catalog string `yaml:"catalog"`
+	Schema  string `yaml:"schema"`
+	// Heartbeat must be shorter than the coordinator's query.client.timeout, five minutes by default.
+	Heartbeat time.Duration `yaml:"heartbeat"`
+}
+
+// Factory is the engine.Factory of the type trino.
+func Factory(spec engine.Spec) (engine.Starter, error) {
+	c := configuration{Config: pool.DefaultConfig(), Heartbeat: time.Minute}
+	if err := spec.Decode(&c); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(c.Check(pool.URL), checkHeader("catalog", c.Catalog), checkHeader("schema", c.Schema)); err != nil {
+		return nil, err
+	}
+	if c.Heartbeat <= 0 {
+		return nil, errors.New("heartbeat: must be positive")
+	}
+	if c.Schema != "" && c.Catalog == "" {
+		return nil, errors.New("schema: needs a catalog")
+	}
+	for key := range c.Properties {
+		if err := checkProperty(key); err != nil {
+			return nil, fmt.Errorf("properties: %w", err)
+		}
+	}
+	return func(context.Context) (engine.Engine, error) {
+		return pool.New(spec, c.Config, &driver{configuration: c, client: rest.NewClient(c.Timeout)}), nil
+	}, nil
+}
+
+type driver struct {
+	configuration
+	client *rest.Client
+}
+
+func (d *driver) Probe(ctx context.Context, backend string) error {
+	reply, err := d.client.Once(ctx, rest.Request{Method: http.MethodGet, URL: backend + "/v1/info"})
+	if err != nil {
+		return err
+	}
+	var info struct {
+		Coordinator bool `json:"coordinator"`
+		Starting    bool `json:"starting"`
+	}
+	switch {
+	case reply.Status != http.StatusOK:
+		return refusalOf(reply)
+	case json.Unmarshal(reply.Body, &info) != nil || !info.Coordinator:
+		return notACoordinator(reply)
+	case info.Starting:
+		return &pool.Loss{Cause: errors.New("Trino is still starting")}
+	}
+	return nil
+}
+
+func (d *driver) Close() { d.client.Close() }

@@ -1,0 +1,45 @@
+package sqltext
+
+import "strings"
+
+// Setting is a SET or RESET statement: Hive's `SET key=value`, or Flink's `SET 'key' = 'value'`.
+type Setting struct {
+	// Key is empty in a bare SET or RESET.
+	Key, Value    string
+	Assign, Reset bool
+	// Quoted means that the value was one string.
+	Quoted bool
+}
+
+// Setting reads the statement as one. It is none if its key is several words, as in SET TIME ZONE.
+func (s Statement) Setting() (setting Setting, ok bool) {
+	r := s.Reader()
+	if setting.Reset = r.Accept("RESET"); !setting.Reset && !r.Accept("SET") {
+		return setting, false
+	}
+	var key strings.Builder
+	for !r.Done() && !r.Peek().Is("=") {
+		spaced := len(r.rest) > 1 && r.rest[1].IsBlank()
+		key.WriteString(r.Next().Value)
+		if spaced && !r.Peek().Is("=") {
+			return setting, false
+		}
+	}
+	setting.Key, setting.Assign = key.String(), r.Accept("=")
+	if setting.Value = r.rest.Text(); len(r.rest) == 1 {
+		setting.Value, setting.Quoted = r.Peek().Value, r.Peek().Kind == String
+	}
+	return setting, !setting.Assign || setting.Key != "" && !setting.Reset
+}
+
+// ParseSetting reads sql by Hive's rules. It is no setting if those cannot read it.
+func ParseSetting(sql string) (Setting, bool) {
+	if first := FirstToken(sql); !first.Is("SET") && !first.Is("RESET") {
+		return Setting{}, false
+	}
+	statements, err := Parse(sql)
+	if err != nil || len(statements) != 1 {
+		return Setting{}, false
+	}
+	return statements[0].Setting()
+}
