@@ -3,15 +3,22 @@
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tailgate
 
 PYSPARK_VERSION := 4.1.2
+# flink.pom.xml names the same version.
+FLINK_VERSION := 2.2.1
+TRINO_VERSION := 434
 GOLANGCI_VERSION := v2.15.0
 THRIFT_VERSION := 0.22.0
 
 pom_hash = $(firstword $(shell cksum integration/tools/$(1).pom.xml))
 PYSPARK := $(CACHE)/pyspark-$(PYSPARK_VERSION)
 KAFKA := $(CACHE)/kafka-$(call pom_hash,kafka)
+FLINK := $(CACHE)/flink-libraries-$(FLINK_VERSION)
+FLINK_JARS := $(CACHE)/flink-jars-$(call pom_hash,flink)
+TRINO := $(CACHE)/trino-$(TRINO_VERSION)
 CHECKSTYLE := $(CACHE)/checkstyle-$(call pom_hash,checkstyle)
 GOLANGCI := $(CACHE)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 THRIFT ?= $(CACHE)/thrift-$(THRIFT_VERSION)/bin/thrift
+RUN ?= ^TestInterop
 
 .PHONY: build test race vet lint interop generate
 
@@ -32,26 +39,40 @@ lint: $(GOLANGCI) $(CHECKSTYLE)
 	java -cp '$(CHECKSTYLE)/*' com.puppycrawl.tools.checkstyle.Main \
 		-c integration/tools/checkstyle.xml integration/testdata
 
-interop: $(PYSPARK) $(KAFKA)
-	INTEROP_SPARK_HOME=$(PYSPARK)/pyspark INTEROP_KAFKA_JARS=$(KAFKA) \
-		go test -tags interop -count=1 -timeout 15m -v -run '^TestInterop' ./integration
+interop: $(PYSPARK) $(KAFKA) $(FLINK) $(FLINK_JARS) $(TRINO)
+	INTEROP_SPARK_HOME=$(PYSPARK)/pyspark INTEROP_KAFKA_JARS=$(KAFKA) INTEROP_TRINO_HOME=$(TRINO) \
+		INTEROP_FLINK_HOME=$(FLINK)/pyflink INTEROP_FLINK_JARS=$(FLINK_JARS) \
+		go test -tags interop -count=1 -timeout 18m -v -run '$(RUN)' ./integration
 
 generate: $(THRIFT)
 	$(THRIFT) --gen go:skip_remote -out thrift thrift/tcli.thrift
 	gofmt -w thrift/tcli
 
-$(PYSPARK):
+$(PYSPARK): PACKAGE := pyspark==$(PYSPARK_VERSION)
+$(FLINK): PACKAGE := apache-flink-libraries==$(FLINK_VERSION)
+$(PYSPARK) $(FLINK):
 	rm -rf $@.part
 	python3 -m pip install --quiet --use-pep517 --no-deps --no-compile --no-cache-dir \
-		--target $@.part pyspark==$(PYSPARK_VERSION)
+		--target $@.part $(PACKAGE)
 	mv $@.part $@
 
 $(KAFKA): POM := kafka
 $(CHECKSTYLE): POM := checkstyle
-$(KAFKA) $(CHECKSTYLE):
+$(FLINK_JARS): POM := flink
+$(KAFKA) $(CHECKSTYLE) $(FLINK_JARS):
 	rm -rf $@.part
 	mvn --batch-mode --quiet -f integration/tools/$(POM).pom.xml -Dmaven.repo.local=$(CACHE)/maven \
 		org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies -DoutputDirectory=$@.part
+	mv $@.part $@
+
+# It runs on the system's Java, and only three of its connectors are kept.
+$(TRINO):
+	rm -rf $@.env $@.part
+	micromamba create --yes --quiet --no-deps --prefix $@.env --override-channels --channel conda-forge trino-server=$(TRINO_VERSION)
+	mkdir -p $@.part/plugin
+	cp -RL $@.env/opt/trino-server/lib $@.part
+	cp -RL $(addprefix $@.env/opt/trino-server/plugin/,tpch memory blackhole) $@.part/plugin
+	rm -rf $@.env
 	mv $@.part $@
 
 $(GOLANGCI):

@@ -6,8 +6,10 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -64,10 +66,15 @@ transaction.state.log.num.partitions=1
 
 func beeline(t *testing.T, url string, args ...string) *testkit.Process {
 	t.Helper()
+	return testkit.Start(t, beelineCommand(t, url, args...))
+}
+
+func beelineCommand(t *testing.T, url string, args ...string) *exec.Cmd {
+	t.Helper()
 	home := installed(t, "INTEROP_SPARK_HOME")
 	c := command(t, filepath.Join(home, "bin", "beeline"), append([]string{"-u", url, "-n", "ada"}, args...)...)
 	c.Env = append(c.Env, "SPARK_HOME="+home)
-	return testkit.Start(t, c)
+	return c
 }
 
 // jdbc is a JVM with one connection of the stock Hive driver.
@@ -142,4 +149,37 @@ func (j *jdbc) query(sql string) {
 func (j *jdbc) next(count int) string {
 	j.t.Helper()
 	return j.ask("next", fmt.Sprint(count))
+}
+
+// all runs a query to its end, and returns its rows.
+func (j *jdbc) all(sql string) string {
+	j.t.Helper()
+	j.query(sql)
+	return j.rest()
+}
+
+func (j *jdbc) rest() string {
+	j.t.Helper()
+	rows := j.next(math.MaxInt32)
+	if rows != "end" && !strings.HasSuffix(rows, "\nend") {
+		j.t.Fatalf("the result did not end well: %s", rows[max(0, len(rows)-2000):])
+	}
+	return strings.TrimSpace(strings.TrimSuffix(rows, "end"))
+}
+
+// run wants each statement to succeed.
+func (j *jdbc) run(statements ...string) {
+	j.t.Helper()
+	for _, sql := range statements {
+		if answer := j.execute(sql); strings.HasPrefix(answer, "error") {
+			j.t.Fatalf("%s: %s", sql, answer)
+		}
+	}
+}
+
+// listing returns the rows of a metadata call.
+func (j *jdbc) listing(call ...string) string {
+	j.t.Helper()
+	testkit.Equal(j.t, j.ask(call...), "")
+	return j.rest()
 }

@@ -57,7 +57,7 @@ func (l *link) start(ctx context.Context, statement sqltext.Statement, request e
 	first, err := o.nextPage(lingering)
 	if err != nil {
 		if ctx.Err() != nil && !isQuery {
-			request.Log("If the statement has started a job, that goes on. SHOW JOBS lists it, and STOP JOB ends it.")
+			request.Log("If the statement has started a job, that may go on. SHOW JOBS lists it, and STOP JOB ends it.")
 		}
 		l.discard(o, err)
 		return nil, err
@@ -70,20 +70,19 @@ func (l *link) start(ctx context.Context, statement sqltext.Statement, request e
 		return engine.NewUpdateResult(0), nil
 	}
 
-	result := &result{link: l, operation: o, unread: first, left: noLimit}
+	result := &result{link: l, operation: o, unread: first, left: noLimit, submitted: time.Now()}
 	if first.IsQueryResult {
 		result.job = first.JobID
 		l.setRunning(result.job, true)
+	}
+	if err = result.learnColumns(first); err == nil && first.IsQueryResult {
 		err = result.learnKind(ctx, statement, request)
 	}
 	if err == nil {
-		err = result.learnColumns(first)
+		return result, nil
 	}
-	if err != nil && !pool.IsLoss(err) {
-		_ = result.Close(l.ctx) // The first error says more.
+	if !pool.IsLoss(err) {
+		l.work.Go(func() { _ = result.Close(l.ctx) }) // The first error says more.
 	}
-	if err != nil {
-		return nil, pool.WithNotRun(err, false)
-	}
-	return result, nil
+	return nil, pool.WithNotRun(err, false)
 }

@@ -14,6 +14,9 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
 )
 
+// startTime is ample for a job to start on a task manager that is running.
+const startTime = 3 * time.Second
+
 var changes = map[string]engine.Change{
 	"INSERT": engine.Insert, "UPDATE_BEFORE": engine.UpdateBefore, "UPDATE_AFTER": engine.UpdateAfter, "DELETE": engine.Delete,
 }
@@ -30,9 +33,10 @@ type result struct {
 
 	unread *page
 	// left counts down to the query's LIMIT, or is noLimit.
-	left        int64
-	ended, lost bool
-	closed      bool
+	left      int64
+	submitted time.Time
+	// started means that a row has come.
+	started, ended, lost, closed bool
 }
 
 func (r *result) Info() engine.ResultInfo { return r.info }
@@ -60,26 +64,36 @@ func (r *result) learnColumns(first *page) error {
 	return nil
 }
 
-// Next polls at once, and waits only between polls that found nothing.
 func (r *result) Next(ctx context.Context) (engine.Batch, error) {
-	for idleSince := time.Now(); !r.ended && r.left != 0; {
-		p := r.unread
-		if r.unread = nil; p == nil {
-			var err error
+	if r.left == 0 {
+		return engine.Batch{}, io.EOF
+	}
+	p, err := r.nextRows(ctx)
+	if err != nil {
+		return engine.Batch{}, err
+	}
+	return r.batchOf(p)
+}
+
+// nextRows polls at once, and waits only between polls that found nothing.
+func (r *result) nextRows(ctx context.Context) (p *page, err error) {
+	for idleSince := time.Now(); !r.ended; {
+		if p, r.unread = r.unread, nil; p == nil {
 			if p, err = r.operation.nextPage(ctx); err != nil {
-				return engine.Batch{}, r.explainLoss(err)
+				return nil, r.explainLoss(err)
 			}
 		}
 		if r.ended = p.isLast(); len(p.Results.Data) > 0 {
-			return r.batchOf(p)
+			r.started = true
+			return p, nil
 		} else if r.ended {
 			break
 		}
 		if err := await.NextPoll(ctx, idleSince, longestPollGap); err != nil {
-			return engine.Batch{}, err
+			return nil, err
 		}
 	}
-	return engine.Batch{}, io.EOF
+	return nil, io.EOF
 }
 
 func (r *result) explainLoss(err error) error {
@@ -113,11 +127,23 @@ func (r *result) batchOf(p *page) (batch engine.Batch, err error) {
 	return batch, err
 }
 
+// awaitStart waits for a sign that the job's tasks are running, or until they most likely are. In Flink 2.2,
+// cancelling a query while its sink task initialises is a fatal error of the whole task manager.
+func (r *result) awaitStart(ctx context.Context) {
+	if r.job == "" || r.started {
+		return
+	}
+	ctx, cancel := context.WithDeadline(ctx, r.submitted.Add(startTime))
+	defer cancel()
+	_, _ = r.nextRows(ctx) // A failure is such a sign too.
+}
+
 func (r *result) Close(ctx context.Context) (err error) {
 	if r.closed || r.lost {
 		return nil
 	}
 	r.closed = true
+	r.awaitStart(ctx)
 	if err = r.operation.close(ctx); err == nil || r.ended {
 		r.link.setRunning(r.job, false)
 	}

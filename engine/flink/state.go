@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/internal/pool"
 	"github.com/tailgate-sql/tailgate/internal/arrowrows"
 	"github.com/tailgate-sql/tailgate/internal/sqltext"
 )
@@ -86,12 +85,16 @@ func (l *link) runUse(ctx context.Context, statement sqltext.Statement, r sqltex
 
 // useDatabase forgives a missing `default`, which clients ask for when the user has named no database.
 func (l *link) useDatabase(ctx context.Context, path []string, log func(string)) error {
-	err := l.use(ctx, "USE "+sqltext.Flink.QuoteName(path...))
-	if pool.IsNotFound(err) && slices.Equal(path, []string{"default"}) {
-		log("The catalog has no database `default`, so the session stays where it is.")
-		return nil
+	// Asking first keeps a stack trace for each login out of Flink's log.
+	if slices.Equal(path, []string{"default"}) {
+		if names, err := l.names(ctx, "SHOW DATABASES"); err != nil {
+			return err
+		} else if !slices.Contains(names, "default") {
+			log("The catalog has no database `default`, so the session stays where it is.")
+			return nil
+		}
 	}
-	return err
+	return l.use(ctx, "USE "+sqltext.Flink.QuoteName(path...))
 }
 
 // use runs a USE, and records where that has led.

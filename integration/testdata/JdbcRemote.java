@@ -8,8 +8,10 @@ import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.HexFormat;
 import java.util.StringJoiner;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -35,7 +37,7 @@ public final class JdbcRemote {
 
   private JdbcRemote(String url) throws SQLException, ReflectiveOperationException {
     this.url = url;
-    connection = DriverManager.getConnection(url, "ada", "");
+    connection = DriverManager.getConnection(url, url.contains(";user=") ? null : "ada", "");
     observeFetches();
   }
 
@@ -48,6 +50,8 @@ public final class JdbcRemote {
       String[] command = line.split("\t");
       if (command[0].equals("cancel")) {
         remote.cancelFromSecondConnection();
+      } else if (command[0].equals("interrupt")) {
+        remote.statement.cancel();
       } else {
         worker.execute(() -> remote.answer(command));
       }
@@ -79,15 +83,33 @@ public final class JdbcRemote {
       }
       case "prepare" -> {
         PreparedStatement prepared = connection.prepareStatement(command[1]);
-        prepared.setString(1, command[2]);
+        for (int i = 2; i < command.length; i++) {
+          prepared.setString(i - 1, command[i]);
+        }
         rows = prepared.executeQuery();
       }
       case "tables" -> rows = connection.getMetaData().getTables(null, command[1], "%", null);
       case "columns" -> rows = connection.getMetaData().getColumns(null, null, command[1], "%");
+      case "schemas" -> rows = connection.getMetaData().getSchemas();
+      case "functions" -> rows = connection.getMetaData().getFunctions(null, null, command[1]);
+      case "keys" -> rows = connection.getMetaData().getPrimaryKeys(null, null, command[1]);
+      case "types" -> types();
+      case "log" -> ((HiveStatement) statement).getQueryLog().forEach(out::println);
+      case "close" -> statement.close();
       case "showFetches" -> showFetches = true;
       case "next" -> next(Integer.parseInt(command[1]));
       default -> throw new IllegalArgumentException(command[0]);
     }
+  }
+
+  private void types() throws SQLException {
+    ResultSetMetaData columns = rows.getMetaData();
+    StringJoiner types = new StringJoiner(" ");
+    for (int i = 1; i <= columns.getColumnCount(); i++) {
+      String name = columns.getColumnTypeName(i);
+      types.add(name.equals("decimal") ? name + "(" + columns.getPrecision(i) + "," + columns.getScale(i) + ")" : name);
+    }
+    out.println(types);
   }
 
   private void next(int count) throws SQLException {
@@ -99,7 +121,8 @@ public final class JdbcRemote {
       }
       StringJoiner row = new StringJoiner("|");
       for (int column = 1; column <= width; column++) {
-        row.add(String.valueOf(rows.getObject(column)));
+        Object value = rows.getObject(column);
+        row.add(value instanceof byte[] bytes ? HexFormat.of().formatHex(bytes) : String.valueOf(value));
       }
       out.println(row);
     }

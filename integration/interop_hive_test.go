@@ -1,0 +1,152 @@
+//go:build interop
+
+package integration
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/enginetest"
+	"github.com/tailgate-sql/tailgate/engine/hive"
+	"github.com/tailgate-sql/tailgate/internal/enginekit"
+	"github.com/tailgate-sql/tailgate/internal/testkit"
+)
+
+const (
+	sparkIncremental = "spark.sql.thriftServer.incrementalCollect"
+	sparkSleep       = "SELECT java_method('java.lang.Thread', 'sleep', 600000L + id) AS nothing FROM range(1)"
+	sparkEndless     = "SELECT id FROM range(0, 100000000, 1, 10000)"
+)
+
+type sparkStage struct {
+	*server
+	spark backend
+	url   string
+}
+
+func TestInteropSpark(t *testing.T) {
+	spark := startSpark(t, freeAddresses(t, 1)[0])
+	enginekit.Open(t, enginekit.Use(t, hive.Factory, "backends: ["+spark.name+"]"), engine.SessionInfo{User: "ada"}).Run(
+		"CREATE DATABASE shop", "CREATE TABLE shop.line_items (id INT, price DECIMAL(7,2) COMMENT 'net', tags ARRAY<STRING>) USING parquet")
+	for _, scenario := range []struct {
+		name string
+		play func(*testing.T, sparkStage)
+	}{
+		{"Contract", sparkContract},
+		{"ValuesAreSparksOwn", valuesAreSparksOwn},
+		{"SessionGoesUpstream", sessionGoesUpstream},
+		{"LogsErrorsAndCancel", sparkLogsErrorsAndCancel},
+		{"LargeResult", sparkLargeResult},
+		{"FrozenServer", func(t *testing.T, s sparkStage) {
+			frozenBackendFailsTheQuery(t, "hive", s.spark, "SET "+sparkIncremental+"=true", sparkEndless)
+		}},
+		{"OneOfTwoServersDies", oneOfTwoSparksDies},
+	} {
+		t.Run(scenario.name, func(t *testing.T) {
+			s, url := serveRemote(t, "spark", "type: hive, backends: ["+spark.name+"], properties: {spark.sql.session.timeZone: Asia/Tokyo}")
+			scenario.play(t, sparkStage{server: s, spark: spark, url: url})
+		})
+	}
+}
+
+func sparkContract(t *testing.T, s sparkStage) {
+	enginetest.Run(t, enginetest.Fixture{
+		Start: func(t *testing.T) engine.Engine {
+			return enginekit.Start(t, hive.Factory, "backends: ["+s.spark.name+"]")
+		},
+		Session:        engine.SessionInfo{User: "ada", Settings: map[string]string{sparkIncremental: "true"}},
+		Count:          func(n int) string { return fmt.Sprintf("SELECT id FROM range(1, %d)", n+1) },
+		Stalled:        sparkSleep,
+		Invalid:        "SELECT * FROM missing",
+		Slow:           "CACHE TABLE slow AS " + sparkSleep,
+		FailsAfterRows: "SELECT if(id < 90000, id, raise_error('late')) FROM range(0, 100000, 1, 4)",
+		Values: map[string]string{
+			"SELECT true a, 9007199254740993 b, int(NULL) c, 'é😀' d, 1.50 e": `[{"a":true,"b":9007199254740993,"c":null,"d":"é😀","e":"1.50"}]`,
+		},
+		Table:        engine.TableName{Schema: "shop", Name: "line_items"},
+		TableColumns: []string{"id", "price", "tags"},
+	})
+}
+
+func valuesAreSparksOwn(t *testing.T, s sparkStage) {
+	values := []string{"true", "-128Y", "32767S", "1", "9223372036854775807", "float(0.1)", "float('NaN')", "double('-Infinity')", "1e20",
+		"cast(0 AS decimal(38,18))", "cast(1e-8 AS decimal(20,10))", `'é😀\\'`, "cast('a' AS char(3))", "X'6162FF00'", "DATE '0001-01-01'",
+		"TIMESTAMP '2024-02-29 01:02:03.12'", "TIMESTAMP_NTZ '9999-12-31 23:59:59.999999'", "timestamp_seconds(0)", "NULL",
+		`array('a"b', NULL)`, "map(2, 'x', 1, 'y')", "named_struct('d', DATE '2024-02-29', 'b', X'6162')",
+		"INTERVAL '1-2' YEAR TO MONTH", "INTERVAL '1 02:03:04.5' DAY TO SECOND", "make_interval(1, 2, 0, 3)"}
+	for i, value := range values {
+		values[i] = fmt.Sprintf("if(id %% 3 = %d, NULL, %s)", i%3, value)
+	}
+	query := "SELECT " + strings.Join(values, ", ") + " FROM range(20)"
+	direct, through := connectJDBC(t, "jdbc:hive2://"+s.spark.name+"/default?spark.sql.session.timeZone=Asia/Tokyo"), connectJDBC(t, s.url)
+	want := direct.all(query)
+	testkit.Contains(t, want, `["a"b",null]`, "1970-01-01 09:00:00")
+	testkit.Equal(t, through.all(query), want)
+	testkit.Equal(t, through.ask("types"), direct.ask("types"))
+}
+
+func sessionGoesUpstream(t *testing.T, s sparkStage) {
+	j := connectJDBC(t, "jdbc:hive2://"+s.address+"/shop?kyuubi.engine.type=SPARK_SQL;spark.sql.session.timeZone=Europe/Paris#day=monday")
+	testkit.Equal(t, j.all("SELECT current_user(), current_database(), current_timezone(), '${day}'"), "ada|shop|Europe/Paris|monday")
+	j.run("CREATE TEMPORARY VIEW mine AS SELECT 7", "SET tailgate.engine=local")
+	testkit.Equal(t, j.all("SELECT current_catalog()"), "tailgate")
+	j.run("SET tailgate.engine=spark")
+	testkit.Equal(t, j.all("SELECT * FROM mine"), "7")
+
+	testkit.Contains(t, j.listing("schemas"), "shop|")
+	testkit.Contains(t, j.listing("tables", "sh_p"), "|shop|line_items|TABLE|")
+	testkit.Contains(t, j.listing("columns", `line\_items`), "|price|3|DECIMAL(7,2)|7|null|2|10|1|net|", "|tags|2003|ARRAY<STRING>|")
+	testkit.Contains(t, j.listing("functions", "array_ma%"), "|array_max|")
+	testkit.Equal(t, j.listing("prepare", "SELECT ?", "x' OR 1=1 --"), "x' OR 1=1 --")
+	testkit.Contains(t, j.ask("prepare", "SELECT 1 WHERE 'a' = ? AND 'b' = ?", `\`, " OR 1=1 --"), "ends with a backslash")
+}
+
+func sparkLogsErrorsAndCancel(t *testing.T, s sparkStage) {
+	j := connectJDBC(t, s.url)
+	testkit.Equal(t, j.all("SELECT count(*) FROM range(5)"), "5")
+	testkit.Contains(t, j.ask("log"), "SparkExecuteStatementOperation")
+	failure := j.execute("SELECT 1 / 0")
+	testkit.Contains(t, failure, "state=22012", "[DIVIDE_BY_ZERO]")
+	testkit.Equal(t, strings.Contains(failure, "\tat "), false)
+	testkit.Contains(t, j.execute("SELECT * FROM nope"), "state=42P01")
+
+	const started, killed = "Running task", "TaskKilled"
+	before := s.spark.String()
+	grown := func(text string) func() bool {
+		return func() bool { return strings.Count(s.spark.String(), text) > strings.Count(before, text) }
+	}
+	j.send("execute", "1000", "0", sparkSleep)
+	testkit.Eventually(t, "Spark runs the task", grown(started))
+	j.send("interrupt")
+	testkit.Contains(t, j.answer(), "cancelled")
+	testkit.Eventually(t, "Spark has killed the task", grown(killed))
+	testkit.Equal(t, j.all("SELECT 1"), "1")
+}
+
+func sparkLargeResult(t *testing.T, s sparkStage) {
+	const count = 100_000
+	var results []string
+	for _, url := range []string{"jdbc:hive2://" + s.spark.name + "/default", s.url} {
+		j, started := connectJDBC(t, url), time.Now()
+		results = append(results, j.all(fmt.Sprintf("SELECT id, lpad(id, 20, 'x') FROM range(%d)", count)))
+		t.Logf("%d rows in %s from %s", count, time.Since(started).Round(10*time.Millisecond), url)
+	}
+	testkit.Equal(t, strings.Count(results[1], "\n"), count-1)
+	testkit.Equal(t, results[1], results[0])
+}
+
+func oneOfTwoSparksDies(t *testing.T, s sparkStage) {
+	failover{
+		engineType: "hive",
+		start:      startSpark,
+		whichPort:  "SET spark.interop.port",
+		prepare: []string{"SET " + sparkIncremental + "=true", "SET TIME ZONE 'Europe/Paris'", "CREATE DATABASE shop", "USE shop",
+			"CREATE TEMPORARY VIEW mine AS SELECT 1"},
+		restored: map[string]string{"SELECT current_database(), current_timezone()": "shop|Europe/Paris", "SET " + sparkIncremental: sparkIncremental + "|true"},
+		endless:  sparkEndless,
+		lost:     []string{"TEMPORARY VIEW mine"},
+	}.play(t, s.spark)
+}
