@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +17,8 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+
+	"github.com/creack/pty"
 
 	"github.com/tailgate-sql/tailgate/internal/testkit"
 	"github.com/tailgate-sql/tailgate/thrift"
@@ -63,11 +67,42 @@ func tailgate(tb testing.TB, args ...string) (exitCode int, output string) {
 	return p.Wait(tb), p.String()
 }
 
+// startOnTerminal gives a process a terminal of its own. What that shows is the process's output.
+func startOnTerminal(tb testing.TB, c *exec.Cmd) (p *testkit.Process, keyboard *os.File) {
+	tb.Helper()
+	terminal, device, err := pty.Open()
+	testkit.Must(tb, err)
+	testkit.Must(tb, pty.Setsize(terminal, &pty.Winsize{Rows: 50, Cols: 200}))
+	c.Stdin, c.Stdout, c.Stderr, c.Env = device, device, device, append(c.Env, "TERM=xterm")
+	c.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	p = testkit.Start(tb, c)
+	testkit.Must(tb, device.Close())
+	var copying sync.WaitGroup
+	copying.Go(func() { _, _ = io.Copy(p, terminal) })
+	tb.Cleanup(func() {
+		p.Kill()
+		copying.Wait()
+		_ = terminal.Close()
+	})
+	return p, terminal
+}
+
 func writeFile(tb testing.TB, directory, name, content string) string {
 	tb.Helper()
 	path := filepath.Join(directory, name)
 	testkit.Must(tb, os.WriteFile(path, []byte(content), 0o600))
 	return path
+}
+
+func freeAddresses(tb testing.TB, count int) (addresses []string) {
+	tb.Helper()
+	for range count {
+		listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
+		testkit.Must(tb, err)
+		defer func() { _ = listener.Close() }()
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses
 }
 
 type server struct {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,17 +25,6 @@ func installed(tb testing.TB, variable string) string {
 		tb.Fatalf("%s is not set; run these tests with `make interop`", variable)
 	}
 	return path
-}
-
-func freeAddresses(tb testing.TB, count int) (addresses []string) {
-	tb.Helper()
-	for range count {
-		listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
-		testkit.Must(tb, err)
-		defer func() { _ = listener.Close() }()
-		addresses = append(addresses, listener.Addr().String())
-	}
-	return addresses
 }
 
 // startKafka starts one real node in KRaft mode. It creates topics on demand, as brokers do by default.

@@ -4,13 +4,9 @@ package integration
 
 import (
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-
-	"github.com/creack/pty"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/enginetest"
@@ -128,7 +124,7 @@ func trinoTypes(t *testing.T, s trinoStage) {
 
 func trinoSessionAndCatalog(t *testing.T, s trinoStage) {
 	j := connectJDBC(t, s.url+";trino.query_priority=3;spark.x=y")
-	testkit.Equal(t, j.all("SELECT current_user, current_catalog, current_schema, count(*) FROM orders;"), "ada|tpch|tiny|15000")
+	testkit.Equal(t, j.all("SELECT current_user, current_catalog, current_schema, (SELECT count(*) FROM orders);"), "ada|tpch|tiny|15000")
 	j.run("SET query_max_run_time=1h", "SET SESSION query_max_cpu_time = '2h'", "PREPARE twice FROM SELECT 2 * ?", "USE sf1")
 	testkit.Contains(t, j.all("SHOW SESSION LIKE 'query%'"), "query_priority|3|", "query_max_run_time|1h|", "query_max_cpu_time|2h|")
 	j.run("RESET query_priority")
@@ -165,17 +161,8 @@ func trinoCancelAndProgress(t *testing.T, s trinoStage) {
 	s.awaitQueries(t, "state = 'RUNNING'", 0)
 
 	// beeline draws progress only on a terminal.
-	terminal, device, err := pty.Open()
-	testkit.Must(t, err)
-	testkit.Must(t, pty.Setsize(terminal, &pty.Winsize{Rows: 50, Cols: 200}))
-	c := beelineCommand(t, s.url, "-e", "SELECT count(n) AS answer FROM blackhole.default.late")
-	c.Stdin, c.Stdout, c.Stderr, c.Env = device, device, device, append(c.Env, "TERM=xterm")
-	c.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	process := testkit.Start(t, c)
-	testkit.Must(t, device.Close())
-	screen, _ := io.ReadAll(terminal) // It ends with an error when beeline exits.
-	testkit.Must(t, terminal.Close())
-	testkit.Contains(t, string(screen), "Trino query ", "STAGE", "Stage 0", "SPLITS: ", "answer")
+	process, _ := startOnTerminal(t, beelineCommand(t, s.url, "-p", "unchecked", "-e", "SELECT count(n) AS answer FROM blackhole.default.late"))
+	process.Await(t, `(?s)Trino query .*STAGE.*Stage 0.*SPLITS: .*answer`)
 	testkit.Equal(t, process.Wait(t), 0)
 }
 

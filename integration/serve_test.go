@@ -108,3 +108,30 @@ func TestExampleEngineBuildsWithoutCgoAndAnswers(t *testing.T) {
 	address := testkit.Start(t, command(t, program, "-config", file)).Await(t, `hive2://(\S+)\n`)[1]
 	testkit.Contains(t, (&server{tb: t, address: address}).sql("COUNTDOWN 3"), "n\n3\n", "2\n", "1\n", "Lift-off in 3 steps.")
 }
+
+func TestBackendsThatAreDownDoNotStopTheStart(t *testing.T) {
+	down := freeAddresses(t, 1)[0]
+	s := serve(t, "--config", writeFile(t, t.TempDir(), "tailgate.yaml", fmt.Sprintf(`
+default_engine: flink
+users: {Ada.L: {engine: local}}
+engines:
+  local: {type: duckdb}
+  flink: {type: flink, backends: ["http://%[1]s"]}
+  spark: {type: hive, backends: ["%[1]s"]}
+  trino: {type: trino, backends: ["http://%[1]s"]}
+`, down)))
+	status, body := testkit.Get(t, s.admin+"/readyz")
+	testkit.Equal(t, status, 503)
+	testkit.Contains(t, body, "engine flink", down)
+
+	for sql, want := range map[string]string{
+		"SELECT current_catalog()":          "tailgate",
+		"SET tailgate.engine=flink":         "[58000] No backend of the engine flink can be reached: http://" + down,
+		"SET kyuubi.engine.type=SPARK_SQL":  "[58000] No backend of the engine spark can be reached: " + down,
+		"SET tailgate.engine=trino":         "connection refused",
+		"SET tailgate.engine=somethingelse": "flink, local, spark, trino",
+	} {
+		_, output := tailgate(t, "sql", s.address+"/;user=Ada.L", "-e", sql)
+		testkit.Contains(t, output, want)
+	}
+}

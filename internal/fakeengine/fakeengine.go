@@ -4,8 +4,10 @@ package fakeengine
 import (
 	"context"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +34,16 @@ type Engine struct {
 	LastSession atomic.Pointer[engine.SessionInfo]
 	LastRequest atomic.Pointer[engine.Request]
 	Unhealthy   atomic.Bool
+
+	mu         sync.Mutex
+	statements []string
+}
+
+// Statements returns all that the engine has been given.
+func (e *Engine) Statements() []string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Clone(e.statements)
 }
 
 // Factory always returns e.
@@ -74,6 +86,9 @@ var schema = arrowrows.Strings("n")
 
 func (s session) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
 	s.engine.LastRequest.Store(&request)
+	s.engine.mu.Lock()
+	s.engine.statements = append(s.engine.statements, request.SQL)
+	s.engine.mu.Unlock()
 	r := &result{engine: s.engine, log: request.Log, progress: request.Progress, info: engine.ResultInfo{Schema: schema}}
 	before, after, split := strings.Cut(request.SQL, "|")
 	if !split {

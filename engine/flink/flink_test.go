@@ -1,0 +1,158 @@
+package flink
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/enginetest"
+	"github.com/tailgate-sql/tailgate/engine/internal/rest"
+	"github.com/tailgate-sql/tailgate/internal/enginekit"
+	"github.com/tailgate-sql/tailgate/internal/testkit"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func connect(t *testing.T, info engine.SessionInfo) (*gateway, *enginekit.User) {
+	g := startGateway(t)
+	return g, enginekit.Open(t, enginekit.Use(t, Factory, "{backends: ["+g.URL+"], properties: {a: config, b: config}}"), info)
+}
+
+func TestContract(t *testing.T) {
+	g := startGateway(t)
+	enginetest.Run(t, enginetest.Fixture{
+		Start:   func(t *testing.T) engine.Engine { return enginekit.Start(t, Factory, "backends: ["+g.URL+"]") },
+		Count:   func(n int) string { return fmt.Sprint("SELECT ", n) },
+		Stalled: "SELECT stalled", Invalid: "SELECT missing", Slow: "INSERT slow", Endless: "SELECT endless",
+		FailsAfterRows: "SELECT failing", Update: "CREATE TABLE t",
+		Table: engine.TableName{Catalog: memoryCatalog, Schema: "shop", Name: "shop"}, TableColumns: []string{"id"},
+	})
+	g.locked(func() { testkit.Equal(t, len(g.sessions)+len(g.operations), 0) })
+}
+
+func TestSpoiledAnswersAreAskedForAgain(t *testing.T) {
+	g, u := connect(t, engine.SessionInfo{})
+	want := u.Run("SELECT 9000")
+	var fetches atomic.Int64
+	g.locked(func() {
+		g.spoil = func(w http.ResponseWriter, r *http.Request) bool {
+			turn := fetches.Add(1) % 3
+			if r.Method == http.MethodPost || turn == 0 {
+				return false
+			} else if turn == 1 {
+				panic(http.ErrAbortHandler)
+			}
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return true
+		}
+	})
+	testkit.Equal(t, u.Run("SELECT 9000"), want)
+	testkit.Contains(t, u.Log.String(), "is being repeated")
+	g.locked(func() { g.spoil = nil })
+}
+
+func TestAStatementWhoseAnswerIsLostIsNotSentAgain(t *testing.T) {
+	g, u := connect(t, engine.SessionInfo{})
+	g.locked(func() { g.spoil = func(http.ResponseWriter, *http.Request) bool { panic(http.ErrAbortHandler) } })
+	_, err := u.Try("INSERT INTO t VALUES (1)")
+	testkit.Fails(t, err, "may have run")
+	g.locked(func() { testkit.Equal(t, g.statements, []string{"INSERT INTO t VALUES (1)"}) })
+}
+
+func TestRebindingReplaysTheSessionAndStopsItsJobs(t *testing.T) {
+	g, u := connect(t, engine.SessionInfo{Database: "shop"})
+	u.Run("SET a=1", "SET 'a' = 'it''s'", "CREATE CATALOG c WITH ('password'='secret')", "CREATE TABLE kept", "CREATE VIEW v", "DROP VIEW v", "SELECT 1")
+	open := u.Start("SELECT endless")
+	g.locked(func() { clear(g.sessions); g.statements = nil })
+	_, err := enginekit.Drain(t.Context(), open)
+	testkit.Fails(t, err, "no longer has the session")
+
+	u.Run("DROP TABLE t")
+	g.locked(func() {
+		testkit.Equal(t, g.statements, []string{
+			"STOP JOB 'job-of-endless'", "CREATE DATABASE IF NOT EXISTS `default_catalog`.`shop`", "USE `default_catalog`.`shop`",
+			"SET 'a' = 'it''s'", "CREATE CATALOG IF NOT EXISTS c WITH ('password'='secret')", "DROP TABLE t",
+		})
+	})
+	testkit.Contains(t, u.Log.String(), "gateway: TABLE kept.", "job-of-endless of a lost query was stopped")
+}
+
+func TestALostStatementSetDoesNotRunItsNextInsertAlone(t *testing.T) {
+	g, u := connect(t, engine.SessionInfo{})
+	u.Run("BEGIN STATEMENT SET")
+	g.locked(func() { clear(g.sessions) })
+	_, err := u.Try("INSERT INTO t VALUES (1)")
+	testkit.Fails(t, err, "was not run", "statement set")
+}
+
+func TestKindsOfResult(t *testing.T) {
+	_, u := connect(t, engine.SessionInfo{})
+	testkit.Equal(t, u.Run("SELECT updating LIMIT 1"), "+I|a -D|a")
+	testkit.Equal(t, u.Run("SELECT endless LIMIT 3 OFFSET 7 -- why"), "0 1 2")
+	testkit.Equal(t, u.Run("SELECT 2 FROM (SELECT * FROM t LIMIT 1)"), "1 2")
+	_, err := u.Try("SELECT updating secretly")
+	testkit.Fails(t, err, "DELETE, which its plan did not announce")
+}
+
+func TestOnlyFlinksSettingsAreSent(t *testing.T) {
+	g, _ := connect(t, engine.SessionInfo{Settings: map[string]string{"flink.b": "user", "b": "bare", "Pipeline.name": "x", "spark.y": "z", "hive.y": "z"}})
+	g.locked(func() {
+		testkit.Equal(t, slices.Collect(maps.Values(g.sessions)), []map[string]string{{"a": "config", "b": "user", "Pipeline.name": "x"}})
+	})
+	_, err := enginekit.Configure(Factory, "{backends: [http://a], properties: {table.sql-dialect: hive}}")
+	testkit.Fails(t, err, "properties", "tailgate.dialect")
+}
+
+func TestKafkaTablesGetAStartupModeOnlyIfTheyCouldNotBeRead(t *testing.T) {
+	g, u := connect(t, engine.SessionInfo{})
+	const head = "CREATE TABLE t (a INT) WITH ('connector' = 'kafka'"
+	unchanged := []string{head + ", 'properties.group.id'='g')", head + ", 'scan.startup.mode'='timestamp')", head + ") LIKE other",
+		"CREATE TABLE t (a INT) WITH ('connector'='upsert-kafka')"}
+	u.Run(append(unchanged, head+", 'topic'='t')")...)
+	g.locked(func() {
+		testkit.Equal(t, g.statements, append(unchanged, head+", 'scan.startup.mode'='earliest-offset', 'topic'='t')"))
+	})
+}
+
+func TestErrorsShowTheRootCause(t *testing.T) {
+	const flink, job = "org.apache.flink.", "org.apache.flink.JobExecutionException: Job execution failed."
+	for _, c := range []struct {
+		causes []string
+		class  engine.Class
+		want   string
+	}{
+		{[]string{flink + "ValidationException: At 1: No column", flink + "Inner: No column"}, engine.Invalid, "At 1: No column"},
+		{[]string{flink + "SqlParserException: Bad \"x\".\nWas expecting one of:\n  \"A\""}, engine.Invalid, `Bad "x".`},
+		{[]string{job, "java.lang.ArithmeticException: / by zero"}, engine.Data, "ArithmeticException: / by zero"},
+		{[]string{job, "java.io.IOException: Could not read\nthe file", "java.lang.NullPointerException"}, engine.Internal,
+			"NullPointerException\nwhich led to: Could not read\nthe file"},
+		{[]string{job, "java.lang.RuntimeException: Session '" + strings.Repeat("0", 36) + "' does not exist."}, engine.Internal,
+			"RuntimeException: Session '" + strings.Repeat("0", 36) + "' does not exist."},
+	} {
+		body, err := json.Marshal(object{"errors": []string{"Internal server error.", trace(c.causes...)}})
+		testkit.Must(t, err)
+		failure, _ := errors.AsType[*engine.Error](failureOf(rest.Reply{Status: http.StatusInternalServerError, Body: body}))
+		testkit.Equal(t, []any{failure.Class, failure.Message}, []any{c.class, c.want})
+	}
+}
+
+func TestAnotherServiceIsNotTakenForAGateway(t *testing.T) {
+	e := enginekit.Use(t, Factory, "backends: ["+startGateway(t).URL+"/elsewhere]")
+	_, err := e.Open(context.Background(), engine.SessionInfo{})
+	testkit.Fails(t, err, "no answer of a Flink SQL Gateway", "404")
+}
+
+func TestUnfold(t *testing.T) {
+	testkit.Equal(t, string(unfold("{[1, 2]=(NULL, [], {}), NULL=(2024-02-29 00:00:00, [x'ff'], {1=2})}")),
+		`{"[1, 2]":[null,[],{}],"NULL":["2024-02-29 00:00:00",["x'ff'"],{"1":"2"}]}`)
+}

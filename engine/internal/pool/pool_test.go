@@ -1,0 +1,274 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/arrowrows"
+	"github.com/tailgate-sql/tailgate/internal/enginekit"
+	"github.com/tailgate-sql/tailgate/internal/testkit"
+)
+
+var errDown = errors.New("it is down")
+
+// cluster is a Driver whose every statement answers with its backend's name.
+type cluster struct {
+	down          sync.Map
+	links, probes atomic.Int64
+	// runs counts the statements that reached a backend.
+	runs   atomic.Int64
+	damage Damage
+}
+
+func (c *cluster) check(backend string) error {
+	if _, down := c.down.Load(backend); down {
+		return &Loss{Cause: errDown, NotRun: true}
+	}
+	return nil
+}
+
+func (c *cluster) NewBinder(engine.SessionInfo) (Binder, error) { return c, nil }
+func (c *cluster) Close()                                       {}
+
+func (c *cluster) Probe(_ context.Context, backend string) error {
+	c.probes.Add(1)
+	return c.check(backend)
+}
+
+func (c *cluster) Bind(_ context.Context, backend string) (Link, error) {
+	if err := c.check(backend); err != nil {
+		return nil, err
+	}
+	c.links.Add(1)
+	return &fakeLink{cluster: c, backend: backend}, nil
+}
+
+func (c *cluster) Rebind(ctx context.Context, backend string) (Link, Damage, error) {
+	link, err := c.Bind(ctx, backend)
+	return link, c.damage, err
+}
+
+type fakeLink struct {
+	Link
+	cluster *cluster
+	backend string
+}
+
+func (l *fakeLink) Execute(_ context.Context, request engine.Request) (engine.Result, error) {
+	if err := l.cluster.check(l.backend); err != nil {
+		return nil, err
+	}
+	l.cluster.runs.Add(1)
+	switch request.SQL {
+	case "crash":
+		l.cluster.down.Store(l.backend, true)
+		return nil, &Loss{Cause: errDown}
+	case "expire":
+		return nil, &Loss{Cause: errors.New("it has expired"), NotRun: true, BackendAlive: true}
+	}
+	return fakeResult{engine.NewResult(arrowrows.Build(arrowrows.Strings("backend"), [][]any{{l.backend}})), l}, nil
+}
+
+func (l *fakeLink) Schemas(context.Context) ([]engine.Schema, error) {
+	return []engine.Schema{{Name: l.backend}}, WithNotRun(l.cluster.check(l.backend), false)
+}
+
+func (l *fakeLink) Close(context.Context) error {
+	l.cluster.links.Add(-1)
+	return l.cluster.check(l.backend)
+}
+
+type fakeResult struct {
+	engine.Result
+	link *fakeLink
+}
+
+func (r fakeResult) Next(ctx context.Context) (engine.Batch, error) {
+	if err := r.link.cluster.check(r.link.backend); err != nil {
+		return engine.Batch{}, err
+	}
+	return r.Result.Next(ctx)
+}
+
+// withPool runs on a fake clock. The user ada prefers c:1, then b:1, then a:1.
+func withPool(t *testing.T, test func(t *testing.T, c *cluster, e engine.Engine, ada *enginekit.User)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		c, config := &cluster{}, DefaultConfig()
+		config.Backends = []string{"a:1", "b:1", "c:1"}
+		e := New(engine.Spec{Name: "remote", Logger: slog.New(slog.DiscardHandler)}, config, c)
+		t.Cleanup(func() {
+			testkit.Must(t, e.Close(context.Background()))
+			testkit.Equal(t, c.links.Load(), 0)
+		})
+		test(t, c, e, enginekit.Open(t, e, engine.SessionInfo{User: "ada"}))
+	})
+}
+
+func placeUsers(t *testing.T, e engine.Engine) (backends []string) {
+	for i := range 300 {
+		backends = append(backends, enginekit.Open(t, e, engine.SessionInfo{User: fmt.Sprint(i)}).Run("where"))
+	}
+	return backends
+}
+
+func TestMaskingMovesOnlyTheFailedShareUntilAProbePasses(t *testing.T) {
+	withPool(t, func(t *testing.T, c *cluster, e engine.Engine, _ *enginekit.User) {
+		before := placeUsers(t, e)
+		c.down.Store("b:1", true)
+		during, heirs := placeUsers(t, e), map[string]int{}
+		for i, backend := range during {
+			if before[i] == "b:1" {
+				heirs[backend]++
+			} else {
+				testkit.Equal(t, backend, before[i])
+			}
+		}
+		testkit.Equal(t, []bool{len(heirs) == 2, heirs["a:1"] > 25, heirs["c:1"] > 25}, []bool{true, true, true})
+
+		time.Sleep(DefaultConfig().MaskTime * 3 / 2)
+		c.down.Clear()
+		testkit.Equal(t, placeUsers(t, e), during)
+		time.Sleep(DefaultConfig().MaskTime * 10)
+		testkit.Equal(t, placeUsers(t, e), before)
+		testkit.Equal(t, c.probes.Load(), 2)
+	})
+}
+
+func TestAPoolThatIsAllMaskedStillFindsABackendThatIsBack(t *testing.T) {
+	withPool(t, func(t *testing.T, c *cluster, e engine.Engine, ada *enginekit.User) {
+		for _, backend := range []string{"a:1", "b:1", "c:1"} {
+			testkit.Must(t, e.(engine.HealthChecker).CheckHealth(t.Context()))
+			c.down.Store(backend, true)
+		}
+		testkit.Fails(t, e.(engine.HealthChecker).CheckHealth(t.Context()), "a:1: it is down", "c:1: it is down")
+		_, err := ada.Try("where")
+		testkit.Fails(t, err, "No backend of the engine remote", "a:1 (it is down)", "c:1 (it is down)")
+		c.down.Delete("a:1")
+		testkit.Equal(t, ada.Run("where"), "a:1")
+	})
+}
+
+func TestAStatementThatMayHaveRunIsNotRepeated(t *testing.T) {
+	withPool(t, func(t *testing.T, c *cluster, _ engine.Engine, ada *enginekit.User) {
+		c.damage.Notes = []string{"Lost: a view."}
+		_, err := ada.Try("crash")
+		testkit.Fails(t, err, "c:1", "it is down", "may have run")
+		testkit.Equal(t, []any{c.runs.Load(), ada.Log.String()}, []any{int64(1), ""})
+		testkit.Equal(t, ada.Run("where"), "b:1")
+		logged := ada.Log.String()
+		testkit.Contains(t, logged, "on c:1 was lost (it is down)", "again on b:1", "Lost: a view.")
+		testkit.Equal(t, ada.Run("where")+ada.Log.String(), "b:1"+logged)
+	})
+}
+
+func TestAnOpenResultFailsWithItsBackend(t *testing.T) {
+	withPool(t, func(t *testing.T, c *cluster, _ engine.Engine, ada *enginekit.User) {
+		open := ada.Start("where")
+		c.down.Store("c:1", true)
+		testkit.Equal(t, ada.Run("where"), "b:1")
+		_, err := open.Next(t.Context())
+		testkit.Fails(t, err, "c:1", "incomplete")
+		testkit.Equal(t, c.links.Load(), 2)
+		testkit.Must(t, open.Close(t.Context()))
+		synctest.Wait()
+		testkit.Equal(t, c.links.Load(), 1)
+	})
+}
+
+func TestConcurrentStatementsRebindOnce(t *testing.T) {
+	withPool(t, func(t *testing.T, c *cluster, _ engine.Engine, ada *enginekit.User) {
+		c.down.Store("c:1", true)
+		var statements sync.WaitGroup
+		for range 8 {
+			statements.Go(func() { testkit.Equal(t, ada.Run("where"), "b:1") })
+		}
+		statements.Wait()
+		synctest.Wait()
+		testkit.Equal(t, []int64{c.links.Load(), c.runs.Load()}, []int64{1, 8})
+	})
+}
+
+func TestAnExpiredSessionMasksNothingAndIsNotRetriedForEver(t *testing.T) {
+	withPool(t, func(t *testing.T, _ *cluster, _ engine.Engine, ada *enginekit.User) {
+		_, err := ada.Try("expire")
+		testkit.Fails(t, err, "it has expired", "was not run")
+		testkit.Equal(t, ada.Run("where"), "c:1")
+	})
+}
+
+func TestWhatWasNotRestoredStopsOneStatementEvenAfterACatalogCall(t *testing.T) {
+	withPool(t, func(t *testing.T, c *cluster, _ engine.Engine, ada *enginekit.User) {
+		c.damage.Unrestored = []string{"the current database"}
+		c.down.Store("c:1", true)
+		schemas, err := ada.Session.(engine.Catalog).Schemas(t.Context())
+		testkit.Must(t, err)
+		testkit.Equal(t, schemas, []engine.Schema{{Name: "b:1"}})
+		_, err = ada.Try("DROP TABLE t")
+		testkit.Fails(t, err, "was not run", "the current database")
+		testkit.Equal(t, c.runs.Load(), 0)
+		testkit.Equal(t, ada.Run("where"), "b:1")
+	})
+}
+
+func TestJournal(t *testing.T) {
+	var j Journal
+	j.RecordSetting("a", "SET a=1")
+	j.Record("the database", "USE x")
+	j.RecordSetting("", "RESET")
+	j.RecordSetting("b", "SET b=1")
+	j.RecordSetting("c", "SET c=secret")
+	j.RecordSetting("b", "SET b=2")
+	j.NotePerishable("VIEW dropped")
+	j.ForgetPerishable("VIEW dropped")
+	for i := range maxNamedLosses + 2 {
+		j.NotePerishable(fmt.Sprint("VIEW v", i))
+	}
+	replay := func(failure error) (ran []string, damage Damage, err error) {
+		damage, err = j.Replay(t.Context(), "Lost", func(sql string) error {
+			if ran = append(ran, sql); sql == "SET c=secret" {
+				return failure
+			}
+			return nil
+		})
+		return ran, damage, err
+	}
+	_, _, err := replay(&Loss{Cause: errDown})
+	testkit.Fails(t, err, "it is down")
+
+	ran, damage, err := replay(errors.New("locked"))
+	testkit.Must(t, err)
+	testkit.Equal(t, ran, []string{"USE x", "RESET", "SET c=secret", "SET b=2"})
+	testkit.Equal(t, damage.Unrestored, []string{"the setting c (locked)"})
+	testkit.Contains(t, damage.Notes[0], "Lost: VIEW v0, VIEW v1,", "and 2 more.")
+
+	ran, damage, _ = replay(nil)
+	testkit.Equal(t, []any{ran, damage}, []any{[]string{"USE x", "RESET", "SET b=2"}, Damage{}})
+}
+
+func TestConfig(t *testing.T) {
+	check := func(normalise func(string) (string, error), backends ...string) ([]string, error) {
+		c := DefaultConfig()
+		c.Backends = backends
+		return c.Backends, c.Check(normalise)
+	}
+	backends, err := check(URL, "HTTP://Flink:8083/", "https://b/Prefix/")
+	testkit.Must(t, err)
+	testkit.Equal(t, backends, []string{"http://flink:8083", "https://b/Prefix"})
+	for want, bad := range map[string][]string{
+		"from 1 to 256": {}, "given twice": {"http://a", "http://A/"}, "such as http://HOST:PORT": {"a:8083"}, "credentials": {"http://u:secret@a"},
+	} {
+		_, err := check(URL, bad...)
+		testkit.Fails(t, err, want)
+	}
+	_, err = check(HostPort, "jdbc:hive2://a:10000")
+	testkit.Fails(t, err, "want HOST:PORT")
+}
