@@ -72,13 +72,15 @@ func TestTypoStopsStartUp(t *testing.T) {
 }
 
 func TestDocumentedConfigurationIsValid(t *testing.T) {
-	page, err := os.ReadFile("../docs/configuration.md")
-	testkit.Must(t, err)
-	_, example, found := strings.Cut(string(page), "```yaml\n")
-	testkit.Equal(t, found, true)
-	example, _, _ = strings.Cut(example, "```")
-	_, output := tailgate(t, "config", "check", writeFile(t, t.TempDir(), "example.yaml", example))
-	testkit.Contains(t, output, "is valid")
+	for _, name := range []string{"../README.md", "../docs/configuration.md", "../docs/backends.md"} {
+		page, err := os.ReadFile(name)
+		testkit.Must(t, err)
+		_, example, found := strings.Cut(string(page), "```yaml\n")
+		testkit.Equal(t, found, true)
+		example, _, _ = strings.Cut(example, "```")
+		_, output := tailgate(t, "config", "check", writeFile(t, t.TempDir(), "example.yaml", example))
+		testkit.Contains(t, output, "is valid")
+	}
 }
 
 func TestKilledClientLeavesNothingBehind(t *testing.T) {

@@ -109,9 +109,10 @@ func (l *link) Columns(ctx context.Context, filter engine.Filter) (columns []eng
 	for _, r := range rows {
 		typeName := r["TYPE_NAME"]
 		// Hive has the size in other columns, where Spark has it in the name.
-		if typeName == "DECIMAL" {
+		switch typeName {
+		case "DECIMAL":
 			typeName += "(" + r["COLUMN_SIZE"] + "," + r["DECIMAL_DIGITS"] + ")"
-		} else if typeName == "VARCHAR" || typeName == "CHAR" {
+		case "VARCHAR", "CHAR":
 			typeName += "(" + r["COLUMN_SIZE"] + ")"
 		}
 		if table := r.table(""); matches(filter, table) {

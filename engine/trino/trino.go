@@ -1,7 +1,4 @@
 // Package trino is the engine for Trino, through its client protocol.
-//
-// It does not use trino-go-client. That driver hides where a page ends and the session's state, which a move to
-// another coordinator needs. It also reads zoneless timestamps in a zone, and waits for a page of rows before it cancels.
 package trino
 
 import (

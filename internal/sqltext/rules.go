@@ -83,10 +83,11 @@ func (rules Rules) QuoteName(path ...string) string {
 // FirstDifference returns the first thing in sql that Hive's rules read otherwise than these, or nil.
 func (rules Rules) FirstDifference(sql string) *Error {
 	for offset := 0; offset < len(sql); {
-		native, nativeProblem := rules.scan(sql[offset:])
-		hive, hiveProblem := rules.AsHive().scan(sql[offset:])
+		native, _ := rules.scan(sql[offset:])
+		hive, _ := rules.AsHive().scan(sql[offset:])
 		switch {
-		case nativeProblem != nil && hiveProblem != nil:
+		// Neither can read on, which Lex reports.
+		case native.Text == "" && hive.Text == "":
 			return nil
 		case sql[offset] == '"' && rules.doubleQuotedNames:
 			return (&Error{Problem: "text in double quotes"}).at(sql, offset)
