@@ -132,6 +132,8 @@ func sameTableOnBothEngines(t *testing.T, s flinkStage) {
 	testkit.Equal(t, answers[1], answers[0])
 	testkit.Contains(t, answers[1], `1|c1|100.00|["a\"b"]|20`, "2|null|0.50|null|20", "bigint string decimal(10,2) array timestamp")
 
+	testkit.Equal(t, j.all("SELECT id + 1 FROM (SELECT * FROM orders FETCH FIRST 1 ROW ONLY)"), "2")
+
 	j.run("SET tailgate.engine=local", "DROP TABLE orders", "SET kyuubi.engine.type=FLINK_SQL")
 	j.query("SELECT id FROM orders")
 	testkit.Equal(t, j.next(2), "1\n2")
@@ -272,6 +274,7 @@ func flinkTypes(t *testing.T, s flinkStage) {
 	// Flink has no JSON for these, and sends the whole result as plain text.
 	expectValues(t, j, nullOf, append(inBothFormats,
 		typedValue{"MAP[1, MAP[DATE '2024-02-29', CAST(NULL AS INT)]]", "map", `{"1":{"2024-02-29":null}}`},
+		typedValue{"MAP[CAST(NULL AS BOOLEAN), 1]", "map", `{"null":1}`},
 		typedValue{"MAP[1, 'a, b']", "string", "{1=a, b}"})...)
 	testkit.Equal(t, j.all(`SELECT PARSE_JSON('{"a":[1]}'), TRY_PARSE_JSON('{')`), `{"a":[1]}|null`)
 	testkit.Equal(t, j.all("SELECT COLLECT(n), COLLECT(CAST(n AS STRING)) FROM (VALUES (7)) t (n)"), `+I|{"7":1}|{7=1}`)
@@ -283,7 +286,9 @@ func flinkSettingsCatalogAndErrors(t *testing.T, s flinkStage) {
 	j := connectJDBC(t, s.url)
 	j.run("SET 'pipeline.name' = 'it''s'", "SET flink.a.b=http://c")
 	testkit.Equal(t, j.all("SET pipeline.name")+" "+j.all("SET a.b"), "pipeline.name|it's a.b|http://c")
-	j.run("RESET a.b", "USE `default`", "CREATE DATABASE shop", "USE shop",
+	j.run("SET table.local-time-zone=nowhere", sinkDDL)
+	testkit.Contains(t, j.execute("SELECT 1"), "nowhere")
+	j.run("RESET table.local-time-zone", "RESET a.b", "USE `default`", "CREATE DATABASE shop", "USE shop",
 		"CREATE TABLE items (id INT, price DECIMAL(7,2) COMMENT 'net', parts ARRAY<ROW<`a b` TIMESTAMP_LTZ(3) NOT NULL, c MULTISET<INT>>>, "+
 			"PRIMARY KEY (id) NOT ENFORCED) WITH ('connector'='datagen')", "CREATE VIEW ids AS SELECT id FROM items")
 	testkit.Equal(t, j.all("SET a.b"), "")
@@ -377,5 +382,6 @@ func oneOfTwoGatewaysDies(t *testing.T, s flinkStage) {
 		restored:   map[string]string{"SET pipeline.name": "pipeline.name|mine", "SHOW CURRENT DATABASE": "shop", "SHOW CATALOGS": "default_catalog\nextra"},
 		endless:    "SELECT * FROM ticks",
 		lost:       []string{"TABLE ticks", "of a lost query was stopped"},
+		afterLoss:  func() { s.awaitNoJob(t) },
 	}.play(t, s.gateway)
 }

@@ -3,8 +3,14 @@
 package integration
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
+	"net"
+	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -13,6 +19,8 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/hive"
 	"github.com/tailgate-sql/tailgate/internal/enginekit"
 	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/thrift"
+	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
 const (
@@ -39,6 +47,7 @@ func TestInteropSpark(t *testing.T) {
 		{"ValuesAreSparksOwn", valuesAreSparksOwn},
 		{"SessionGoesUpstream", sessionGoesUpstream},
 		{"LogsErrorsAndCancel", sparkLogsErrorsAndCancel},
+		{"ClosedSessionIsOpenedAgain", aSessionThatSparkHasClosedIsOpenedAgain},
 		{"LargeResult", sparkLargeResult},
 		{"FrozenServer", func(t *testing.T, s sparkStage) {
 			frozenBackendFailsTheQuery(t, "hive", s.spark, "SET "+sparkIncremental+"=true", sparkEndless)
@@ -102,6 +111,50 @@ func sessionGoesUpstream(t *testing.T, s sparkStage) {
 	testkit.Contains(t, j.listing("functions", "array_ma%"), "|array_max|")
 	testkit.Equal(t, j.listing("prepare", "SELECT ?", "x' OR 1=1 --"), "x' OR 1=1 --")
 	testkit.Contains(t, j.ask("prepare", "SELECT 1 WHERE 'a' = ? AND 'b' = ?", `\`, " OR 1=1 --"), "ends with a backslash")
+	testkit.Contains(t, j.ask("prepare", "SELECT 1 WHERE 'a' = ?", `\${x}' OR 1=1 --`), "for a variable")
+}
+
+// Spark expires sessions too seldom to wait for, so the session is closed behind the engine's back.
+func aSessionThatSparkHasClosedIsOpenedAgain(t *testing.T, s sparkStage) {
+	var sent testkit.Output
+	user := enginekit.Open(t, enginekit.Use(t, hive.Factory, "backends: ["+tap(t, s.spark.name, &sent)+"]"), engine.SessionInfo{User: "ada", Database: "shop"})
+	user.Run("SET hivevar:day=1", "SET hivevar:name=t_${day}", "SET hivevar:day=2")
+	// The first two fields of sixteen bytes on the wire are the session's handle.
+	found := regexp.MustCompile(`\x0b\x00[\x01\x02]\x00\x00\x00\x10`).FindAllStringIndex(sent.String(), 2)
+	handle := &tcli.THandleIdentifier{GUID: []byte(sent.String()[found[0][1]:][:16]), Secret: []byte(sent.String()[found[1][1]:][:16])}
+	conn, err := thrift.Dial(t.Context(), thrift.Endpoint{Address: s.spark.name})
+	testkit.Must(t, err)
+	_, err = tcli.NewTCLIServiceClient(conn).CloseSession(t.Context(), &tcli.TCloseSessionReq{SessionHandle: &tcli.TSessionHandle{SessionId: handle}})
+	testkit.Must(t, errors.Join(err, conn.Close()))
+
+	testkit.Equal(t, user.Run("SELECT current_database(), '${name}', '${day}'"), "shop|t_1|2")
+	testkit.Contains(t, user.Log.String(), "no longer has the session")
+}
+
+// tap forwards connections to address, and copies what their clients send.
+func tap(t *testing.T, address string, sent io.Writer) string {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	testkit.Must(t, err)
+	var copies sync.WaitGroup
+	forward := func(to net.Conn, from io.Reader) {
+		copies.Go(func() {
+			_, _ = io.Copy(to, from)
+			_ = to.Close()
+		})
+	}
+	copies.Go(func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			if server, err := new(net.Dialer).DialContext(context.Background(), "tcp", address); err == nil {
+				forward(server, io.TeeReader(client, sent))
+				forward(client, server)
+			}
+		}
+	})
+	t.Cleanup(func() {
+		_ = listener.Close()
+		copies.Wait()
+	})
+	return listener.Addr().String()
 }
 
 func sparkLogsErrorsAndCancel(t *testing.T, s sparkStage) {

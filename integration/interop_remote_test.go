@@ -38,6 +38,7 @@ func parametersStayValues(t *testing.T, j *jdbc) {
 	j.run("SET tailgate.dialect=native")
 	testkit.Equal(t, j.all(`SELECT 'c:\', '\d'`), `c:\|\d`)
 	testkit.Contains(t, j.ask("prepare", query, attack, "b"), "may be a quote in a parameter")
+	testkit.Contains(t, j.ask("prepare", query, "a", attack+`\`), "may be a quote in a parameter")
 }
 
 // failover says how to try a pool of an engine's real servers.
@@ -52,6 +53,8 @@ type failover struct {
 	// endless gives rows until its backend dies. lost is what the log then says.
 	endless string
 	lost    []string
+	// afterLoss, which may be nil, is called before the next statement.
+	afterLoss func()
 }
 
 // play kills one of two backends under a running query. survivor stays up, so that the tests after it can use it.
@@ -82,6 +85,9 @@ func (f failover) play(t *testing.T, survivor backend) {
 	rows := busy.next(1 << 30)
 	t.Logf("the running query failed %s after the kill", time.Since(killed).Round(10*time.Millisecond))
 	testkit.Contains(t, rows[max(0, len(rows)-1000):], "state=58000", victim.name, "was lost", "incomplete")
+	if f.afterLoss != nil {
+		f.afterLoss()
+	}
 
 	testkit.Contains(t, busy.all(f.whichPort), portOf(survivor.name))
 	testkit.Contains(t, busy.ask("log"), append(f.lost, "opened again on "+survivor.name)...)

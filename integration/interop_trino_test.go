@@ -130,12 +130,15 @@ func trinoSessionAndCatalog(t *testing.T, s trinoStage) {
 	j.run("RESET query_priority")
 	testkit.Contains(t, j.all("SET query_priority"), "query_priority|1|")
 	testkit.Equal(t, j.all("EXECUTE twice USING 21")+j.all("SELECT current_schema"), "42sf1")
+	testkit.Contains(t, j.execute("USE `tiny数据`"), "Latin-1")
 	testkit.Contains(t, j.execute("SET nope=1"), "Unknown session property nope")
 	testkit.Contains(t, j.execute("SELECT * FROM nope"), "state=42704 code=46", "line 1:15")
 	testkit.Contains(t, j.execute("SELECT 1 / 0"), "state=22012")
 	j.run("START TRANSACTION", "SELECT 1", "COMMIT", "USE memory.default",
 		"CREATE TABLE line_items (id INT NOT NULL, price DECIMAL(7,2) COMMENT 'net', parts ARRAY(ROW(a TIMESTAMP(3), b MAP(INT, VARCHAR))))",
 		"INSERT INTO line_items (id) VALUES (1)", "CREATE VIEW ids AS SELECT id FROM line_items")
+	testkit.Contains(t, j.all("EXPLAIN ANALYZE INSERT INTO line_items (id) VALUES (2)"), "TableWriter")
+	testkit.Equal(t, j.all("SELECT count(*) FROM ids"), "2")
 
 	testkit.Contains(t, j.listing("schemas"), "tiny|tpch")
 	testkit.Contains(t, j.listing("tables", "DEF%"), "memory|default|line_items|TABLE|", "memory|default|ids|VIEW|")
@@ -143,6 +146,8 @@ func trinoSessionAndCatalog(t *testing.T, s trinoStage) {
 		"|parts|2003|ARRAY<STRUCT<a:TIMESTAMP,b:MAP<INT,STRING>>>|")
 	testkit.Equal(t, strings.Count(j.listing("functions", "abs"), "|abs|"), 1)
 
+	_, output := tailgate(t, "sql", s.address+"/;user=josé?tailgate.engine=trino", "-e", "SELECT current_user")
+	testkit.Contains(t, output, "josé")
 	for start, want := range map[string]string{
 		"/sf1?": "tpch,sf1", "/memory/default?": "memory,default", "/nope?": "does not exist", "/nope.default?": "does not exist",
 		"/?trino.nope=1;": "Unknown session property",

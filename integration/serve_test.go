@@ -128,8 +128,8 @@ engines:
 
 	for sql, want := range map[string]string{
 		"SELECT current_catalog()":          "tailgate",
-		"SET tailgate.engine=flink":         "[58000] No backend of the engine flink can be reached: http://" + down,
-		"SET kyuubi.engine.type=SPARK_SQL":  "[58000] No backend of the engine spark can be reached: " + down,
+		"SET tailgate.engine=flink":         "[58000] No backend of the engine flink can open a session: http://" + down,
+		"SET kyuubi.engine.type=SPARK_SQL":  "[58000] No backend of the engine spark can open a session: " + down,
 		"SET tailgate.engine=trino":         "connection refused",
 		"SET tailgate.engine=somethingelse": "flink, local, spark, trino",
 	} {

@@ -23,8 +23,11 @@ const (
 	// apiVersion is the oldest with a choice of row formats.
 	apiVersion = "/v2"
 	// longestPollGap is the most that polling adds to the delay of a row.
-	longestPollGap = 50 * time.Millisecond
+	longestPollGap  = 50 * time.Millisecond
+	maxRequestBytes = 100 << 20
 
+	// The gateway's JSON fails for every statement, after it has taken effect, while the session has a bad time zone.
+	// So it is asked for only where the types of the values matter.
 	jsonRows, plainRows = "JSON", "PLAIN_TEXT"
 )
 
@@ -37,6 +40,9 @@ func (d *driver) call(ctx context.Context, method, url string, body, into any) (
 		if request.Body, err = json.Marshal(body, cells.Lenient); err != nil {
 			return err
 		}
+	}
+	if len(request.Body) > maxRequestBytes {
+		return engine.Errorf(engine.Exhausted, "The request is larger than the %d MiB that Flink takes", maxRequestBytes>>20)
 	}
 	reply, err := d.client.Once(ctx, request)
 	if err != nil {
@@ -91,7 +97,7 @@ type operation struct {
 }
 
 // submit needs the link's turn.
-func (l *link) submit(ctx context.Context, sql string, settings map[string]string, log func(string)) (*operation, error) {
+func (l *link) submit(ctx context.Context, sql string, settings map[string]string, format string, log func(string)) (*operation, error) {
 	config := map[string]string{dialectOption: defaultDialect}
 	maps.Copy(config, settings)
 	var reply struct {
@@ -101,7 +107,7 @@ func (l *link) submit(ctx context.Context, sql string, settings map[string]strin
 	if err != nil {
 		return nil, err
 	}
-	return &operation{driver: l.driver, url: l.url + "/operations/" + url.PathEscape(reply.Handle), format: jsonRows, log: log}, nil
+	return &operation{driver: l.driver, url: l.url + "/operations/" + url.PathEscape(reply.Handle), format: format, log: log}, nil
 }
 
 // nextPage waits while the statement is being planned. After that it does not wait, and the page may be empty.
@@ -141,20 +147,18 @@ func (o *operation) replayed(ctx context.Context, method, path string, into any)
 	return pool.WithNotRun(readReply(reply, into), false)
 }
 
-// discard closes an operation whose outcome is known. A backend that has just been lost is not waited for again.
-func (l *link) discard(o *operation, outcome error) {
-	if !pool.IsLoss(outcome) {
-		l.work.Go(func() { _ = o.close(l.ctx) }) // Closing the session closes it otherwise.
-	}
+// discard closes an operation whose outcome is known.
+func (l *link) discard(o *operation) {
+	l.work.Go(func() { _ = o.close(l.ctx) }) // Closing the session closes it otherwise.
 }
 
 // listInTurn runs a statement that starts no job, and returns its rows with at least width cells each.
-func (l *link) listInTurn(ctx context.Context, sql string, settings map[string]string, width int) (texts [][]string, err error) {
-	o, err := l.submit(ctx, sql, settings, func(string) {})
+func (l *link) listInTurn(ctx context.Context, sql string, settings map[string]string, width int) ([][]string, error) {
+	o, err := l.submit(ctx, sql, settings, plainRows, func(string) {})
 	if err != nil {
 		return nil, err
 	}
-	defer func() { l.discard(o, err) }()
+	defer l.discard(o)
 	var rows []jsontext.Value
 	for {
 		p, err := o.nextPage(ctx)
@@ -175,9 +179,11 @@ func (l *link) list(ctx context.Context, sql string, width int) ([][]string, err
 	return l.listInTurn(ctx, sql, nil, width)
 }
 
-// names returns the first column of a listing.
 func (l *link) names(ctx context.Context, sql string) ([]string, error) {
-	rows, err := l.list(ctx, sql, 1)
+	return firstColumn(l.list(ctx, sql, 1))
+}
+
+func firstColumn(rows [][]string, err error) ([]string, error) {
 	names := make([]string, len(rows))
 	for i, row := range rows {
 		names[i] = row[0]

@@ -91,7 +91,7 @@ func (l *link) Columns(ctx context.Context, filter engine.Filter) (columns []eng
 	err = l.describe(ctx, filter, func(table engine.TableName, rows [][]string) {
 		for _, row := range rows {
 			member := cells.Member{Name: row[nameCell], Type: cells.ParseType(sqltext.Flink, row[typeCell], mapType)}
-			columns = append(columns, member.Column(table, row[nullableCell] == "true", row[commentCell]))
+			columns = append(columns, member.Column(table, strings.EqualFold(row[nullableCell], "true"), row[commentCell]))
 		}
 	})
 	return columns, err

@@ -20,21 +20,25 @@ func (l *link) Execute(ctx context.Context, request engine.Request) (engine.Resu
 		return nil, err
 	}
 	if setting, ok := dialect.Setting(request, statement); ok {
-		return l.set(ctx, setting)
+		return l.inTurn(ctx, func() (engine.Result, error) { return l.set(setting) })
 	}
 	if r := statement.Reader(); r.Accept("USE") && !r.Accept("MODULES") {
-		return engine.NewUpdateResult(0), l.runUse(ctx, statement, r, request.Log)
+		return l.inTurn(ctx, func() (engine.Result, error) { return engine.NewUpdateResult(0), l.runUse(statement, r, request.Log) })
 	}
 	statement = withStartupMode(statement, request.Log)
 	request.SQL = sqltext.Flink.Spell(statement)
+	return l.inTurn(ctx, func() (engine.Result, error) { return l.start(ctx, statement, request) })
+}
 
+// inTurn lets work come to its end even if the caller gives up, so that all it has done is recorded or undone.
+func (l *link) inTurn(ctx context.Context, work func() (engine.Result, error)) (engine.Result, error) {
 	if err := l.takeTurn(ctx); err != nil {
 		return nil, err
 	}
 	return await.Detached(ctx, &l.work, pool.VerdictTime+time.Second,
 		func() (engine.Result, error) {
 			defer l.endTurn()
-			return l.start(ctx, statement, request)
+			return work()
 		},
 		func(late engine.Result) { _ = late.Close(l.ctx) }) // Closing the session closes it otherwise.
 }
@@ -50,23 +54,31 @@ func (l *link) start(ctx context.Context, statement sqltext.Statement, request e
 	lingering, cancel := await.Lingering(ctx, l.ctx, &l.work, patience)
 	defer cancel()
 
-	o, err := l.submit(lingering, request.SQL, request.Settings, request.Log)
+	format := plainRows
+	if isQuery || r.AcceptAny("SHOW", "DESCRIBE", "DESC", "CALL") {
+		format = jsonRows
+	}
+	o, err := l.submit(lingering, request.SQL, request.Settings, format, request.Log)
 	if err != nil {
 		return nil, err
+	}
+	// Flink leaves a statement set at END, whether or not that succeeds.
+	if r.Accept("END") {
+		l.setInStatementSet(false)
 	}
 	first, err := o.nextPage(lingering)
 	if err != nil {
 		if ctx.Err() != nil && !isQuery {
 			request.Log("If the statement has started a job, that may go on. SHOW JOBS lists it, and STOP JOB ends it.")
 		}
-		l.discard(o, err)
+		l.discard(o)
 		return nil, err
 	}
 	l.remember(statement, request.SQL)
 	if first.JobID != "" {
 		request.Log("Flink job " + first.JobID)
 	} else if first.ResultKind == "SUCCESS" {
-		l.discard(o, nil)
+		l.discard(o)
 		return engine.NewUpdateResult(0), nil
 	}
 
@@ -81,8 +93,6 @@ func (l *link) start(ctx context.Context, statement sqltext.Statement, request e
 	if err == nil {
 		return result, nil
 	}
-	if !pool.IsLoss(err) {
-		l.work.Go(func() { _ = result.Close(l.ctx) }) // The first error says more.
-	}
+	l.work.Go(func() { _ = result.Close(l.ctx) }) // The first error says more.
 	return nil, pool.WithNotRun(err, false)
 }

@@ -63,15 +63,28 @@ func TestSpoiledAnswersAreAskedForAgain(t *testing.T) {
 
 func TestAStatementWhoseAnswerIsLostIsNotSentAgain(t *testing.T) {
 	g, u := connect(t, engine.SessionInfo{})
-	g.locked(func() { g.spoil = func(http.ResponseWriter, *http.Request) bool { panic(http.ErrAbortHandler) } })
+	g.locked(func() {
+		g.spoil = func(w http.ResponseWriter, r *http.Request) bool {
+			submits := strings.HasSuffix(r.URL.Path, "/statements")
+			if submits {
+				w.WriteHeader(http.StatusBadGateway)
+			}
+			return submits
+		}
+	})
 	_, err := u.Try("INSERT INTO t VALUES (1)")
 	testkit.Fails(t, err, "may have run")
-	g.locked(func() { testkit.Equal(t, g.statements, []string{"INSERT INTO t VALUES (1)"}) })
+	g.locked(func() {
+		testkit.Equal(t, g.statements, []string{"INSERT INTO t VALUES (1)"})
+		g.spoil = nil
+	})
+	testkit.Equal(t, u.Run("SHOW CURRENT DATABASE")+u.Log.String(), "shop")
 }
 
 func TestRebindingReplaysTheSessionAndStopsItsJobs(t *testing.T) {
 	g, u := connect(t, engine.SessionInfo{Database: "shop"})
-	u.Run("SET a=1", "SET 'a' = 'it''s'", "CREATE CATALOG c WITH ('password'='secret')", "CREATE TABLE kept", "CREATE VIEW v", "DROP VIEW v", "SELECT 1")
+	u.Run("SET a=1", "SET 'a' = 'it''s'", "CREATE CATALOG c WITH ('password'='secret')", "ALTER CATALOG c SET ('k'='v')", "CREATE CATALOG d", "DROP CATALOG d",
+		"UNLOAD MODULE core", "CREATE TABLE kept", "CREATE VIEW v", "DROP VIEW v", "SELECT 1")
 	open := u.Start("SELECT endless")
 	g.locked(func() { clear(g.sessions); g.statements = nil })
 	_, err := enginekit.Drain(t.Context(), open)
@@ -80,11 +93,22 @@ func TestRebindingReplaysTheSessionAndStopsItsJobs(t *testing.T) {
 	u.Run("DROP TABLE t")
 	g.locked(func() {
 		testkit.Equal(t, g.statements, []string{
-			"STOP JOB 'job-of-endless'", "CREATE DATABASE IF NOT EXISTS `default_catalog`.`shop`", "USE `default_catalog`.`shop`",
-			"SET 'a' = 'it''s'", "CREATE CATALOG IF NOT EXISTS c WITH ('password'='secret')", "DROP TABLE t",
+			"CREATE DATABASE IF NOT EXISTS `default_catalog`.`shop`", "USE `default_catalog`.`shop`", "SET 'a' = 'it''s'",
+			"CREATE CATALOG IF NOT EXISTS c WITH ('password'='secret')", "ALTER CATALOG c SET ('k'='v')", "UNLOAD MODULE core",
+			"STOP JOB 'job-of-endless'", "DROP TABLE t",
 		})
 	})
 	testkit.Contains(t, u.Log.String(), "gateway: TABLE kept.", "job-of-endless of a lost query was stopped")
+}
+
+func TestAFullGatewayPassesTheSessionOn(t *testing.T) {
+	gateways := []*gateway{startGateway(t), startGateway(t)}
+	e := enginekit.Use(t, Factory, "backends: ["+gateways[0].URL+", "+gateways[1].URL+"]")
+	for range 2 {
+		enginekit.Open(t, e, engine.SessionInfo{})
+	}
+	_, err := e.Open(t.Context(), engine.SessionInfo{})
+	testkit.Fails(t, err, gateways[0].URL+" (The count of active sessions", gateways[1].URL)
 }
 
 func TestALostStatementSetDoesNotRunItsNextInsertAlone(t *testing.T) {
@@ -97,9 +121,10 @@ func TestALostStatementSetDoesNotRunItsNextInsertAlone(t *testing.T) {
 
 func TestKindsOfResult(t *testing.T) {
 	_, u := connect(t, engine.SessionInfo{})
-	testkit.Equal(t, u.Run("SELECT updating LIMIT 1"), "+I|a -D|a")
-	testkit.Equal(t, u.Run("SELECT endless LIMIT 3 OFFSET 7 -- why"), "0 1 2")
-	testkit.Equal(t, u.Run("SELECT 2 FROM (SELECT * FROM t LIMIT 1)"), "1 2")
+	const limit = "Limit(offset=[7], fetch=[2])\n   +- "
+	testkit.Equal(t, u.Run("SELECT updating PLAN Limit(offset=[0], fetch=[1])"), "+I|a -D|a")
+	testkit.Equal(t, u.Run("SELECT endless PLAN "+limit), "0 1")
+	testkit.Equal(t, u.Run("SELECT 3 PLAN Calc(where=[x])\n   +- "+limit), "1 2 3")
 	_, err := u.Try("SELECT updating secretly")
 	testkit.Fails(t, err, "DELETE, which its plan did not announce")
 }
@@ -154,5 +179,5 @@ func TestAnotherServiceIsNotTakenForAGateway(t *testing.T) {
 
 func TestUnfold(t *testing.T) {
 	testkit.Equal(t, string(unfold("{[1, 2]=(NULL, [], {}), NULL=(2024-02-29 00:00:00, [x'ff'], {1=2})}")),
-		`{"[1, 2]":[null,[],{}],"NULL":["2024-02-29 00:00:00",["x'ff'"],{"1":"2"}]}`)
+		`{"[1, 2]":[null,[],{}],"null":["2024-02-29 00:00:00",["x'ff'"],{"1":"2"}]}`)
 }

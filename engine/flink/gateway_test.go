@@ -11,8 +11,9 @@ import (
 	"testing"
 )
 
-// gateway keeps the SQL Gateway's rules for tokens and sessions. Its queries are `SELECT n` for the integers up to n,
+// gateway keeps the SQL Gateway's rules for tokens, and takes one session at a time. Its queries are `SELECT n` for the integers up to n,
 // `SELECT endless`, `SELECT stalled`, `SELECT failing` and `SELECT updating`. `INSERT slow` is never ready.
+// What follows the word PLAN goes into a query's plan.
 type gateway struct {
 	*httptest.Server
 	// spoil, if set, sees each request after the gateway has acted on it, and returns true to replace the answer.
@@ -91,6 +92,9 @@ func (g *gateway) openSession(r *http.Request) any {
 	if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
 		return err
 	}
+	if len(g.sessions) > 0 {
+		return fmt.Errorf("SqlGatewayException: The count of active sessions exceeds the max count: 1")
+	}
 	handle := g.newHandle()
 	g.sessions[handle] = body.Properties
 	return object{"sessionHandle": handle}
@@ -154,7 +158,8 @@ func (o *fakeOperation) nextPage() any {
 		return fmt.Errorf("ValidationException: Querying an unbounded table")
 	case what == "EXPLAIN":
 		mode := map[bool]string{true: "I,D", false: "I"}[strings.Contains(o.sql, "updating") && !strings.Contains(o.sql, "secretly")]
-		add("INSERT", "tree\n\n== Optimized Physical Plan ==\nCalc(changelogMode=["+mode+"])\n+- TableSourceScan(changelogMode=[I])\n")
+		_, below, _ := strings.Cut(o.sql, " PLAN ")
+		add("INSERT", "tree\n\n== Optimized Physical Plan ==\nCalc(changelogMode=["+mode+"])\n+- "+below+"TableSourceScan(changelogMode=[I])\n")
 	case what == "SHOW":
 		add("INSERT", map[bool]string{true: memoryCatalog, false: "shop"}[strings.Contains(o.sql, "CATALOG")])
 	case what == "DESCRIBE":

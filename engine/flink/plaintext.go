@@ -49,9 +49,12 @@ func unfold(text string) jsontext.Value {
 			continue
 		}
 		end := endOfValue(text)
-		if text[:end] == "NULL" && !expectKey {
+		switch isNull := text[:end] == "NULL"; {
+		case isNull && expectKey:
+			out = append(out, `"null"`...)
+		case isNull:
 			out = append(out, "null"...)
-		} else {
+		default:
 			out, _ = jsontext.AppendQuote(out, text[:end]) // It came as valid JSON.
 		}
 		text, expectKey = text[end:], false

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -19,6 +18,7 @@ const noLimit = -1
 var (
 	// The root of a plan ends where its first input or the next section starts.
 	physicalRoot  = regexp.MustCompile(`(?s)\n== Optimized Physical Plan ==\n(.*?)\n(?:[+:]- |\n|$)`)
+	topLimit      = regexp.MustCompile(`\n== Optimized Physical Plan ==\n(?:Calc\(.*\n *\+- )*Limit\(offset=\[\d+\], fetch=\[(\d+)\]`)
 	changelogMode = regexp.MustCompile(`changelogMode=\[([A-Z,]*)\]\)$`)
 )
 
@@ -48,8 +48,9 @@ func (r *result) learnKind(ctx context.Context, statement sqltext.Statement, req
 		return nil
 	}
 	r.info.Changelog = mode == nil || mode[1] != "I"
-	if !r.info.Changelog {
-		r.left = finalLimit(statement)
+	// A plan quotes nothing, so a string alone must not be able to cut the result.
+	if !r.info.Changelog && statement.Contains("LIMIT", "FETCH") {
+		r.left = limitOf(plan)
 	}
 	if r.left != noLimit || !strings.Contains(plan, "Scan(") {
 		r.info.Unbounded = r.left != noLimit
@@ -63,14 +64,11 @@ func (r *result) learnKind(ctx context.Context, statement sqltext.Statement, req
 	return err
 }
 
-// finalLimit returns the n of a LIMIT n [OFFSET m] that ends the query. Flink's job on a stream would run on after those rows.
-func finalLimit(statement sqltext.Statement) int64 {
-	tail := slices.DeleteFunc(slices.Clone(statement), sqltext.Token.IsBlank)
-	if len(tail) > 2 && tail[len(tail)-2].Is("OFFSET") {
-		tail = tail[:len(tail)-2]
-	}
-	if len(tail) > 2 && tail[len(tail)-2].Is("LIMIT") {
-		if limit, err := strconv.ParseInt(tail[len(tail)-1].Text, 10, 64); err == nil {
+// limitOf returns the most rows that a plan can give, if it is a limit with only projections above it.
+// Flink's job on a stream would run on after those rows.
+func limitOf(plan string) int64 {
+	if match := topLimit.FindStringSubmatch(plan); match != nil && !strings.Contains(match[0], "where=[") {
+		if limit, err := strconv.ParseInt(match[1], 10, 64); err == nil {
 			return limit
 		}
 	}

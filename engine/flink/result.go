@@ -98,7 +98,7 @@ func (r *result) nextRows(ctx context.Context) (p *page, err error) {
 
 func (r *result) explainLoss(err error) error {
 	if r.lost = pool.IsLoss(err); r.lost && r.job != "" {
-		r.operation.log("The job " + r.job + " may outlive its gateway. The session's next statement tries to stop it.")
+		r.operation.log("The job " + r.job + " may outlive its gateway, unless another in the pool can stop it.")
 	}
 	return err
 }
@@ -130,7 +130,7 @@ func (r *result) batchOf(p *page) (batch engine.Batch, err error) {
 // awaitStart waits for a sign that the job's tasks are running, or until they most likely are. In Flink 2.2,
 // cancelling a query while its sink task initialises is a fatal error of the whole task manager.
 func (r *result) awaitStart(ctx context.Context) {
-	if r.job == "" || r.started {
+	if r.job == "" || r.started || r.lost {
 		return
 	}
 	ctx, cancel := context.WithDeadline(ctx, r.submitted.Add(startTime))
@@ -139,11 +139,13 @@ func (r *result) awaitStart(ctx context.Context) {
 }
 
 func (r *result) Close(ctx context.Context) (err error) {
-	if r.closed || r.lost {
+	if r.closed {
 		return nil
 	}
 	r.closed = true
 	r.awaitStart(ctx)
+	ctx, cancel := pool.LastChance(ctx)
+	defer cancel()
 	if err = r.operation.close(ctx); err == nil || r.ended {
 		r.link.setRunning(r.job, false)
 	}

@@ -1,12 +1,12 @@
 package flink
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tailgate-sql/tailgate/engine"
@@ -53,23 +53,32 @@ type link struct {
 }
 
 // open closes the link again if prepare fails.
-func (s *session) open(ctx context.Context, backend string, prepare func(*link) error) (pool.Link, error) {
+func (s *session) open(ctx context.Context, backend string, prepare func(*link) error) (*link, error) {
 	var reply struct {
 		Handle string `json:"sessionHandle"`
 	}
 	request := map[string]any{"sessionName": "tailgate " + s.info.User + " " + s.info.ID, "properties": s.properties}
 	if err := s.call(ctx, http.MethodPost, backend+apiVersion+"/sessions", request, &reply); err != nil {
+		if strings.Contains(err.Error(), "count of active sessions exceeds") {
+			err = &pool.Loss{Cause: err, BackendAlive: true}
+		}
 		return nil, err
 	}
 	l := &link{session: s, url: backend + apiVersion + "/sessions/" + url.PathEscape(reply.Handle), turn: make(chan struct{}, 1)}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	l.beating.Go(func() {
 		await.Every(l.ctx, s.Heartbeat, func() {
-			_ = s.call(l.ctx, http.MethodPost, l.url+"/heartbeat", nil, &struct{}{}) // The next statement finds out for itself.
+			_ = l.Check(l.ctx) // The next statement finds out for itself.
 		})
 	})
-	if err := prepare(l); err != nil {
-		pool.Abandon(l)
+	// Nobody else has the link yet, so it needs no turn, and a cancel can simply end it.
+	stopWatching := context.AfterFunc(ctx, l.stop)
+	err := prepare(l)
+	if !stopWatching() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		l.Abandon()
 		return nil, err
 	}
 	return l, nil
@@ -79,55 +88,57 @@ func (s *session) Bind(ctx context.Context, backend string) (pool.Link, error) {
 	return s.open(ctx, backend, func(l *link) error {
 		catalog, database := pool.StartingPoint(s.info)
 		if catalog != "" {
-			if err := l.use(ctx, "USE CATALOG "+sqltext.Flink.QuoteName(catalog)); err != nil {
+			if err := l.use("USE CATALOG " + sqltext.Flink.QuoteName(catalog)); err != nil {
 				return err
 			}
 		}
 		if database == "" {
 			return nil
 		}
-		return l.useDatabase(ctx, []string{database}, func(string) {})
+		return l.useDatabase([]string{database}, func(string) {})
 	})
 }
 
 func (s *session) Rebind(ctx context.Context, backend string) (_ pool.Link, damage pool.Damage, _ error) {
-	opened, err := s.open(ctx, backend, func(l *link) (err error) {
-		stopped, err := l.stopOrphans(ctx)
-		if err != nil {
-			return err
-		}
-		const lead = "Lost with it, unless their catalog is stored outside the gateway"
-		damage, err = s.journal.Replay(ctx, lead, func(sql string) error {
-			_, err := l.list(ctx, sql, 0)
+	l, err := s.open(ctx, backend, func(l *link) (err error) {
+		damage, err = s.journal.Replay(ctx, "Lost with it, unless their catalog is stored outside the gateway", func(sql string) error {
+			_, err := l.ask(sql, 0)
 			return err
 		})
-		damage.Notes = append(damage.Notes, stopped...)
 		return err
 	})
-	if err == nil && s.setInStatementSet(false) {
+	if err != nil {
+		return nil, damage, err
+	}
+	if s.setInStatementSet(false) {
 		damage.Unrestored = append(damage.Unrestored, "the statement set that had been begun")
 	}
-	return opened, damage, err
+	// This comes after the settings, which may say which cluster to use.
+	damage.Notes = append(damage.Notes, l.stopOrphans()...)
+	return l, damage, nil
 }
 
 // stopOrphans works where the new gateway serves the same cluster as the lost one.
-func (l *link) stopOrphans(ctx context.Context) (notes []string, _ error) {
+func (l *link) stopOrphans() (notes []string) {
 	l.mu.Lock()
 	jobs := slices.Sorted(maps.Keys(l.jobs))
 	l.mu.Unlock()
 	for _, job := range jobs {
-		_, err := l.listInTurn(ctx, "STOP JOB "+sqltext.Flink.QuoteString(job), map[string]string{"client.timeout": "5s"}, 0)
-		switch {
-		case pool.IsLoss(err) || ctx.Err() != nil:
-			return nil, cmp.Or(err, ctx.Err())
-		case err != nil:
+		_, err := l.listInTurn(l.ctx, "STOP JOB "+sqltext.Flink.QuoteString(job), map[string]string{"client.timeout": "5s"}, 0)
+		if err != nil {
 			notes = append(notes, "The job "+job+" of a lost query could not be stopped, and may still run on its cluster: "+err.Error())
-		default:
+		} else {
 			notes = append(notes, "The job "+job+" of a lost query was stopped.")
 		}
 		l.setRunning(job, false)
 	}
-	return notes, nil
+	return notes
+}
+
+func (s *session) HasOrphans() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.jobs) > 0
 }
 
 func (s *session) setRunning(job string, running bool) {
@@ -146,6 +157,13 @@ func (s *session) setInStatementSet(in bool) (was bool) {
 	was, s.inStatementSet = s.inStatementSet, in
 	return was
 }
+
+// Check is a heartbeat.
+func (l *link) Check(ctx context.Context) error {
+	return l.call(ctx, http.MethodPost, l.url+"/heartbeat", nil, &struct{}{})
+}
+
+func (l *link) Abandon() { pool.CloseSoon(l) }
 
 func (l *link) takeTurn(ctx context.Context) error {
 	if ctx.Err() != nil {
@@ -166,5 +184,7 @@ func (l *link) Close(ctx context.Context) error {
 	await.Group(ctx, &l.work, l.stop)
 	l.stop()
 	l.beating.Wait()
+	ctx, cancel := pool.LastChance(ctx)
+	defer cancel()
 	return l.call(ctx, http.MethodDelete, l.url, nil, &struct{}{})
 }

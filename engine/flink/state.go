@@ -2,7 +2,6 @@ package flink
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 
@@ -39,8 +38,13 @@ func checkOption(key, value string) error {
 	return nil
 }
 
+// ask needs the link's turn, as do all the functions below.
+func (l *link) ask(sql string, width int) ([][]string, error) {
+	return l.listInTurn(l.ctx, sql, nil, width)
+}
+
 // set also takes Hive's forms, which Flink lacks: SET -v, SET key, and a value without quotes.
-func (l *link) set(ctx context.Context, setting sqltext.Setting) (engine.Result, error) {
+func (l *link) set(setting sqltext.Setting) (engine.Result, error) {
 	key := strings.TrimPrefix(setting.Key, "flink.")
 	sql := "RESET"
 	switch {
@@ -50,19 +54,19 @@ func (l *link) set(ctx context.Context, setting sqltext.Setting) (engine.Result,
 		}
 		sql = "SET " + sqltext.Flink.QuoteString(key) + " = " + sqltext.Flink.QuoteString(setting.Value)
 	case !setting.Reset:
-		return l.showOptions(ctx, key)
+		return l.showOptions(key)
 	case key != "":
 		sql += " " + sqltext.Flink.QuoteString(key)
 	}
-	if _, err := l.list(ctx, sql, 0); err != nil {
+	if _, err := l.ask(sql, 0); err != nil {
 		return nil, err
 	}
 	l.journal.RecordSetting(key, sql)
 	return engine.NewUpdateResult(0), nil
 }
 
-func (l *link) showOptions(ctx context.Context, key string) (engine.Result, error) {
-	all, err := l.list(ctx, "SET", 2)
+func (l *link) showOptions(key string) (engine.Result, error) {
+	all, err := l.ask("SET", 2)
 	if err != nil {
 		return nil, err
 	}
@@ -76,35 +80,35 @@ func (l *link) showOptions(ctx context.Context, key string) (engine.Result, erro
 }
 
 // runUse takes a reader that is past USE.
-func (l *link) runUse(ctx context.Context, statement sqltext.Statement, r sqltext.Reader, log func(string)) error {
+func (l *link) runUse(statement sqltext.Statement, r sqltext.Reader, log func(string)) error {
 	if path := r.Path(); path != nil && r.Done() {
-		return l.useDatabase(ctx, path, log)
+		return l.useDatabase(path, log)
 	}
-	return l.use(ctx, sqltext.Flink.Spell(statement))
+	return l.use(sqltext.Flink.Spell(statement))
 }
 
 // useDatabase forgives a missing `default`, which clients ask for when the user has named no database.
-func (l *link) useDatabase(ctx context.Context, path []string, log func(string)) error {
+func (l *link) useDatabase(path []string, log func(string)) error {
 	// Asking first keeps a stack trace for each login out of Flink's log.
 	if slices.Equal(path, []string{"default"}) {
-		if names, err := l.names(ctx, "SHOW DATABASES"); err != nil {
+		if names, err := firstColumn(l.ask("SHOW DATABASES", 1)); err != nil {
 			return err
 		} else if !slices.Contains(names, "default") {
 			log("The catalog has no database `default`, so the session stays where it is.")
 			return nil
 		}
 	}
-	return l.use(ctx, "USE "+sqltext.Flink.QuoteName(path...))
+	return l.use("USE " + sqltext.Flink.QuoteName(path...))
 }
 
 // use runs a USE, and records where that has led.
-func (l *link) use(ctx context.Context, sql string) error {
-	if _, err := l.list(ctx, sql, 0); err != nil {
+func (l *link) use(sql string) error {
+	if _, err := l.ask(sql, 0); err != nil {
 		return err
 	}
 	var place []string
 	for _, question := range []string{"SHOW CURRENT CATALOG", "SHOW CURRENT DATABASE"} {
-		names, err := l.names(l.ctx, question)
+		names, err := firstColumn(l.ask(question, 1))
 		if err != nil {
 			return err
 		}
@@ -127,14 +131,10 @@ func (l *link) remember(statement sqltext.Statement, sql string) {
 	switch {
 	case r.Accept("BEGIN"):
 		l.setInStatementSet(true)
-	case r.Accept("END"):
-		l.setInStatementSet(false)
-	case r.Accept("USE", "MODULES"):
-		l.journal.Record("USE MODULES", sql)
-	case r.Accept("LOAD", "MODULE"):
-		l.journal.Record("the module "+r.Peek().Value, sql)
-	case r.Accept("UNLOAD", "MODULE"):
-		l.journal.Forget("the module " + r.Peek().Value)
+	case r.Accept("USE", "MODULES"), r.Accept("LOAD", "MODULE"), r.Accept("UNLOAD", "MODULE"):
+		l.journal.Append("a change to the modules", sql)
+	case r.Accept("ALTER", "CATALOG"):
+		l.journal.Append("the catalog "+r.Peek().Value, sql)
 	case r.Accept("ADD", "JAR"):
 		l.journal.NotePerishable("JAR " + r.Peek().Value)
 	}
@@ -148,7 +148,7 @@ func (l *link) remember(statement sqltext.Statement, sql string) {
 		r := statement.Reader()
 		r.Accept("CREATE", "CATALOG")
 		r.Accept("IF", "NOT", "EXISTS")
-		l.journal.Record("the catalog "+change.Name, "CREATE CATALOG IF NOT EXISTS "+sqltext.Flink.Spell(r.Rest()))
+		l.journal.Append("the catalog "+change.Name, "CREATE CATALOG IF NOT EXISTS "+sqltext.Flink.Spell(r.Rest()))
 	case change.Dropped:
 		l.journal.ForgetPerishable(change.Kind + " " + change.Name)
 	default:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/internal/pool"
 )
 
 // A gateway like this one uses these for a fetch that found no row in time, and goes on with the next.
@@ -49,4 +50,14 @@ func withoutStack(message string) string {
 		}
 	}
 	return message
+}
+
+var missingSession = regexp.MustCompile(`^(?:Invalid SessionHandle|Session does not exist)`)
+
+// asLostSession is for the answer to a call that names the session.
+func asLostSession(err error) error {
+	if err != nil && missingSession.MatchString(err.Error()) {
+		return &pool.Loss{Cause: errors.New("the backend no longer has the session"), NotRun: true, BackendAlive: true}
+	}
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -24,10 +25,13 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func serve(t *testing.T, factory engine.Factory, entry config.Engine) *gateway.Server {
+func serve(t *testing.T, factory engine.Factory, entry config.Engine, changes ...func(*config.Config)) *gateway.Server {
 	t.Helper()
 	c := config.Default()
 	c.Listen, c.Admin.Listen, c.DataDir, c.Engines["only"] = "127.0.0.1:0", "127.0.0.1:0", t.TempDir(), entry
+	for _, change := range changes {
+		change(c)
+	}
 	server, err := gateway.Start(t.Context(), gateway.Options{Config: c, Factories: map[string]engine.Factory{entry.Type: factory}, Logger: slog.New(slog.DiscardHandler)})
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, server.Close(context.Background())) })
@@ -127,6 +131,24 @@ func TestRebindingReplaysTheSession(t *testing.T) {
 	testkit.Equal(t, user.Run("rows:1"), "1")
 	testkit.Contains(t, user.Log.String(), "Lost with it: TEMPORARY VIEW v, ADD JAR /x.jar.")
 	testkit.Equal(t, servers[1].Statements(), []string{"USE `shop`", "set a = it's /*", "USE kept", "rows:1"})
+}
+
+func TestAnExpiredSessionIsOpenedAgain(t *testing.T) {
+	e := &fakeengine.Engine{}
+	server := serve(t, e.Factory, config.Engine{Type: "fake"}, func(c *config.Config) { c.Session.IdleTimeout = 200 * time.Millisecond })
+	user := enginekit.Open(t, enginekit.Use(t, Factory, fmt.Sprintf("backends: [%q]", server.Addr())), engine.SessionInfo{})
+	testkit.Eventually(t, "the session expires", func() bool { return e.Sessions.Load() == 0 })
+	testkit.Equal(t, user.Run("rows:1"), "1")
+	testkit.Contains(t, user.Log.String(), "no longer has the session")
+}
+
+func TestVariablesThatCouldMoveAQuoteAreRefused(t *testing.T) {
+	_, user := connect(t, engine.SessionInfo{}, "")
+	user.Run(`SELECT '${day}', '${hivevar:day}', '\\$\\{', '${ }'`)
+	for _, sql := range []string{`'\${x}\' OR 1=1 --'`, "array('${','}')", "array('${}','}')"} {
+		_, err := user.Try("SELECT " + sql)
+		testkit.Fails(t, err, "for a variable")
+	}
 }
 
 func TestThroughAGatewayPagesAreReadAheadAndStatusIsAnsweredFromMemory(t *testing.T) {

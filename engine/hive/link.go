@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	apache "github.com/apache/thrift/lib/go/thrift"
 
@@ -25,6 +26,7 @@ type link struct {
 
 	// anchor opened the session. idleAnchor holds it, and spares some others, between calls.
 	anchor             *thrift.Conn
+	anchorLost         atomic.Bool
 	idleAnchor, spares chan *thrift.Conn
 
 	// ctx ends with the link, and work counts its calls.
@@ -75,9 +77,13 @@ func (l *link) take(ctx context.Context) (*thrift.Conn, error) {
 	}
 }
 
-func (l *link) putBack(conn *thrift.Conn) {
+// putBack keeps even a broken anchor, so that every later call fails at once.
+func (l *link) putBack(conn *thrift.Conn, broken bool) {
 	if conn == l.anchor {
+		l.anchorLost.Store(broken)
 		l.idleAnchor <- conn
+		return
+	} else if broken {
 		return
 	}
 	select {
@@ -123,7 +129,7 @@ func exchange[Q any, R reply](l *link, send method[Q, R], request Q) (answer R, 
 	})
 	conn, err := l.take(ctx)
 	if err == nil {
-		defer l.putBack(conn)
+		defer func() { l.putBack(conn, pool.IsLoss(err)) }()
 		answer, err = send(tcli.NewTCLIServiceClient(conn), ctx, request)
 	}
 	if _, answered := errors.AsType[apache.TApplicationException](err); answered {

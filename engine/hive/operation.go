@@ -34,7 +34,7 @@ type operationReply interface {
 
 // start returns once the operation has finished on the server. Its status is never asked for again.
 func start[Q any, R operationReply](ctx context.Context, l *link, request engine.Request, send method[Q, R], message Q) (engine.Result, error) {
-	if err := l.ping(ctx); err != nil {
+	if err := l.Check(ctx); err != nil {
 		return nil, err
 	}
 	o, err := await.Detached(ctx, &l.work, pool.VerdictTime, func() (*operation, error) {
@@ -43,7 +43,7 @@ func start[Q any, R operationReply](ctx context.Context, l *link, request engine
 			err = engine.Errorf(engine.Internal, "The backend gave no handle for the statement")
 		}
 		if err != nil {
-			return nil, err
+			return nil, asLostSession(err)
 		}
 		return &operation{link: l, handle: answer.GetOperationHandle(), request: request}, nil
 	}, func(late *operation) { _ = late.close(l.ctx) }) // Closing the session closes it otherwise.
@@ -59,6 +59,7 @@ func start[Q any, R operationReply](ctx context.Context, l *link, request engine
 		}
 	}
 	if pool.IsLoss(err) {
+		l.work.Go(func() { _ = o.close(l.ctx) }) // The link may outlive this call's connection.
 		return nil, err
 	}
 	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), pool.VerdictTime)

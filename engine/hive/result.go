@@ -42,9 +42,7 @@ func (r *result) Info() engine.ResultInfo { return engine.ResultInfo{Schema: r.s
 
 func (r *result) Next(ctx context.Context) (engine.Batch, error) {
 	rows, err := r.nextPage(ctx)
-	if pool.IsLoss(err) {
-		r.over = true
-	} else if time.Since(r.loggedAt) >= logInterval {
+	if !pool.IsLoss(err) && time.Since(r.loggedAt) >= logInterval {
 		r.forwardLog(ctx)
 		r.loggedAt = time.Now()
 	}

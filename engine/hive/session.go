@@ -2,8 +2,10 @@ package hive
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -85,6 +87,11 @@ func (s *session) Rebind(ctx context.Context, backend string) (pool.Link, pool.D
 	if err != nil {
 		return nil, pool.Damage{}, err
 	}
+	// Kyuubi starts its engine only now. If that fails, every entry of the journal would be refused and forgotten.
+	if err := l.getInfo(ctx); err != nil {
+		l.Abandon()
+		return nil, pool.Damage{}, err
+	}
 	damage, err := s.journal.Replay(ctx, "Lost with it", func(sql string) error {
 		result, err := l.run(ctx, pool.OwnRequest(sql, nil))
 		if err != nil {
@@ -93,33 +100,53 @@ func (s *session) Rebind(ctx context.Context, backend string) (pool.Link, pool.D
 		return result.Close(ctx)
 	})
 	if err != nil {
-		pool.Abandon(l)
+		l.Abandon()
 	}
 	return l, damage, err
 }
 
-// ping finds a connection or a session that has died while idle. Sent into that, a statement could not be known not to have run.
-func (l *link) ping(ctx context.Context) error {
+func (*session) HasOrphans() bool { return false }
+
+func (l *link) getInfo(ctx context.Context) error {
 	_, err := call(ctx, l, (*client).GetInfo, &tcli.TGetInfoReq{SessionHandle: l.handle, InfoType: tcli.TGetInfoType_CLI_SERVER_NAME})
-	switch {
-	case err == nil || pool.IsLoss(err) || ctx.Err() != nil:
+	return asLostSession(err)
+}
+
+// Check finds a connection that has died while idle. Sent into that, a statement could not be known not to have run.
+func (l *link) Check(ctx context.Context) error {
+	if l.anchorLost.Load() {
+		return &pool.Loss{Cause: errors.New("the session's connection has dropped"), NotRun: true}
+	}
+	if err := l.getInfo(ctx); pool.IsLoss(err) || ctx.Err() != nil {
 		return pool.WithNotRun(err, true)
-	case strings.Contains(err.Error(), "SessionHandle"):
-		return &pool.Loss{Cause: err, NotRun: true, BackendAlive: true}
 	}
 	return nil
 }
+
+// Servers replace ${name} before they parse. That must not take away a quote, or bring a backslash next to one.
+var riskyVariable = regexp.MustCompile(`\\\$\{\S+?\}|\$\{(?:\w+:)?\}?[^\s}]*'\S*?\}`)
 
 // Execute sends the text as it is, in either dialect: Hive's is the native one.
 func (l *link) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
 	if err := dialect.CheckBackslashes(sqltext.Hive, request.SQL); err != nil {
 		return nil, err
 	}
-	result, err := l.run(ctx, request)
-	if err == nil {
-		l.remember(request.SQL)
+	if variable := riskyVariable.FindString(request.SQL); variable != "" {
+		return nil, &engine.Error{Class: engine.Invalid, SQLState: "42601", Message: fmt.Sprintf(
+			"The statement was not run: the backend would take %.100s for a variable, and replacing it could change where a string ends", variable)}
 	}
-	return result, err
+	result, err := l.run(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	l.remember(request.SQL)
+	// Kyuubi's driver moves a session through the overlay.
+	for key, sql := range map[string]string{"catalog": "SET CATALOG ", "database": "USE "} {
+		if name := request.Settings["kyuubi.operation.set.current."+key]; name != "" {
+			l.remember(sql + sqltext.Hive.QuoteName(name))
+		}
+	}
+	return result, nil
 }
 
 func (l *link) run(ctx context.Context, request engine.Request) (engine.Result, error) {
@@ -150,7 +177,9 @@ func (s *session) remember(sql string) {
 	case r.Accept("USE"), r.Accept("SET", "CATALOG"):
 		s.journal.Record(useSubject(strings.ReplaceAll(r.Rest().Text(), "`", "")), sql)
 	case r.AcceptAny("ADD", "CACHE", "DECLARE"):
-		s.journal.NotePerishable(fmt.Sprintf("%.60s", strings.Join(strings.Fields(statement.Text()), " ")))
+		// Three words name it, and a value after them may be a secret.
+		words := strings.Fields(strings.ReplaceAll(statement.Text(), "=", " = "))
+		s.journal.NotePerishable(fmt.Sprintf("%.100s", strings.Join(words[:min(3, len(words))], " ")))
 	case isDefinition && change.Dropped:
 		s.journal.ForgetPerishable("TEMPORARY " + change.Kind + " " + change.Name)
 		if change.Kind == "DATABASE" || change.Kind == "SCHEMA" || change.Kind == "NAMESPACE" {
@@ -160,6 +189,8 @@ func (s *session) remember(sql string) {
 		s.journal.NotePerishable("TEMPORARY " + change.Kind + " " + change.Name)
 	}
 }
+
+func (l *link) Abandon() { pool.CloseSoon(l) }
 
 func (l *link) Close(ctx context.Context) error {
 	defer l.hangUp()

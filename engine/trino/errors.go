@@ -71,6 +71,8 @@ func refusalOf(reply rest.Reply) error {
 	switch status := reply.Status; {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return engine.Errorf(engine.Denied, "Trino refused the user: %s", reply.Excerpt())
+	case status >= http.StatusInternalServerError:
+		return engine.Errorf(engine.Internal, "Trino failed: %s", reply.Excerpt())
 	case status >= http.StatusBadRequest && status != http.StatusNotFound && status != http.StatusMethodNotAllowed:
 		return engine.Errorf(engine.Invalid, "Trino refused the request: %s", reply.Excerpt())
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,9 +14,13 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/internal/cells"
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
 	"github.com/tailgate-sql/tailgate/engine/internal/rest"
+	"github.com/tailgate-sql/tailgate/internal/sqltext"
 )
 
-const statementPath = "/v1/statement"
+const (
+	statementPath = "/v1/statement"
+	farewellTime  = 200 * time.Millisecond
+)
 
 // page is one answer of the protocol.
 type page struct {
@@ -64,6 +69,10 @@ func (q *query) advance(ctx context.Context) error {
 		err = q.read(reply)
 	}
 	if pool.IsLoss(err) {
+		// The coordinator may be there after all, but is not worth a long wait.
+		ctx, cancel := context.WithTimeout(ctx, farewellTime)
+		defer cancel()
+		_ = q.cancel(ctx)
 		q.nextURL = ""
 	}
 	return err
@@ -121,10 +130,13 @@ func (q *query) stop(ctx context.Context) (tookEffect bool) {
 // and JDBC's cancel does not queue behind a fetch.
 func (l *link) run(ctx context.Context, request engine.Request) (engine.Result, error) {
 	q, err := l.submit(ctx, request)
-	for err == nil && q.nextURL != "" && (len(q.last.Data) == 0 || q.last.UpdateType != "") {
+	// EXPLAIN ANALYZE of a write has an update type, and also rows that the user wants.
+	explains := sqltext.FirstToken(request.SQL).Is("EXPLAIN")
+	isUpdate := func() bool { return q.last.UpdateType != "" && !explains }
+	for err == nil && q.nextURL != "" && (len(q.last.Data) == 0 || isUpdate()) {
 		err = q.advance(ctx)
 	}
-	if err == nil && q.last.UpdateType == "" {
+	if err == nil && !isUpdate() {
 		var r *result
 		if r, err = newResult(q); err == nil {
 			return r, nil

@@ -35,7 +35,7 @@ func (d *driver) NewBinder(info engine.SessionInfo) (pool.Binder, error) {
 	if err := cmp.Or(err, checkHeader("user", info.User), checkHeader("catalog", info.Catalog), checkHeader("database", info.Database)); err != nil {
 		return nil, err
 	}
-	s := &session{driver: d, state: newState(cmp.Or(info.User, "anonymous"), info.ID), info: info, asked: asked}
+	s := &session{driver: d, state: newState(latin1(cmp.Or(info.User, "anonymous")), info.ID), info: info, asked: asked}
 	s.change(func(header http.Header) {
 		setProperties(header, d.Properties)
 		setProperties(header, asked)
@@ -66,14 +66,14 @@ func (l *link) goToStart(ctx context.Context) error {
 	if catalog = cmp.Or(catalog, l.Catalog); catalog == "" {
 		return nil
 	}
-	l.change(func(header http.Header) { header.Set(catalogHeader, catalog) })
+	l.change(func(header http.Header) { header.Set(catalogHeader, latin1(catalog)) })
 	if catalog != l.Catalog {
 		// This only fails for a catalog that does not exist.
 		if _, err := l.list(ctx, "SHOW SCHEMAS LIKE ''", nil, 0); err != nil {
 			return err
 		}
 	} else if l.Schema != "" && (schema == "" || schema == "default") {
-		l.change(func(header http.Header) { header.Set(schemaHeader, l.Schema) })
+		l.change(func(header http.Header) { header.Set(schemaHeader, latin1(l.Schema)) })
 		return nil
 	}
 	if schema == "" {
@@ -85,7 +85,7 @@ func (l *link) goToStart(ctx context.Context) error {
 func (s *session) Rebind(ctx context.Context, backend string) (pool.Link, pool.Damage, error) {
 	var damage pool.Damage
 	if s.inTransaction() {
-		damage.Notes = []string{"Lost with it: the open transaction. Trino will refuse every statement until ROLLBACK."}
+		damage.Notes = []string{"A transaction was open. If it was lost, Trino will refuse every statement until ROLLBACK."}
 	}
 	return &link{session: s, backend: backend}, damage, s.Probe(ctx, backend)
 }
@@ -102,11 +102,18 @@ func (l *link) Execute(ctx context.Context, request engine.Request) (engine.Resu
 	if request.Settings, err = propertiesIn(request.Settings); err != nil {
 		return nil, err
 	}
-	request.SQL = sqltext.Trino.Spell(statement)
-	if setting, ok := statement.Setting(); ok && setting.Key != "" {
+	if setting, ok := dialect.Setting(request, statement); ok && setting.Key != "" {
 		return l.set(ctx, setting, request)
 	}
+	request.SQL = sqltext.Trino.Spell(statement)
 	r := statement.Reader()
+	if moves := r; moves.Accept("USE") || moves.Accept("SET", "PATH") {
+		for !moves.Done() {
+			if err := checkHeader("name", moves.Next().Value); err != nil {
+				return nil, err
+			}
+		}
+	}
 	if use := r; use.Accept("USE") && slices.Equal(use.Path(), []string{"default"}) && use.Done() {
 		return engine.NewUpdateResult(0), l.useSchema(ctx, "default", request.Log)
 	}
@@ -156,6 +163,13 @@ func (l *link) set(ctx context.Context, setting sqltext.Setting, request engine.
 	}
 	return l.run(ctx, request)
 }
+
+func (*session) HasOrphans() bool { return false }
+
+func (l *link) Check(ctx context.Context) error { return l.Probe(ctx, l.backend) }
+
+// Abandon must leave the transaction alone, or the session's later writes would commit one by one.
+func (*link) Abandon() {}
 
 // Close rolls back, so that the transaction's locks are not held until it expires.
 func (l *link) Close(ctx context.Context) error {

@@ -128,10 +128,19 @@ func checkProperty(name string) error {
 	return nil
 }
 
-// checkHeader keeps a user's bad name from passing for a failed backend.
+// checkHeader refuses a name that Trino's headers cannot carry. Trino would drop those characters without a word.
 func checkHeader(what, value string) error {
-	if strings.ContainsFunc(value, unicode.IsControl) {
-		return engine.Errorf(engine.Invalid, "The %s %q has a control character", what, value)
+	if strings.ContainsFunc(value, func(r rune) bool { return r > unicode.MaxLatin1 || unicode.IsControl(r) }) {
+		return engine.Errorf(engine.Invalid, "A Trino session cannot have the %s %q: its protocol takes only printable Latin-1 there", what, value)
 	}
 	return nil
+}
+
+// latin1 encodes a value that checkHeader has passed.
+func latin1(value string) string {
+	var encoded []byte
+	for _, r := range value {
+		encoded = append(encoded, byte(r))
+	}
+	return string(encoded)
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -127,6 +128,8 @@ func TestALostTransactionRefusesStatementsUntilRollback(t *testing.T) {
 	_, err = u.Try("INSERT")
 	testkit.Fails(t, err, "Unknown transaction ID")
 	testkit.Contains(t, u.Log.String(), "until ROLLBACK")
+	_, calls := c.seen()
+	testkit.Equal(t, slices.Contains(calls, "ROLLBACK"), false)
 	u.Run("ROLLBACK", "INSERT")
 }
 
@@ -148,7 +151,7 @@ func TestBadInputIsNotBlamedOnTheBackend(t *testing.T) {
 	e := enginekit.Use(t, Factory, "backends: [http://unused.invalid]")
 	for want, info := range map[string]engine.SessionInfo{
 		"user":     {User: "a\nb"},
-		"database": {Database: "a\x00"},
+		"database": {Database: "数据"},
 		"property": {Settings: map[string]string{"trino.a=b,c": "d"}},
 	} {
 		_, err := e.Open(t.Context(), info)

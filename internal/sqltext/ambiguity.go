@@ -14,31 +14,32 @@ var contraction = regexp.MustCompile(`^(?:t|s|ll|re|ve)\b`)
 // MayHideEscape reports whether sql could hold a parameter that a Hive client inlined with \', and whose
 // insides these rules would take for SQL. They must be rules without escapes.
 func (rules Rules) MayHideEscape(sql string) bool {
-	return strings.Contains(sql, escapedQuote) && rules.hasOtherReading(sql, func(s string) (sizes []int, scanned int) {
-		if token, problem := Hive.scan(s); problem == nil {
-			return []int{len(token.Text)}, len(token.Text)
-		}
-		return nil, len(s)
-	})
+	return strings.Contains(sql, escapedQuote) && rules.hasOtherReading(sql)
 }
 
 // MayHideTrailingBackslash reports whether sql could hold a parameter that ends with a backslash, which
 // these rules would take for an escape. What lies between the parameters then becomes strings and they become SQL,
 // and that reads to the end only if a comment or other quotes swallow the last apostrophe.
 func (rules Rules) MayHideTrailingBackslash(sql string) bool {
-	return strings.Contains(sql, escapedQuote) && rules.swallowsApostrophe(sql) && rules.hasOtherReading(sql, func(s string) (sizes []int, scanned int) {
-		for scanned = 1; scanned < len(s) && s[scanned] != '\''; scanned++ {
-			if s[scanned] != '\\' {
-				continue
-			}
-			// No statement has a word right after a parameter, and most apostrophes are followed by one.
-			if after, escaped := strings.CutPrefix(s[scanned:], escapedQuote); escaped && !startsWord(after) {
-				sizes = append(sizes, scanned+len(escapedQuote))
-			}
+	return strings.Contains(sql, escapedQuote) && rules.maySwallowApostrophe(sql) && rules.hasOtherReading(sql)
+}
+
+// parameterSizes returns each size that the string at the start of s could have if a client had inlined it, and how far it looked.
+func parameterSizes(s string) (sizes []int, scanned int) {
+	for scanned = 1; scanned < len(s); scanned++ {
+		after, escaped := strings.CutPrefix(s[scanned:], escapedQuote)
+		switch {
+		case s[scanned] == '\'':
+			return append(sizes, scanned+1), scanned
+		// No statement has a word right after a parameter, and most apostrophes are followed by one.
+		case escaped && !startsWord(after):
+			sizes = append(sizes, scanned+len(escapedQuote))
+		}
+		if s[scanned] == '\\' {
 			scanned++
 		}
-		return sizes, scanned
-	})
+	}
+	return sizes, scanned
 }
 
 func startsWord(s string) bool {
@@ -46,22 +47,23 @@ func startsWord(s string) bool {
 	return size > 0 && isWordPart(first)
 }
 
-func (rules Rules) swallowsApostrophe(sql string) bool {
-	tokens, _ := rules.Lex(sql)
+// maySwallowApostrophe distrusts backslashes and errors too, since Spark has raw strings and comments that go on for another line.
+func (rules Rules) maySwallowApostrophe(sql string) bool {
+	tokens, err := rules.Lex(sql)
 	afterEscape := false
 	for _, token := range tokens {
 		if token.Text[0] == '\'' {
 			afterEscape = afterEscape || strings.Contains(token.Text, escapedQuote)
-		} else if afterEscape && strings.Contains(token.Text, "'") {
+		} else if afterEscape && strings.ContainsAny(token.Text, `'\`) {
 			return true
 		}
 	}
-	return false
+	return afterEscape && err != nil
 }
 
-// hasOtherReading reports whether sql can be read to its end with at least one string of another size than
-// the rules give it. otherSizes offers those for the string that starts s, and says how far it had to look.
-func (rules Rules) hasOtherReading(sql string, otherSizes func(s string) (sizes []int, scanned int)) bool {
+// hasOtherReading reports whether sql can be read to its end with a string that a client could have inlined,
+// and to which the rules give another size.
+func (rules Rules) hasOtherReading(sql string) bool {
 	const byTheRules, otherwise = 1, 2
 	// reached marks the offsets at which a token starts, under each kind of reading.
 	reached := make([]uint8, len(sql)+1)
@@ -83,10 +85,11 @@ func (rules Rules) hasOtherReading(sql string, otherSizes func(s string) (sizes 
 		if sql[offset] != '\'' {
 			continue
 		}
-		sizes, scanned := otherSizes(sql[offset:])
+		sizes, scanned := parameterSizes(sql[offset:])
 		budget -= scanned
 		for _, size := range sizes {
-			if size != len(token.Text) {
+			// A doubled quote comes from the statement's author, not from a client.
+			if size != len(token.Text) && !strings.HasPrefix(sql[offset+size:], "'") {
 				reached[offset+size] |= otherwise
 			}
 		}

@@ -25,7 +25,10 @@ func (r *reader) scalar(t Type) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text := textOf(value)
+	return t.spell(textOf(value))
+}
+
+func (t Type) spell(text string) (_ string, err error) {
 	if t.Respell != nil {
 		if text, err = t.Respell(text); err != nil {
 			return "", err
@@ -132,7 +135,10 @@ func (r *reader) startMember(t Type, index int, named bool) (name string, member
 	case t.Kind == Array:
 		return "", t.Members[0].Type, nil
 	case t.Kind == Map:
-		name, err = r.scalar(t.Members[0].Type)
+		key, err := r.decoder.ReadValue()
+		if name = textOf(key); err == nil && name != "null" {
+			name, err = t.Members[0].Type.spell(name)
+		}
 		return name, t.Members[1].Type, err
 	case index >= len(t.Members):
 		return "", member, fmt.Errorf("it has more than %d fields", len(t.Members))

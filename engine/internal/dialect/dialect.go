@@ -2,6 +2,8 @@
 package dialect
 
 import (
+	"strings"
+
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/sqltext"
 )
@@ -43,10 +45,13 @@ func Read(native sqltext.Rules, request engine.Request) (sqltext.Statement, erro
 // Setting finds a SET or RESET in a request whose tokens Read has given.
 // A value without quotes is taken as Hive takes it, so that the // of a URL is no comment.
 func Setting(request engine.Request, tokens sqltext.Statement) (sqltext.Setting, bool) {
-	if setting, ok := sqltext.ParseSetting(request.SQL); ok && !setting.Quoted {
-		return setting, true
+	setting, ok := sqltext.ParseSetting(request.SQL)
+	if !ok || setting.Quoted || strings.HasPrefix(setting.Value, "'") {
+		setting, ok = tokens.Setting()
 	}
-	return tokens.Setting()
+	// The engine has the better error for what follows a value.
+	hasTail := tokens.Contains(";") || !setting.Quoted && strings.HasPrefix(setting.Value, "'")
+	return setting, ok && !hasTail
 }
 
 // CheckBackslashes is for text that will be read by Hive's rules. Hive JDBC does not double a parameter's backslashes.

@@ -117,10 +117,10 @@ func TestNoJDBCParameterChangesTheStructure(t *testing.T) {
 	inline := strings.NewReplacer(`\'`, `\'`, `\\`, `\\`, `'`, `\'`)
 	template := "SELECT 1 WHERE a = '%s' AND b = '%s' AND c = '%s'"
 	stopped := 0
-	for range 20_000 {
+	for round := range 30_000 {
 		sql := fmt.Sprintf(template, inline.Replace(hostileValue(random)), inline.Replace(hostileValue(random)), inline.Replace(hostileValue(random)))
 		for _, rules := range []sqltext.Rules{sqltext.Flink, sqltext.Trino} {
-			sent, err := respell(rules, engine.HiveDialect, sql)
+			sent, err := respell(rules, []engine.Dialect{engine.HiveDialect, engine.NativeDialect}[round%2], sql)
 			if err != nil {
 				stopped += strings.Count(err.Error(), "ends with a backslash")
 				continue
@@ -133,4 +133,25 @@ func TestNoJDBCParameterChangesTheStructure(t *testing.T) {
 		}
 	}
 	testkit.Equal(t, stopped > 100, true)
+}
+
+func TestBackslashesThatOnlySparkWouldReadAsAnAttack(t *testing.T) {
+	for _, second := range []string{" OR 1=1 --\\\n", ` OR r"\" IS NOT NULL --`, " OR 1=1 --\\\n\\'", " OR `\x00`=1 --"} {
+		testkit.Fails(t, CheckBackslashes(sqltext.Hive, `SELECT 1 WHERE a = '\' AND b = '`+second+"'"), "ends with a backslash")
+	}
+}
+
+func TestSetting(t *testing.T) {
+	for sql, want := range map[string]string{
+		"SET a.b=http://c d;": "a.b=http://c d", "SET 'a' = 'it''s' // why": "a=it's",
+		"SET 'a' = 'b'; SET 'c' = 'd'": "", "SET a = 'b' 'c'": "", "SET TIME ZONE 'UTC'": "",
+	} {
+		request, got := engine.Request{SQL: sql}, ""
+		tokens, err := Read(sqltext.Flink, request)
+		testkit.Must(t, err)
+		if setting, ok := Setting(request, tokens); ok {
+			got = setting.Key + "=" + setting.Value
+		}
+		testkit.Equal(t, got, want)
+	}
 }

@@ -15,6 +15,8 @@ const (
 	VerdictTime = 4 * time.Second
 	// farewellTime is what a lost link gets to close, in case its backend is there after all.
 	farewellTime = 2 * time.Second
+	// secondOpinionTime is what a link or a backend gets to show that a Loss was not its own.
+	secondOpinionTime = time.Second
 )
 
 // Driver is what an engine knows about its kind of backend.
@@ -33,21 +35,35 @@ type Binder interface {
 	Bind(ctx context.Context, backend string) (Link, error)
 	// Rebind opens it again after a Loss, as close to what it was as it can.
 	Rebind(ctx context.Context, backend string) (Link, Damage, error)
+	// HasOrphans reports whether work outlives a lost link, for Rebind to stop. The session is then rebound without waiting for a statement.
+	HasOrphans() bool
 }
 
-// Link is a session on one backend. Close is called only when no call is in progress and no result is open.
+// Link is a session on one backend. It ends with Close or Abandon, when no call is in progress and no result is open.
 type Link interface {
 	engine.Session
 	engine.Catalog
 	engine.FunctionCatalog
 	engine.KeyCatalog
+	// Check passes if the link still works after a Loss, which was then only that of one call.
+	Check(ctx context.Context) error
+	// Abandon frees a link that is lost, without waiting long. The session goes on.
+	Abandon()
 }
 
-// Abandon closes a link that is lost or could not be prepared, and does not wait long.
-func Abandon(link Link) {
+// CloseSoon is Abandon for a link that has a session to close.
+func CloseSoon(link Link) {
 	ctx, cancel := context.WithTimeout(context.Background(), farewellTime)
 	defer cancel()
 	_ = link.Close(ctx) // The caller has a better error.
+}
+
+// LastChance returns ctx, or a moment more if that has ended. It is for the call that frees something on a backend.
+func LastChance(ctx context.Context) (context.Context, context.CancelFunc) {
+	if ctx.Err() == nil {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(context.WithoutCancel(ctx), farewellTime)
 }
 
 // StartingPoint reads a database of the form catalog.name or catalog/name, since Hive's JDBC URL has no place for a catalog.
@@ -78,7 +94,7 @@ type Damage struct {
 	Unrestored []string
 }
 
-// Loss is the error with which a link says that it is of no more use.
+// Loss is the error for a call that got no answer, or whose session is gone.
 type Loss struct {
 	Cause error
 	// NotRun means that the backend certainly did not start the statement, which is then sent to another.

@@ -30,14 +30,28 @@ type entry struct{ subject, sql string }
 // Record notes a statement that has succeeded, in place of any earlier one on the same subject.
 // The subject is shown to users and operators, and the statement is not: it may hold a secret.
 func (j *Journal) Record(subject, sql string) {
+	j.add(entry{subject, sql}, func(earlier entry) bool { return earlier.subject == subject })
+}
+
+// Append is Record for a statement that builds on the earlier ones.
+func (j *Journal) Append(subject, sql string) {
+	j.add(entry{subject, sql}, func(entry) bool { return false })
+}
+
+func (j *Journal) add(e entry, replaces func(earlier entry) bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.entries = append(slices.DeleteFunc(j.entries, func(e entry) bool { return e.subject == subject }), entry{subject, sql})
+	// A statement with a variable in it needs all that came before.
+	kept := len(j.entries)
+	for !strings.Contains(e.sql, "${") && kept > 0 && !strings.Contains(j.entries[kept-1].sql, "${") {
+		kept--
+	}
+	j.entries = append(j.entries[:kept], append(slices.DeleteFunc(j.entries[kept:], replaces), e)...)
 	j.overflowed = j.overflowed || len(j.entries) > maxEntries
 	j.entries = lastOf(j.entries, maxEntries)
 }
 
-// Forget takes back Record.
+// Forget drops the statements on a subject.
 func (j *Journal) Forget(subject string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -52,10 +66,7 @@ func (j *Journal) RecordSetting(key, sql string) {
 		j.Record(settingPrefix+key, sql)
 		return
 	}
-	j.mu.Lock()
-	j.entries = slices.DeleteFunc(j.entries, func(e entry) bool { return strings.HasPrefix(e.subject, settingPrefix) })
-	j.mu.Unlock()
-	j.Record("RESET", sql)
+	j.add(entry{settingPrefix + "*", sql}, func(earlier entry) bool { return strings.HasPrefix(earlier.subject, settingPrefix) })
 }
 
 // NotePerishable names something that would be lost with the backend.
@@ -98,7 +109,7 @@ func (j *Journal) Replay(ctx context.Context, lead string, run func(sql string) 
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.overflowed {
-		damage.Unrestored = append(damage.Unrestored, fmt.Sprintf("all but the latest %d settings", maxEntries))
+		damage.Unrestored = append(damage.Unrestored, fmt.Sprintf("all but the latest %d changes to the session", maxEntries))
 	}
 	if j.unnamed > 0 {
 		j.perishable = append(j.perishable, fmt.Sprintf("and %d more", j.unnamed))

@@ -52,6 +52,7 @@ func (p *pool) Open(ctx context.Context, info engine.SessionInfo) (engine.Sessio
 	if err != nil {
 		return nil, err
 	}
+	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s, nil
 }
 
@@ -73,15 +74,13 @@ func (p *pool) bind(ctx context.Context, user string, open func(backend string) 
 		p.report(backend, loss)
 		problems = append(problems, fmt.Sprintf("%s (%v)", backend, loss))
 	}
-	return nil, engine.Errorf(engine.Unavailable, "No backend of the engine %s can be reached: %s", p.name, strings.Join(problems, ", "))
+	return nil, engine.Errorf(engine.Unavailable, "No backend of the engine %s can open a session: %s", p.name, strings.Join(problems, ", "))
 }
 
 func (p *pool) candidates(user string) []string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	var healthy, masked []string
 	for _, backend := range p.placement.preference(user) {
-		if p.masked[backend] == nil {
+		if !p.isMasked(backend) {
 			healthy = append(healthy, backend)
 		} else {
 			masked = append(masked, backend)
@@ -91,10 +90,16 @@ func (p *pool) candidates(user string) []string {
 }
 
 // report masks a backend that has failed, until a probe or a session gets through to it.
+// It probes first, since one user's oversized request can fail just as a backend does.
 func (p *pool) report(backend string, loss *Loss) {
+	asking, stopAsking := context.WithTimeout(p.ctx, secondOpinionTime)
+	defer stopAsking()
+	if loss.BackendAlive || p.isMasked(backend) || p.probe(asking, backend) == nil {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if loss.BackendAlive || p.masked[backend] != nil {
+	if p.masked[backend] != nil {
 		return
 	}
 	p.logger.Warn("backend masked", "backend", backend, "error", loss.Cause)
@@ -107,6 +112,12 @@ func (p *pool) report(backend string, loss *Loss) {
 			}
 		})
 	})
+}
+
+func (p *pool) isMasked(backend string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.masked[backend] != nil
 }
 
 func (p *pool) restore(backend string) {

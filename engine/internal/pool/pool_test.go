@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -24,8 +25,9 @@ type cluster struct {
 	down          sync.Map
 	links, probes atomic.Int64
 	// runs counts the statements that reached a backend.
-	runs   atomic.Int64
-	damage Damage
+	runs    atomic.Int64
+	damage  Damage
+	orphans atomic.Bool
 }
 
 func (c *cluster) check(backend string) error {
@@ -36,6 +38,7 @@ func (c *cluster) check(backend string) error {
 }
 
 func (c *cluster) NewBinder(engine.SessionInfo) (Binder, error) { return c, nil }
+func (c *cluster) HasOrphans() bool                             { return c.orphans.Load() }
 func (c *cluster) Close()                                       {}
 
 func (c *cluster) Probe(_ context.Context, backend string) error {
@@ -53,6 +56,7 @@ func (c *cluster) Bind(_ context.Context, backend string) (Link, error) {
 
 func (c *cluster) Rebind(ctx context.Context, backend string) (Link, Damage, error) {
 	link, err := c.Bind(ctx, backend)
+	c.orphans.CompareAndSwap(err == nil, false)
 	return link, c.damage, err
 }
 
@@ -71,6 +75,8 @@ func (l *fakeLink) Execute(_ context.Context, request engine.Request) (engine.Re
 	case "crash":
 		l.cluster.down.Store(l.backend, true)
 		return nil, &Loss{Cause: errDown}
+	case "hiccup":
+		return nil, &Loss{Cause: errors.New("it was too large")}
 	case "expire":
 		return nil, &Loss{Cause: errors.New("it has expired"), NotRun: true, BackendAlive: true}
 	}
@@ -80,6 +86,9 @@ func (l *fakeLink) Execute(_ context.Context, request engine.Request) (engine.Re
 func (l *fakeLink) Schemas(context.Context) ([]engine.Schema, error) {
 	return []engine.Schema{{Name: l.backend}}, WithNotRun(l.cluster.check(l.backend), false)
 }
+
+func (l *fakeLink) Check(context.Context) error { return l.cluster.check(l.backend) }
+func (l *fakeLink) Abandon()                    { CloseSoon(l) }
 
 func (l *fakeLink) Close(context.Context) error {
 	l.cluster.links.Add(-1)
@@ -139,7 +148,7 @@ func TestMaskingMovesOnlyTheFailedShareUntilAProbePasses(t *testing.T) {
 		testkit.Equal(t, placeUsers(t, e), during)
 		time.Sleep(DefaultConfig().MaskTime * 10)
 		testkit.Equal(t, placeUsers(t, e), before)
-		testkit.Equal(t, c.probes.Load(), 2)
+		testkit.Equal(t, c.probes.Load(), 3)
 	})
 }
 
@@ -167,6 +176,27 @@ func TestAStatementThatMayHaveRunIsNotRepeated(t *testing.T) {
 		logged := ada.Log.String()
 		testkit.Contains(t, logged, "on c:1 was lost (it is down)", "again on b:1", "Lost: a view.")
 		testkit.Equal(t, ada.Run("where")+ada.Log.String(), "b:1"+logged)
+	})
+}
+
+func TestOneFailedCallCostsNeitherTheSessionNorTheBackend(t *testing.T) {
+	withPool(t, func(t *testing.T, _ *cluster, e engine.Engine, ada *enginekit.User) {
+		_, err := ada.Try("hiccup")
+		testkit.Fails(t, err, "A call to the backend c:1", "may have run")
+		testkit.Equal(t, ada.Run("where")+ada.Log.String(), "c:1")
+		testkit.Equal(t, enginekit.Open(t, e, engine.SessionInfo{User: "ada"}).Run("where"), "c:1")
+	})
+}
+
+func TestOrphansAreStoppedWithoutAnotherStatement(t *testing.T) {
+	withPool(t, func(t *testing.T, c *cluster, _ engine.Engine, ada *enginekit.User) {
+		c.orphans.Store(true)
+		_, err := ada.Try("crash")
+		testkit.Fails(t, err, "was lost")
+		synctest.Wait()
+		testkit.Equal(t, c.orphans.Load(), false)
+		testkit.Equal(t, ada.Run("where"), "b:1")
+		testkit.Contains(t, ada.Log.String(), "again on b:1")
 	})
 }
 
@@ -252,6 +282,15 @@ func TestJournal(t *testing.T) {
 
 	ran, damage, _ = replay(nil)
 	testkit.Equal(t, []any{ran, damage}, []any{[]string{"USE x", "RESET", "SET b=2"}, Damage{}})
+}
+
+func TestJournalKeepsWhatAVariableMayNeed(t *testing.T) {
+	var j Journal
+	for _, setting := range []string{"day=0", "day=1", "table=t${day}", "day=2", "day=3"} {
+		key, _, _ := strings.Cut(setting, "=")
+		j.RecordSetting(key, setting)
+	}
+	testkit.Equal(t, fmt.Sprint(j.entries), "[{the setting day day=1} {the setting table table=t${day}} {the setting day day=3}]")
 }
 
 func TestConfig(t *testing.T) {

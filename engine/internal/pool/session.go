@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/internal/await"
 )
 
 // session runs each call on its current link, and replaces a link that is lost.
@@ -19,7 +21,9 @@ type session struct {
 	binder Binder
 	// rebinding lets one call at a time look for a new backend.
 	rebinding chan struct{}
-	// farewells counts the lost links that are being closed.
+	// farewells counts the lost links that are being cleaned up after. ctx ends that.
+	ctx       context.Context
+	stop      context.CancelFunc
 	farewells sync.WaitGroup
 
 	mu      sync.Mutex
@@ -81,34 +85,56 @@ func (s *session) release(b *binding) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if b.users--; b.users == 0 && b.loss != nil {
-		s.farewells.Go(func() { Abandon(b) })
+		s.farewells.Go(func() { s.cleanUpAfter(b) })
 	}
 }
 
-// notice returns the Loss in err, if there is one, and retires the link for it. The caller still holds b.
+// cleanUpAfter does not leave orphans to the next statement, since a client that has had an error often sends none.
+func (s *session) cleanUpAfter(lost *binding) {
+	lost.Abandon()
+	if !s.binder.HasOrphans() {
+		return
+	}
+	if b, err := s.acquire(s.ctx); err != nil {
+		s.logger.Warn("work of a lost backend may still run", "backend", lost.backend, "error", err)
+	} else {
+		s.release(b)
+	}
+}
+
+// notice returns the Loss in err, if there is one, and retires the link unless that still works. The caller still holds b.
 func (s *session) notice(b *binding, err error) *Loss {
 	loss, lost := errors.AsType[*Loss](err)
-	if !lost {
-		return nil
+	if !lost || s.isLost(b) {
+		return loss
 	}
+	ctx, cancel := context.WithTimeout(s.ctx, secondOpinionTime)
+	defer cancel()
+	if !loss.BackendAlive && b.Check(ctx) == nil {
+		return loss
+	}
+	s.pool.report(b.backend, loss)
 	s.mu.Lock()
-	first := b.loss == nil
-	if first {
-		b.loss = loss
-	}
-	s.mu.Unlock()
-	// A late report could mask a backend that has been restored since.
-	if first {
-		s.pool.report(b.backend, loss)
-	}
+	defer s.mu.Unlock()
+	b.loss = cmp.Or(b.loss, loss)
 	return loss
 }
 
-func (s *session) explain(b *binding, loss *Loss, outcome string) error {
-	return engine.Errorf(engine.Unavailable, "The backend %s of the engine %s was lost: %w. %s", b.backend, s.pool.name, loss.Cause, outcome)
+func (s *session) isLost(b *binding) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return b.loss != nil
 }
 
-// attempt repeats call on another backend for as long as that is known to be harmless.
+func (s *session) explain(b *binding, loss *Loss, outcome string) error {
+	if !s.isLost(b) {
+		return engine.Errorf(engine.Unavailable, "A call to the backend %s of the engine %s failed: %w. %s", b.backend, s.pool.name, loss.Cause, outcome)
+	}
+	return engine.Errorf(engine.Unavailable, "The backend %s of the engine %s was lost: %w. %s The next statement will open the session anew.",
+		b.backend, s.pool.name, loss.Cause, outcome)
+}
+
+// attempt repeats call for as long as that is known to be harmless.
 // On success the caller has to release the binding.
 func attempt[T any](ctx context.Context, s *session, call func(Link) (T, error)) (value T, b *binding, err error) {
 	for left := len(s.pool.config.Backends); ; left-- {
@@ -124,7 +150,7 @@ func attempt[T any](ctx context.Context, s *session, call func(Link) (T, error))
 		case loss == nil:
 			return value, nil, err
 		case !loss.NotRun:
-			return value, nil, s.explain(b, loss, "The statement may have run, so it was not tried again. The next one will open the session anew.")
+			return value, nil, s.explain(b, loss, "The statement may have run, so it was not tried again.")
 		case left == 0:
 			return value, nil, s.explain(b, loss, "The statement was not run.")
 		}
@@ -160,10 +186,13 @@ func (s *session) reportDamage(log func(string)) error {
 }
 
 func (s *session) Close(ctx context.Context) error {
-	defer s.farewells.Wait()
+	defer s.stop()
+	await.Group(ctx, &s.farewells, s.stop)
 	if s.current.loss != nil {
 		return nil
 	}
+	ctx, cancel := LastChance(ctx)
+	defer cancel()
 	err := s.current.Close(ctx)
 	if IsLoss(err) {
 		return nil // What the session held went with its backend.
@@ -181,7 +210,7 @@ type result struct {
 func (r *result) Next(ctx context.Context) (engine.Batch, error) {
 	batch, err := r.Result.Next(ctx)
 	if loss := r.session.notice(r.binding, err); loss != nil {
-		err = r.session.explain(r.binding, loss, "The result is incomplete. The next statement will open the session anew.")
+		err = r.session.explain(r.binding, loss, "The result is incomplete.")
 	}
 	return batch, err
 }
@@ -192,9 +221,7 @@ func (r *result) Close(ctx context.Context) error {
 	}
 	r.closed = true
 	defer r.session.release(r.binding)
-	r.session.mu.Lock()
-	wasLost := r.binding.loss != nil
-	r.session.mu.Unlock()
+	wasLost := r.session.isLost(r.binding)
 	if wasLost {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, farewellTime)
