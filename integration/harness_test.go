@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
 	"os"
@@ -17,8 +16,6 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-
-	"github.com/creack/pty"
 
 	"github.com/tailgate-sql/tailgate/internal/testkit"
 	"github.com/tailgate-sql/tailgate/thrift"
@@ -65,26 +62,6 @@ func tailgate(tb testing.TB, args ...string) (exitCode int, output string) {
 	tb.Helper()
 	p := testkit.Start(tb, command(tb, binary, args...))
 	return p.Wait(tb), p.String()
-}
-
-// startOnTerminal gives a process a terminal of its own. What that shows is the process's output.
-func startOnTerminal(tb testing.TB, c *exec.Cmd) (p *testkit.Process, keyboard *os.File) {
-	tb.Helper()
-	terminal, device, err := pty.Open()
-	testkit.Must(tb, err)
-	testkit.Must(tb, pty.Setsize(terminal, &pty.Winsize{Rows: 50, Cols: 200}))
-	c.Stdin, c.Stdout, c.Stderr, c.Env = device, device, device, append(c.Env, "TERM=xterm")
-	c.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	p = testkit.Start(tb, c)
-	testkit.Must(tb, device.Close())
-	var copying sync.WaitGroup
-	copying.Go(func() { _, _ = io.Copy(p, terminal) })
-	tb.Cleanup(func() {
-		p.Kill()
-		copying.Wait()
-		_ = terminal.Close()
-	})
-	return p, terminal
 }
 
 func writeFile(tb testing.TB, directory, name, content string) string {

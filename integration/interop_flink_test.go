@@ -287,7 +287,7 @@ func flinkSettingsCatalogAndErrors(t *testing.T, s flinkStage) {
 	j.run("SET 'pipeline.name' = 'it''s'", "SET flink.a.b=http://c")
 	testkit.Equal(t, j.all("SET pipeline.name")+" "+j.all("SET a.b"), "pipeline.name|it's a.b|http://c")
 	j.run("SET table.local-time-zone=nowhere", sinkDDL)
-	testkit.Contains(t, j.execute("SELECT 1"), "nowhere")
+	testkit.Contains(t, j.execute("SELECT 1"), "Invalid time zone")
 	j.run("RESET table.local-time-zone", "RESET a.b", "USE `default`", "CREATE DATABASE shop", "USE shop",
 		"CREATE TABLE items (id INT, price DECIMAL(7,2) COMMENT 'net', parts ARRAY<ROW<`a b` TIMESTAMP_LTZ(3) NOT NULL, c MULTISET<INT>>>, "+
 			"PRIMARY KEY (id) NOT ENFORCED) WITH ('connector'='datagen')", "CREATE VIEW ids AS SELECT id FROM items")

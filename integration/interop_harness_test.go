@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -54,15 +53,10 @@ transaction.state.log.num.partitions=1
 
 func beeline(t *testing.T, url string, args ...string) *testkit.Process {
 	t.Helper()
-	return testkit.Start(t, beelineCommand(t, url, args...))
-}
-
-func beelineCommand(t *testing.T, url string, args ...string) *exec.Cmd {
-	t.Helper()
 	home := installed(t, "INTEROP_SPARK_HOME")
 	c := command(t, filepath.Join(home, "bin", "beeline"), append([]string{"-u", url, "-n", "ada"}, args...)...)
 	c.Env = append(c.Env, "SPARK_HOME="+home)
-	return c
+	return testkit.Start(t, c)
 }
 
 // jdbc is a JVM with one connection of the stock Hive driver.

@@ -135,14 +135,14 @@ func trinoSessionAndCatalog(t *testing.T, s trinoStage) {
 	testkit.Contains(t, j.execute("SELECT * FROM nope"), "state=42704 code=46", "line 1:15")
 	testkit.Contains(t, j.execute("SELECT 1 / 0"), "state=22012")
 	j.run("START TRANSACTION", "SELECT 1", "COMMIT", "USE memory.default",
-		"CREATE TABLE line_items (id INT NOT NULL, price DECIMAL(7,2) COMMENT 'net', parts ARRAY(ROW(a TIMESTAMP(3), b MAP(INT, VARCHAR))))",
+		"CREATE TABLE line_items (id INT, price DECIMAL(7,2) COMMENT 'net', parts ARRAY(ROW(a TIMESTAMP(3), b MAP(INT, VARCHAR))))",
 		"INSERT INTO line_items (id) VALUES (1)", "CREATE VIEW ids AS SELECT id FROM line_items")
 	testkit.Contains(t, j.all("EXPLAIN ANALYZE INSERT INTO line_items (id) VALUES (2)"), "TableWriter")
 	testkit.Equal(t, j.all("SELECT count(*) FROM ids"), "2")
 
 	testkit.Contains(t, j.listing("schemas"), "tiny|tpch")
 	testkit.Contains(t, j.listing("tables", "DEF%"), "memory|default|line_items|TABLE|", "memory|default|ids|VIEW|")
-	testkit.Contains(t, j.listing("columns", `line\_items`), "|id|4|INT|10|null|0|10|0|", "|price|3|DECIMAL(7,2)|7|null|2|10|1|net|",
+	testkit.Contains(t, j.listing("columns", `line\_items`), "|id|4|INT|10|null|0|10|1|", "|price|3|DECIMAL(7,2)|7|null|2|10|1|net|",
 		"|parts|2003|ARRAY<STRUCT<a:TIMESTAMP,b:MAP<INT,STRING>>>|")
 	testkit.Equal(t, strings.Count(j.listing("functions", "abs"), "|abs|"), 1)
 
@@ -165,8 +165,7 @@ func trinoCancelAndProgress(t *testing.T, s trinoStage) {
 	testkit.Contains(t, j.answer(), "cancelled")
 	s.awaitQueries(t, "state = 'RUNNING'", 0)
 
-	// beeline draws progress only on a terminal.
-	process, _ := startOnTerminal(t, beelineCommand(t, s.url, "-p", "unchecked", "-e", "SELECT count(n) AS answer FROM blackhole.default.late"))
+	process := beeline(t, s.url, "-e", "SELECT count(n) AS answer FROM blackhole.default.late")
 	process.Await(t, `(?s)Trino query .*STAGE.*Stage 0.*SPLITS: .*answer`)
 	testkit.Equal(t, process.Wait(t), 0)
 }

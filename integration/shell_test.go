@@ -5,7 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+
+	"github.com/creack/pty"
 
 	"github.com/tailgate-sql/tailgate/internal/kafkatest"
 	"github.com/tailgate-sql/tailgate/internal/testkit"
@@ -84,9 +87,25 @@ func TestShellPromptOnATerminal(t *testing.T) {
 	s := serve(t)
 	home := t.TempDir()
 	start := func() (p *testkit.Process, enter func(keys, thenShows string)) {
+		terminal, device, err := pty.Open()
+		testkit.Must(t, err)
+		testkit.Must(t, pty.Setsize(terminal, &pty.Winsize{Rows: 50, Cols: 200}))
 		c := command(t, binary, "sql", s.address)
-		c.Env = append(c.Env, "HOME="+home)
-		p, terminal := startOnTerminal(t, c)
+		c.Env = append(c.Env, "HOME="+home, "TERM=xterm")
+		c.Stdin, c.Stdout, c.Stderr = device, device, device
+		c.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+		p = testkit.Start(t, c)
+		testkit.Must(t, device.Close())
+		copied := make(chan struct{})
+		go func() {
+			defer close(copied)
+			_, _ = io.Copy(p, terminal)
+		}()
+		t.Cleanup(func() {
+			p.Kill()
+			<-copied
+			_ = terminal.Close()
+		})
 		p.Await(t, "tailgate> ")
 		return p, func(keys, thenShows string) {
 			_, err := io.WriteString(terminal, keys)
