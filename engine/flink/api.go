@@ -21,9 +21,7 @@ import (
 
 const (
 	// apiVersion is the oldest with a choice of row formats.
-	apiVersion = "/v2"
-	// longestPollGap is the most that polling adds to the delay of a row.
-	longestPollGap  = 50 * time.Millisecond
+	apiVersion      = "/v2"
 	maxRequestBytes = 100 << 20
 
 	// The gateway's JSON fails for every statement, after it has taken effect, while the session has a bad time zone.
@@ -128,10 +126,19 @@ func (o *operation) nextPage(ctx context.Context) (*page, error) {
 		case p.ResultType != "NOT_READY":
 			return nil, engine.Errorf(engine.Internal, "Flink sent a page of the unknown type %q", p.ResultType)
 		}
-		if err := await.NextPoll(ctx, started, longestPollGap); err != nil {
+		if err := nextPoll(ctx, started); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// nextPoll adds at most 10 ms to the delay of a lively stream's rows, and spares the gateway on a quiet one.
+func nextPoll(ctx context.Context, idleSince time.Time) error {
+	longest := 10 * time.Millisecond
+	if time.Since(idleSince) > 5*time.Second {
+		longest = 50 * time.Millisecond
+	}
+	return await.NextPoll(ctx, idleSince, longest)
 }
 
 // close also cancels the job of a query. The gateway's /cancel refuses once a job has been submitted.

@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/internal/await"
 	"github.com/tailgate-sql/tailgate/engine/internal/cells"
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
 )
@@ -89,7 +88,7 @@ func (r *result) nextRows(ctx context.Context) (p *page, err error) {
 		} else if r.ended {
 			break
 		}
-		if err := await.NextPoll(ctx, idleSince, longestPollGap); err != nil {
+		if err := nextPoll(ctx, idleSince); err != nil {
 			return nil, err
 		}
 	}
