@@ -20,7 +20,7 @@ GOLANGCI := $(CACHE)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 THRIFT ?= $(CACHE)/thrift-$(THRIFT_VERSION)/bin/thrift
 RUN ?= ^TestInterop
 
-.PHONY: build test race vet lint interop generate
+.PHONY: build test race vet lint fuzz interop bench-memory generate
 
 build:
 	go build -o tailgate ./cmd/tailgate
@@ -33,6 +33,16 @@ race:
 
 vet:
 	go vet -tags interop ./...
+
+# Each run starts from the seeds in its test and makes a fixed number of tries.
+FUZZ_TARGETS := thrift:FuzzAccept thrift:FuzzDecodeRows engine/hive:FuzzReadRows internal/sqltext:FuzzLex internal/sqltext:FuzzSpell \
+	engine/duckdb/internal/stream:FuzzDDL
+FUZZ_TIME ?= 20000x
+fuzz:
+	$(foreach target,$(FUZZ_TARGETS),go test ./$(subst :, -run '^$$' -fuzz ,$(target)) -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x &&) true
+
+bench-memory:
+	go test ./integration -run '^$$' -bench '^BenchmarkMemory' -benchtime 1x -timeout 30m
 
 lint: $(GOLANGCI) $(CHECKSTYLE)
 	$(GOLANGCI) run ./...

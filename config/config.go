@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tailgate-sql/tailgate/internal/bytesize"
 )
 
 // Config is the server's configuration. Start from Default or Load.
@@ -24,6 +26,7 @@ type Config struct {
 	Auth    Auth    `yaml:"auth"`
 	Fetch   Fetch   `yaml:"fetch"`
 	Session Session `yaml:"session"`
+	Limits  Limits  `yaml:"limits"`
 	// DefaultEngine may be empty when there is only one engine.
 	DefaultEngine string            `yaml:"default_engine"`
 	Engines       map[string]Engine `yaml:"engines"`
@@ -60,8 +63,17 @@ type Auth struct {
 type Fetch struct {
 	Timeout time.Duration `yaml:"timeout"`
 	MaxRows int64         `yaml:"max_rows"`
-	Memory  Bytes         `yaml:"memory"`
+	// Memory is for the rows and logs of all operations, and Disk for the rows that move out of it.
+	Memory Bytes `yaml:"memory"`
+	Disk   Bytes `yaml:"disk"`
+	// Rewind is how much of a result is kept after it has been fetched.
+	Rewind Bytes `yaml:"rewind"`
+	// IdleFlush moves a result that nobody fetches to disk. Zero is never.
+	IdleFlush time.Duration `yaml:"idle_flush"`
 }
+
+// Bytes is a size, written as a number with an optional unit: 256MiB, 1.5GB.
+type Bytes = bytesize.Bytes
 
 // Session holds the defaults of sessions. A zero timeout is never.
 type Session struct {
@@ -79,7 +91,11 @@ func Default() *Config {
 		Admin:   Admin{Listen: "127.0.0.1:10099"},
 		DataDir: "tailgate-data",
 		Log:     Log{Level: "info", Format: "text"},
-		Fetch:   Fetch{Memory: 256 << 20},
+		Fetch:   Fetch{Memory: 256 << 20, Disk: 16 << 30, Rewind: 1 << 20, IdleFlush: 30 * time.Second},
+		Limits: Limits{
+			Sessions: new(4096), Queries: new(32), QueriesPerUser: new(24), Streams: new(1024),
+			OperationsPerSession: 1000, Queue: 1000, QueueTimeout: 5 * time.Minute,
+		},
 		Session: Session{IdleTimeout: 6 * time.Hour, OperationIdleTimeout: 3 * time.Hour, DisconnectedTimeout: 30 * time.Second},
 		Engines: map[string]Engine{},
 	}
@@ -103,6 +119,7 @@ func (c *Config) Validate() error {
 	require(c.Fetch.Timeout >= 0, "fetch.timeout: must not be negative")
 	require(c.Fetch.MaxRows >= 0, "fetch.max_rows: must not be negative")
 	require(c.Fetch.Memory >= 1<<20, "fetch.memory: must be at least 1MiB")
+	require(c.Fetch.IdleFlush >= 0, "fetch.idle_flush: must not be negative")
 	require(c.Session.IdleTimeout >= 0, "session.idle_timeout: must not be negative")
 	require(c.Session.OperationIdleTimeout >= 0, "session.operation_idle_timeout: must not be negative")
 	require(c.Session.DisconnectedTimeout >= 0, "session.disconnected_timeout: must not be negative")
@@ -120,7 +137,7 @@ func (c *Config) Validate() error {
 		chosen := c.Users[user].Engine
 		require(chosen == "" || slices.Contains(names, chosen), "users.%s.engine: want one of %s, not %q", user, strings.Join(names, ", "), chosen)
 	}
-	return errors.Join(problems...)
+	return errors.Join(append(problems, c.Limits.check(names)...)...)
 }
 
 // DefaultEngineName is DefaultEngine, or else the only engine.

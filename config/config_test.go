@@ -52,18 +52,20 @@ func TestMistakesNameTheKey(t *testing.T) {
 func TestValidation(t *testing.T) {
 	const engine = "engines: {a: {type: x}}\n"
 	for text, want := range map[string]string{
-		engine + "listen: 10009":                "listen: want HOST:PORT",
-		engine + "listen: ':10009'":             "auth.anonymous",
-		engine + "admin: {listen: 0.0.0.0:1}":   "admin.listen: 0.0.0.0:1 is not a loopback address",
-		engine + "log: {level: loud}":           "log.level",
-		engine + "fetch: {timeout: -1s}":        "fetch.timeout",
-		engine + "users: {Ada.L: {engine: b}}":  `users.Ada.L.engine: want one of a, not "b"`,
-		engine + "session: {dialect: ansi}":     "session.dialect",
-		engine + "default_engine: b":            `want one of a, not "b"`,
-		"engines: {a: {type: x}, b: {type: x}}": "default_engine",
-		"engines: {a: {tpye: x}}":               `line 1: unknown key "engines.a.tpye"; did you mean "engines.a.type"?`,
-		"engines: {a: {}}":                      "engines.a.type",
-		"engines: {../a: {type: x}}":            "may hold only",
+		engine + "listen: 10009":                        "listen: want HOST:PORT",
+		engine + "listen: ':10009'":                     "auth.anonymous",
+		engine + "admin: {listen: 0.0.0.0:1}":           "admin.listen: 0.0.0.0:1 is not a loopback address",
+		engine + "log: {level: loud}":                   "log.level",
+		engine + "fetch: {timeout: -1s}":                "fetch.timeout",
+		engine + "users: {Ada.L: {engine: b}}":          `users.Ada.L.engine: want one of a, not "b"`,
+		engine + "limits: {engines: {b: {queries: 1}}}": `limits.engines: want one of a, not "b"`,
+		engine + "limits: {streams_per_user: -1}":       "limits.streams_per_user",
+		engine + "session: {dialect: ansi}":             "session.dialect",
+		engine + "default_engine: b":                    `want one of a, not "b"`,
+		"engines: {a: {type: x}, b: {type: x}}":         "default_engine",
+		"engines: {a: {tpye: x}}":                       `line 1: unknown key "engines.a.tpye"; did you mean "engines.a.type"?`,
+		"engines: {a: {}}":                              "engines.a.type",
+		"engines: {../a: {type: x}}":                    "may hold only",
 	} {
 		c, err := load(t, text, nil)
 		testkit.Must(t, err)
@@ -85,7 +87,7 @@ func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
 	t.Setenv("TAILGATE_FETCH_MEMORY", "1.5 GiB")
 	c, err := load(t, "admin: {listen: file}\nlisten: file\ndata_dir: file\nfetch: {timeout: 2s}", flags)
 	testkit.Must(t, err)
-	testkit.Equal(t, []any{c.Admin.Listen, c.Listen, c.DataDir, c.Fetch}, []any{"flag", "variable", "file", Fetch{Timeout: 2 * time.Second, Memory: 3 << 29}})
+	testkit.Equal(t, []any{c.Admin.Listen, c.Listen, c.DataDir, c.Fetch.Timeout, c.Fetch.Memory}, []any{"flag", "variable", "file", 2 * time.Second, Bytes(3 << 29)})
 
 	t.Setenv("TAILGATE_FETCH_TIMEOUT", "soon")
 	_, err = Load(Sources{})
@@ -104,4 +106,11 @@ func TestEngineKeysKeepTheirCaseAndDots(t *testing.T) {
 	testkit.Must(t, changed.Decode("My.Spark", &decoded))
 	testkit.Equal(t, decoded.Properties, map[string]string{"spark.sql.session.timeZone": "UTC", "spark.driver.Memory": "1g"})
 	testkit.Fails(t, c.Engines["b"].Decode("b", &decoded), `line 6: unknown key "engines.b.propertes"; did you mean "engines.b.properties"?`)
+}
+
+func TestALimitCanBeLiftedOrClosed(t *testing.T) {
+	t.Setenv("TAILGATE_LIMITS_QUERIES_PER_USER", "8")
+	c, err := load(t, "limits: {queries: null, streams: 0}", nil)
+	testkit.Must(t, err)
+	testkit.Equal(t, []*int{c.Limits.Queries, c.Limits.Streams, c.Limits.QueriesPerUser, c.Limits.Sessions}, []*int{nil, new(0), new(8), new(4096)})
 }

@@ -32,170 +32,102 @@ type Options struct {
 	Budget *Budget
 	// RowCap ends the result after so many rows. Zero is no cap.
 	RowCap int64
+	// Rewind is how many bytes of rows are kept after they have been fetched.
+	Rewind int64
+	// Spool drains the whole result to disk without waiting for its client, and keeps all of it.
+	Spool bool
 	// Log receives the note that the cap has cut the result.
 	Log func(line string)
+	// Stalled, which may be nil, is called each second for which Fill waits for the client, until it returns true.
+	Stalled func() bool
+	// Failed, which may be nil, is told that a spill file has failed the result. It should end the context of Fill.
+	Failed func(cause error)
 }
 
-// Buffer is a bounded queue of one result's rows. One goroutine runs Fill; any may call the rest.
-// Lock order: turn, then mu. Abort takes only mu, so it never waits behind a fetch.
+// Buffer is a window on one result's rows, in memory or on disk. One goroutine runs Fill; any may call the rest.
+// Lock order: turn or flushing, then mu. Abort takes only mu, so it never waits behind a fetch or the disk.
 type Buffer struct {
 	info    engine.ResultInfo
 	schema  *arrow.Schema
 	options Options
 	// turn is held to deliver a page, never to wait for one.
 	turn sync.Mutex
+	// flushing is held, with a value in it, to write spill files.
+	flushing chan struct{}
+	// spooled is the first row that Fill has not spooled.
+	spooled int64
 
-	mu    sync.Mutex
-	queue []queued
-	bytes int64
-	// delivered counts the result's rows that clients have had, and headDelivered those of queue[0].
-	delivered, headDelivered int64
-	// Behind the queue stands either completion or a failure, once Fill has returned.
+	mu   sync.Mutex
+	kept segments
+	// cursor is the next row to deliver, and pageStart the first of the last page.
+	cursor, pageStart int64
+	// Behind the rows stands either completion or a failure, once Fill has returned.
 	complete bool
 	failure  error
 	aborted  bool
+	// fetches counts those in progress, and usedAt is when the last ended.
+	fetches int
+	usedAt  time.Time
 	// changed is closed and replaced whenever a waiter should look again.
 	changed chan struct{}
 }
 
-type queued struct {
-	rows  arrow.RecordBatch
-	bytes int64
-}
-
 // NewBuffer returns an empty buffer for a result with a schema. Abort frees it.
 func NewBuffer(info engine.ResultInfo, options Options) *Buffer {
-	return &Buffer{
-		info:    info,
-		schema:  visibleSchema(info),
-		options: options,
-		changed: make(chan struct{}),
+	b := &Buffer{
+		info:     info,
+		schema:   visibleSchema(info),
+		options:  options,
+		kept:     segments{budget: options.Budget},
+		flushing: make(chan struct{}, 1),
+		usedAt:   time.Now(),
+		changed:  make(chan struct{}),
 	}
+	options.Budget.track(b, true)
+	return b
 }
 
 // Schema is what clients see: the result's columns, after `op` in a changelog.
 func (b *Buffer) Schema() *arrow.Schema { return b.schema }
 
-// Request is one fetch.
-type Request struct {
-	MaxRows int64
-	// FromStart is allowed until the first row has been delivered.
-	FromStart bool
-}
-
-// Page is the rows on offer to one fetch. It has no batches at the end of the result.
-type Page struct {
-	Schema  *arrow.Schema
-	Batches []arrow.RecordBatch
-	// Offset is the number of rows delivered before.
-	Offset int64
-}
-
-// Deliver takes the first rows of a page and says how many. The batches are only lent.
-type Deliver func(page Page) (rows int, err error)
-
-// Fetch waits for rows or the end, and offers them to deliver. Only what deliver takes is consumed.
-func (b *Buffer) Fetch(ctx context.Context, request Request, deliver Deliver) error {
-	for {
-		changed, err := b.tryFetch(request, deliver)
-		if changed == nil {
-			return err
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-}
-
-// tryFetch returns a channel to wait on if there was nothing to answer with.
-func (b *Buffer) tryFetch(request Request, deliver Deliver) (<-chan struct{}, error) {
-	b.turn.Lock()
-	defer b.turn.Unlock()
-	page, changed, err := b.peek(request)
-	if changed != nil || err != nil {
-		return changed, err
-	}
-	defer func() {
-		for _, batch := range page.Batches {
-			batch.Release()
-		}
-	}()
-	rows, err := deliver(page)
-	if err == nil {
-		b.consume(int64(rows))
-	}
-	return nil, err
-}
-
-func (b *Buffer) peek(request Request) (Page, <-chan struct{}, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	switch {
-	case b.aborted:
-		return Page{}, nil, b.failure
-	case request.FromStart && b.delivered > 0:
-		return Page{}, nil, engine.Errorf(engine.Unsupported, "Cannot rewind: rows that have been fetched are not kept. Run the query again")
-	case len(b.queue) == 0 && b.failure != nil:
-		return Page{}, nil, b.failure
-	case len(b.queue) == 0 && !b.complete:
-		return Page{}, b.changed, nil
-	}
-	page := Page{Schema: b.schema, Offset: b.delivered}
-	wanted, skip := request.MaxRows, b.headDelivered
-	for i := 0; i < len(b.queue) && wanted > 0; i++ {
-		rows := b.queue[i].rows
-		count := min(rows.NumRows()-skip, wanted)
-		page.Batches = append(page.Batches, rows.NewSlice(skip, skip+count))
-		wanted, skip = wanted-count, 0
-	}
-	return page, nil, nil
-}
-
-func (b *Buffer) consume(rows int64) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.delivered += rows
-	b.headDelivered += rows
-	for len(b.queue) > 0 && b.headDelivered >= b.queue[0].rows.NumRows() {
-		b.headDelivered -= b.queue[0].rows.NumRows()
-		b.dropHead()
-	}
-	b.wakeWaiters()
-}
-
 // ReachedFailure returns the result's failure once no row is left before it.
 func (b *Buffer) ReachedFailure() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(b.queue) > 0 {
+	if !b.aborted && b.cursor < b.kept.rows {
 		return nil
 	}
 	return b.failure
 }
 
+// IsDrained reports whether the client has had all that there will be.
+func (b *Buffer) IsDrained() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.aborted || (b.complete || b.failure != nil) && b.cursor == b.kept.rows
+}
+
 // Abort drops the rows, and makes every fetch fail with cause, a waiting one too. The first cause stays.
 func (b *Buffer) Abort(cause error) {
 	b.mu.Lock()
-	defer b.mu.Unlock()
+	defer b.unlock()
 	if b.aborted {
 		return
 	}
 	b.aborted, b.failure = true, cause
-	for len(b.queue) > 0 {
-		b.dropHead()
-	}
+	b.kept.trim(b.kept.rows, 0)
+	b.options.Budget.track(b, false)
 	b.wakeWaiters()
 }
 
-func (b *Buffer) dropHead() {
-	head := b.queue[0]
-	b.queue[0] = queued{}
-	b.queue = b.queue[1:]
-	b.bytes -= head.bytes
-	b.options.Budget.used.Add(-head.bytes)
-	head.rows.Release()
+// unlock is for a caller that may have dropped segments.
+func (b *Buffer) unlock() {
+	doomed := b.kept.doomed
+	b.kept.doomed = nil
+	b.mu.Unlock()
+	for _, file := range doomed {
+		file.remove()
+	}
 }
 
 func (b *Buffer) wakeWaiters() {

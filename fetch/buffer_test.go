@@ -1,19 +1,17 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/arrowrows"
@@ -23,30 +21,61 @@ import (
 
 type fixture struct {
 	*Buffer
-	t       *testing.T
-	engine  *fakeengine.Engine
-	log     []string
-	timeout time.Duration
+	t         *testing.T
+	engine    *fakeengine.Engine
+	log       []string
+	timeout   time.Duration
+	direction Direction
+	filled    atomic.Bool
 }
 
-// withBuffer runs test on a fake clock, with a buffer that is being filled by script.
+// newBudget checks at the end that nothing is left in memory or on disk.
+func newBudget(t *testing.T, limits Limits) *Budget {
+	t.Helper()
+	limits.Memory, limits.Disk, limits.Directory = cmp.Or(limits.Memory, 1<<30), cmp.Or(limits.Disk, 1<<30), cmp.Or(limits.Directory, t.TempDir())
+	budget, err := NewBudget(limits)
+	testkit.Must(t, err)
+	t.Cleanup(func() {
+		budget.Close()
+		onDisk, _ := budget.Spilled()
+		testkit.Equal(t, []int64{budget.Used(), onDisk, int64(len(spillFiles(t, budget)))}, []int64{0, 0, 0})
+	})
+	return budget
+}
+
+func spillFiles(t *testing.T, budget *Budget) []string {
+	files, err := filepath.Glob(filepath.Join(budget.limits.Directory, "*"+spillExtension))
+	testkit.Must(t, err)
+	return files
+}
+
+// fill returns a buffer that script has filled as far as it can for now. It needs a fake clock.
+func fill(t *testing.T, script string, options Options) *fixture {
+	t.Helper()
+	f := &fixture{t: t, engine: &fakeengine.Engine{}}
+	session, _ := f.engine.Open(t.Context(), engine.SessionInfo{})
+	result, err := session.Execute(t.Context(), engine.Request{SQL: script})
+	testkit.Must(t, err)
+	ctx, cancel := context.WithCancelCause(t.Context())
+	options.Log, options.Failed = func(line string) { f.log = append(f.log, line) }, cancel
+	f.Buffer = NewBuffer(result.Info(), options)
+	go func() {
+		_ = f.Fill(ctx, result.Next)
+		f.filled.Store(true)
+	}()
+	t.Cleanup(func() {
+		f.Abort(errors.New("test over"))
+		synctest.Wait()
+	})
+	synctest.Wait()
+	return f
+}
+
 func withBuffer(t *testing.T, script string, options Options, test func(*testing.T, *fixture)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		f := &fixture{t: t, engine: &fakeengine.Engine{}}
-		session, _ := f.engine.Open(t.Context(), engine.SessionInfo{})
-		result, err := session.Execute(t.Context(), engine.Request{SQL: script})
-		testkit.Must(t, err)
-		if options.Budget == nil {
-			options.Budget = NewBudget(1 << 30)
-		}
-		options.Log = func(line string) { f.log = append(f.log, line) }
-		f.Buffer = NewBuffer(result.Info(), options)
-		go func() { _ = f.Fill(t.Context(), result.Next) }()
-		synctest.Wait()
-		test(t, f)
-		f.Abort(errors.New("test over"))
-		testkit.Equal(t, options.Budget.Used(), 0)
+		options.Budget = newBudget(t, Limits{})
+		test(t, fill(t, script, options))
 	})
 }
 
@@ -55,7 +84,7 @@ func (f *fixture) fetch(maxRows int64) (string, error) {
 	var rows []string
 	ctx, cancel := WithTimeout(f.t.Context(), f.timeout)
 	defer cancel()
-	err := f.Fetch(ctx, Request{MaxRows: maxRows}, func(page Page) (int, error) {
+	err := f.Fetch(ctx, Request{MaxRows: maxRows, Direction: f.direction}, func(page Page) (int, error) {
 		for _, batch := range page.Batches {
 			for i := range int(batch.NumRows()) {
 				row := ""
@@ -149,10 +178,9 @@ func TestAbortComesBeforeBufferedRows(t *testing.T) {
 func TestFullBufferStopsThePull(t *testing.T) {
 	for _, c := range []struct {
 		script  string
-		budget  int64
 		batches int64
-	}{{"wide:1 repeat", 1 << 30, 4}, {"endless wide:1 repeat", 1 << 30, 1}, {"wide:1 repeat", 2 << 20, 2}, {"wide:1 repeat", 0, 1}} {
-		withBuffer(t, c.script, Options{Budget: NewBudget(c.budget)}, func(t *testing.T, f *fixture) {
+	}{{"wide:1 repeat", 4}, {"endless wide:1 repeat", 1}} {
+		withBuffer(t, c.script, Options{}, func(t *testing.T, f *fixture) {
 			testkit.Equal(t, f.engine.Batches.Load(), c.batches)
 			f.expect(1, "1", 0)
 			synctest.Wait()
@@ -180,15 +208,6 @@ func TestRowCapLogsOnlyWhenItCuts(t *testing.T) {
 	}
 }
 
-func TestFromStartWorksOnlyBeforeTheFirstRow(t *testing.T) {
-	withBuffer(t, "rows:2", Options{}, func(t *testing.T, f *fixture) {
-		takeOne := func(Page) (int, error) { return 1, nil }
-		testkit.Must(t, f.Fetch(t.Context(), Request{MaxRows: 5, FromStart: true}, takeOne))
-		testkit.Fails(t, f.Fetch(t.Context(), Request{MaxRows: 5, FromStart: true}, takeOne), "Cannot rewind")
-		f.expect(5, "2", 0)
-	})
-}
-
 func TestBadSourcesFailTheResult(t *testing.T) {
 	for want, source := range map[string]Source{
 		"connection: EOF": func(context.Context) (engine.Batch, error) {
@@ -199,63 +218,9 @@ func TestBadSourcesFailTheResult(t *testing.T) {
 			return engine.Batch{Rows: arrowrows.Build(arrowrows.Strings("a", "b"), [][]any{{}})}, nil
 		},
 	} {
-		f := &fixture{t: t, Buffer: NewBuffer(engine.ResultInfo{Schema: arrowrows.Strings("a")}, Options{Budget: NewBudget(1)})}
+		f := &fixture{t: t, Buffer: NewBuffer(engine.ResultInfo{Schema: arrowrows.Strings("a")}, Options{Budget: newBudget(t, Limits{})})}
 		testkit.Fails(t, f.Fill(t.Context(), source), want)
 		_, err := f.fetch(1)
 		testkit.Fails(t, err, want)
-	}
-}
-
-func TestRandomSchedulesDeliverEachRowOnceAndFreeEveryByte(t *testing.T) {
-	schema := arrow.NewSchema([]arrow.Field{{Name: "n", Type: arrow.PrimitiveTypes.Int64}}, nil)
-	for seed := range uint64(100) {
-		synctest.Test(t, func(t *testing.T) {
-			allocator := memory.NewCheckedAllocator(memory.DefaultAllocator)
-			producer, consumer := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
-			buffer := NewBuffer(engine.ResultInfo{Schema: schema}, Options{Budget: NewBudget(3000)})
-			var made, seen int64
-			go func() {
-				_ = buffer.Fill(t.Context(), func(context.Context) (engine.Batch, error) {
-					<-time.After(time.Duration(producer.IntN(3)*producer.IntN(6)) * time.Second)
-					if made > 500 {
-						return engine.Batch{}, io.EOF
-					}
-					builder := array.NewRecordBuilder(allocator, schema)
-					defer builder.Release()
-					for range 1 + producer.IntN(20) {
-						builder.Field(0).(*array.Int64Builder).Append(made)
-						made++
-					}
-					return engine.Batch{Rows: builder.NewRecordBatch()}, nil
-				})
-			}()
-			errEncoding := errors.New("encoding failed")
-			for ended := false; !ended; {
-				<-time.After(time.Duration(consumer.IntN(2)) * time.Second)
-				ctx, cancel := WithTimeout(t.Context(), 5*time.Second)
-				err := buffer.Fetch(ctx, Request{MaxRows: 1 + consumer.Int64N(30)}, func(page Page) (int, error) {
-					testkit.Equal(t, page.Offset, seen)
-					var values []int64
-					for _, batch := range page.Batches {
-						values = append(values, batch.Column(0).(*array.Int64).Values()...)
-					}
-					if ended = len(values) == 0; ended || consumer.IntN(10) == 0 {
-						return len(values), errEncoding
-					}
-					values = values[:1+consumer.IntN(len(values))]
-					for _, value := range values {
-						testkit.Equal(t, value, seen)
-						seen++
-					}
-					return len(values), nil
-				})
-				cancel()
-				if !errors.Is(err, ErrTimeout) && !errors.Is(err, errEncoding) {
-					testkit.Must(t, err)
-				}
-			}
-			testkit.Equal(t, seen, made)
-			allocator.AssertSize(t, 0)
-		})
 	}
 }

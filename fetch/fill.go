@@ -18,6 +18,7 @@ const (
 	streamWindow  = 1 << 20
 	// columnOverhead makes a queue of one-row batches count for about what it occupies.
 	columnOverhead = 512
+	stallTime      = time.Second
 	// capProbeTime is how long a result that has reached its cap gets to show that it ended there anyway.
 	capProbeTime = 100 * time.Millisecond
 )
@@ -29,6 +30,9 @@ type Source func(ctx context.Context) (engine.Batch, error)
 // It returns the failure, which fetches see after the rows before it.
 func (b *Buffer) Fill(ctx context.Context, next Source) error {
 	failure := b.pull(ctx, next)
+	if failure == nil {
+		failure = b.spool(1)
+	}
 	if failure != nil && ctx.Err() != nil {
 		failure = context.Cause(ctx)
 	}
@@ -62,6 +66,9 @@ func (b *Buffer) pull(ctx context.Context, next Source) error {
 			return nil
 		}
 		b.push(rows)
+		if err := b.spool(boundedWindow); err != nil {
+			return err
+		}
 	}
 }
 
@@ -83,24 +90,36 @@ func endsNow(ctx context.Context, next Source) bool {
 	return eof.Is(err)
 }
 
+// waitForRoom counts the rows on disk too, or a client that has stalled would fill it.
 func (b *Buffer) waitForRoom(ctx context.Context) error {
 	window := int64(boundedWindow)
 	if b.info.Unbounded {
 		window = streamWindow
 	}
+	var stalled <-chan time.Time
 	for ctx.Err() == nil {
 		b.mu.Lock()
-		aborted, cause, changed := b.aborted, b.failure, b.changed
-		hasRoom := len(b.queue) == 0 || b.bytes < window && !b.options.Budget.spent()
+		aborted, cause, changed, unread, memory := b.aborted, b.failure, b.changed, b.kept.bytesFrom(b.cursor), b.kept.memory
 		b.mu.Unlock()
-		if aborted {
+		flushEnded := b.options.Budget.flushInProgress()
+		switch {
+		case aborted:
 			return cause
-		}
-		if hasRoom {
+		case unread >= window && !b.options.Spool:
+			if flushEnded = nil; stalled == nil && b.options.Stalled != nil {
+				stalled = time.After(stallTime)
+			}
+		// A client that waits, or one that has just come, is not held up by the flush of others.
+		case flushEnded == nil || unread == 0 || memory < MinimumBuffer:
 			return nil
 		}
 		select {
 		case <-changed:
+		case <-flushEnded:
+		case <-stalled:
+			if stalled = nil; b.options.Stalled() {
+				b.options.Stalled = nil
+			}
 		case <-ctx.Done():
 		}
 	}
@@ -108,7 +127,7 @@ func (b *Buffer) waitForRoom(ctx context.Context) error {
 }
 
 func (b *Buffer) push(rows arrow.RecordBatch) {
-	bytes := util.TotalRecordSize(rows) + columnOverhead*rows.NumCols()
+	bytes := util.TotalRecordSize(rows) + columnOverhead*max(rows.NumCols(), 1)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	// Clients would read an empty page as the end.
@@ -116,8 +135,21 @@ func (b *Buffer) push(rows arrow.RecordBatch) {
 		rows.Release()
 		return
 	}
-	b.queue = append(b.queue, queued{rows, bytes})
-	b.bytes += bytes
-	b.options.Budget.used.Add(bytes)
+	b.kept.add(rows, bytes)
 	b.wakeWaiters()
+}
+
+// spool writes the rows that have come since it last did, once they are at least so many bytes.
+func (b *Buffer) spool(atLeast int64) error {
+	if !b.options.Spool {
+		return nil
+	}
+	b.mu.Lock()
+	from, to, pending := b.spooled, b.kept.rows, b.kept.bytesFrom(b.spooled)
+	b.mu.Unlock()
+	if pending < atLeast {
+		return nil
+	}
+	b.spooled = to
+	return b.flush(from, spooling)
 }

@@ -105,6 +105,8 @@ func (c *connection) getOperationStatus(ctx context.Context, request *tcli.TGetO
 	}
 	if status.State != session.Running {
 		reply.OperationCompleted = new(status.Completed.UnixMilli())
+	} else if status.Queued {
+		reply.OperationState = new(tcli.TOperationState_PENDING_STATE)
 	}
 	if status.State == session.Finished && !status.HasResultSet {
 		reply.NumModifiedRows = &status.RowsAffected
@@ -148,17 +150,22 @@ func (c *connection) getResultSetMetadata(ctx context.Context, request *tcli.TGe
 	return &tcli.TGetResultSetMetadataResp{Status: success, Schema: thrift.DescribeSchema(schema)}, nil
 }
 
+var directions = map[tcli.TFetchOrientation]fetch.Direction{
+	tcli.TFetchOrientation_FETCH_NEXT: fetch.Next, tcli.TFetchOrientation_FETCH_FIRST: fetch.First, tcli.TFetchOrientation_FETCH_PRIOR: fetch.Prior,
+}
+
 func (c *connection) fetchResults(ctx context.Context, request *tcli.TFetchResultsReq) (reply apache.TStruct, err error) {
 	o, err := c.client.Operation(operationHandle(request.OperationHandle))
 	if err != nil {
 		return nil, err
 	}
-	wanted := fetch.Request{MaxRows: request.MaxRows, FromStart: request.Orientation == tcli.TFetchOrientation_FETCH_FIRST}
+	direction, known := directions[request.Orientation]
+	if !known {
+		return nil, engine.Errorf(engine.Unsupported, "Fetch orientation %s is not supported", request.Orientation)
+	}
+	wanted := fetch.Request{MaxRows: request.MaxRows, Direction: direction}
 	if wanted.MaxRows <= 0 {
 		wanted.MaxRows = defaultMaxRows
-	}
-	if !wanted.FromStart && request.Orientation != tcli.TFetchOrientation_FETCH_NEXT {
-		return nil, engine.Errorf(engine.Unsupported, "Fetch orientation %s is not supported", request.Orientation)
 	}
 	switch request.FetchType {
 	case fetchTypeLog:
@@ -194,7 +201,7 @@ var logSchema = arrowrows.Strings("operation_log")
 
 func fetchLog(o *session.Operation, wanted fetch.Request) (apache.TStruct, error) {
 	var rows [][]any
-	for _, line := range o.Log(int(min(wanted.MaxRows, math.MaxInt32)), wanted.FromStart) {
+	for _, line := range o.Log(int(min(wanted.MaxRows, math.MaxInt32)), wanted.Direction == fetch.First) {
 		rows = append(rows, []any{line})
 	}
 	lines := arrowrows.Build(logSchema, rows)

@@ -65,10 +65,12 @@ func (c *connection) serveCall(ctx context.Context) error {
 		return c.wire.RejectUnknown(ctx)
 	}
 	request := call.newRequest()
-	if err := c.wire.ReadRequest(ctx, request); err != nil {
+	var reply apache.TStruct
+	if err = c.wire.ReadRequest(ctx, request); err == nil {
+		reply, err = c.handle(ctx, call, request)
+	} else if !errors.Is(err, thrift.ErrTooLarge) {
 		return err
 	}
-	reply, err := c.handle(ctx, call, request)
 	outcome := "ok"
 	if err != nil {
 		reply, outcome = call.errorReply(request, statusOf(err)), "error"

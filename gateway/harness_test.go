@@ -33,10 +33,13 @@ func testOptions(t *testing.T, e *fakeengine.Engine) gateway.Options {
 	return gateway.Options{Config: c, Factories: map[string]engine.Factory{"fake": e.Factory}, Logger: slog.New(slog.DiscardHandler)}
 }
 
-func startServer(t *testing.T) *server {
+func startServer(t *testing.T, changes ...func(*config.Config)) *server {
 	t.Helper()
 	s := &server{t: t, engine: &fakeengine.Engine{}, log: &testkit.Output{}}
 	options := testOptions(t, s.engine)
+	for _, change := range changes {
+		change(options.Config)
+	}
 	options.Logger = slog.New(slog.NewTextHandler(s.log, nil))
 	var err error
 	s.Server, err = gateway.Start(t.Context(), options)

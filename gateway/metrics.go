@@ -27,7 +27,12 @@ func newMetrics(sessions *session.Manager, budget *fetch.Budget) *metrics {
 	gauge("tailgate_sessions", "Open sessions.", func() int { return sessions.Stats().Sessions })
 	gauge("tailgate_open_operations", "Operations that have a handle.", func() int { return sessions.Stats().Operations })
 	gauge("tailgate_running_operations", "Operations that occupy an engine.", func() int { return sessions.Stats().Running })
-	gauge("tailgate_result_buffer_bytes", "Size of the rows waiting to be fetched.", func() int { return int(budget.Used()) })
+	gauge("tailgate_result_buffer_bytes", "Size of the rows and logs in memory.", func() int { return int(budget.Used()) })
+	gauge("tailgate_queued_operations", "Operations that wait to be admitted.", func() int { return sessions.Stats().Queued })
+	gauge("tailgate_reserved_bytes", "Minimum buffers of the admitted operations.", func() int { return int(sessions.Stats().Reserved) })
+	gauge("tailgate_spill_bytes", "Size of the spill files.", func() int { now, _ := budget.Spilled(); return int(now) })
+	add.NewCounterFunc(prometheus.CounterOpts{Name: "tailgate_spilled_bytes_total", Help: "Bytes written to spill files."},
+		func() float64 { _, ever := budget.Spilled(); return float64(ever) })
 	return &metrics{
 		registry:      registry,
 		connections:   add.NewGauge(prometheus.GaugeOpts{Name: "tailgate_connections", Help: "Open client connections."}),

@@ -231,8 +231,8 @@ func TestEveryCallAnswersAForgedHandle(t *testing.T) {
 
 func TestUnsupportedRequestsSaySo(t *testing.T) {
 	c := startServer(t).connect(nil)
-	prior := &tcli.TFetchResultsReq{OperationHandle: c.execute("rows:1", false), Orientation: tcli.TFetchOrientation_FETCH_PRIOR}
-	testkit.Contains(t, c.failed(c.FetchResults(t.Context(), prior)), "0A000", "FETCH_PRIOR")
+	last := &tcli.TFetchResultsReq{OperationHandle: c.execute("rows:1", false), Orientation: tcli.TFetchOrientation_FETCH_LAST}
+	testkit.Contains(t, c.failed(c.FetchResults(t.Context(), last)), "0A000", "FETCH_LAST")
 	testkit.Contains(t, c.failed(c.GetTables(t.Context(), &tcli.TGetTablesReq{SessionHandle: c.session})), "0A000", "cannot list its tables")
 	testkit.Contains(t, c.failed(c.GetInfo(t.Context(), &tcli.TGetInfoReq{SessionHandle: c.session, InfoType: 7777})), "0A000", "7777")
 }

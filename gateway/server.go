@@ -39,6 +39,7 @@ type Server struct {
 	engines       map[string]session.Engine
 	defaultEngine string
 	sessions      *session.Manager
+	budget        *fetch.Budget
 	metrics       *metrics
 
 	listener, adminListener net.Listener
@@ -101,13 +102,20 @@ func (s *Server) open(ctx context.Context, c *config.Config, starters map[string
 	for name, user := range c.Users {
 		userEngines[name] = user.Engine
 	}
-	budget := fetch.NewBudget(int64(c.Fetch.Memory))
+	s.budget, err = fetch.NewBudget(fetch.Limits{
+		Memory: int64(c.Fetch.Memory), Disk: int64(c.Fetch.Disk), Directory: datadir.SpillDir(c.DataDir), IdleFlush: c.Fetch.IdleFlush,
+	})
+	if err != nil {
+		return err
+	}
 	s.sessions = session.NewManager(session.Options{
 		Engines:              s.engines,
 		DefaultEngine:        s.defaultEngine,
 		UserEngines:          userEngines,
 		Dialect:              engine.Dialect(c.Session.Dialect),
-		Budget:               budget,
+		Budget:               s.budget,
+		Rewind:               int64(c.Fetch.Rewind),
+		Limits:               limitsOf(c.Limits),
 		FetchTimeout:         c.Fetch.Timeout,
 		RowCap:               c.Fetch.MaxRows,
 		SessionIdleTimeout:   c.Session.IdleTimeout,
@@ -115,9 +123,21 @@ func (s *Server) open(ctx context.Context, c *config.Config, starters map[string
 		DisconnectedTimeout:  c.Session.DisconnectedTimeout,
 		Logger:               s.logger,
 	})
-	s.metrics = newMetrics(s.sessions, budget)
+	s.metrics = newMetrics(s.sessions, s.budget)
 	s.admin = s.newAdminServer()
 	return nil
+}
+
+func limitsOf(c config.Limits) session.Limits {
+	limits := session.Limits{
+		Server:  session.Counts{Sessions: c.Sessions, Queries: c.Queries, Streams: c.Streams},
+		User:    session.Counts{Sessions: c.SessionsPerUser, Queries: c.QueriesPerUser, Streams: c.StreamsPerUser},
+		Engines: map[string]session.Counts{}, OperationsPerSession: c.OperationsPerSession, Queue: c.Queue, QueueTimeout: c.QueueTimeout,
+	}
+	for name, counts := range c.Engines {
+		limits.Engines[name] = session.Counts(counts)
+	}
+	return limits
 }
 
 // Addr is where clients connect.
@@ -169,6 +189,9 @@ func (s *Server) shutDown(ctx context.Context) error {
 		}
 	}
 	s.goroutines.Wait()
+	if s.budget != nil {
+		s.budget.Close()
+	}
 	var problems []error
 	for _, e := range s.engines {
 		problems = append(problems, e.Close(ctx))

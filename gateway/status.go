@@ -7,6 +7,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/session"
+	"github.com/tailgate-sql/tailgate/thrift"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
@@ -29,7 +30,9 @@ var sqlStates = map[engine.Class]string{
 // statusOf is the one place where errors are translated for clients.
 func statusOf(err error) *tcli.TStatus {
 	known, ok := errors.AsType[*engine.Error](err)
-	if !ok {
+	if errors.Is(err, thrift.ErrTooLarge) {
+		known = &engine.Error{Class: engine.Exhausted}
+	} else if !ok {
 		known = &engine.Error{}
 	}
 	message := strings.ToValidUTF8(err.Error(), "\uFFFD")

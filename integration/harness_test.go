@@ -172,7 +172,7 @@ func (s *server) quitWithNoGoroutineLeft() {
 	s.Signal(s.tb, syscall.SIGQUIT)
 	s.Wait(s.tb)
 	stacks := slices.DeleteFunc(strings.Split(s.String(), "\n\n"), func(stack string) bool { return !blockedProductGoroutine.MatchString(stack) })
-	if listeners := 2; len(stacks) != listeners {
-		s.tb.Fatalf("want only the goroutines of the two listeners, got:\n%s", strings.Join(stacks, "\n\n"))
+	if standing := 3; len(stacks) != standing {
+		s.tb.Fatalf("want only the goroutines of the two listeners and the flusher, got:\n%s", strings.Join(stacks, "\n\n"))
 	}
 }

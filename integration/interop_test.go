@@ -36,6 +36,7 @@ func TestInterop(t *testing.T) {
 		{"BadMessagesAndMissingTopics", badMessagesAndMissingTopics},
 		{"StartModesAndTransactions", startModesAndTransactions},
 		{"JDBCOnTables", jdbcOnTables},
+		{"JDBCRewinds", jdbcRewinds},
 		{"BeelineOnTablesAndFiles", beelineOnTablesAndFiles},
 		{"BeelineOnALiveTopic", beelineOnALiveTopic},
 	} {
@@ -220,4 +221,27 @@ func beelineOnALiveTopic(t *testing.T, s stage) {
 	b.Signal(t, os.Interrupt)
 	b.Await(t, `(?s)Interrupting.*Fetch timed out`)
 	s.awaitMetric("tailgate_running_operations", 0)
+}
+
+func jdbcRewinds(t *testing.T, s stage) {
+	const query = "SELECT range, repeat('x', 1000) FROM range(8000)"
+	j := connectJDBC(t, s.url)
+	small := j.all("SELECT * FROM range(3)")
+	j.ask("rewind")
+	testkit.Equal(t, j.rest(), small)
+
+	large := j.all(query)
+	j.ask("rewind")
+	testkit.Contains(t, j.next(1), "Cannot rewind to row 1", "tailgate.result.rewind")
+
+	j.run("SET tailgate.result.spool=true")
+	j.query(query)
+	s.awaitMetric("tailgate_running_operations", 0)
+	for range 2 {
+		testkit.Equal(t, j.rest(), large)
+		j.ask("rewind")
+	}
+	testkit.Equal(t, s.metric("tailgate_spill_bytes") > 8e6, true)
+	j.ask("close")
+	testkit.Equal(t, s.metric("tailgate_spill_bytes"), 0)
 }

@@ -39,7 +39,9 @@ func (c *Client) Open(ctx context.Context, login Login) (*Session, error) {
 	defer s.idle.hold()()
 	c.attach(s)
 	if _, err := s.backend(ctx, s.settings.engine); err != nil {
+		// The client may try again at once, and must find its place free.
 		s.end(err)
+		_ = wait(ctx, s.done)
 		return nil, err
 	}
 	s.logger.Info("session opened", "client", c.address, "engine", s.settings.engine)

@@ -23,13 +23,17 @@ type Task func(ctx context.Context, backend engine.Session) (engine.Result, erro
 type job struct {
 	settings settings
 	timeout  time.Duration
+	// exempt means that it is not admitted, and so never queues.
+	exempt bool
+	// bytes is what it holds while it waits.
+	bytes int
 	guess
 	execute func(ctx context.Context, backend engine.Session, o *Operation) (engine.Result, error)
 }
 
 // Execute starts a statement for a client, and does not wait for it.
 func (s *Session) Execute(client *Client, statement Statement) (*Operation, error) {
-	j := job{settings: s.currentSettings(), timeout: statement.Timeout}
+	j := job{settings: s.currentSettings(), timeout: statement.Timeout, bytes: len(statement.SQL) + settingsSize(statement.Overlay)}
 	engineSettings, err := j.settings.applyAll(s.manager, statement.Overlay)
 	if err != nil {
 		return nil, err
@@ -40,9 +44,9 @@ func (s *Session) Execute(client *Client, statement Statement) (*Operation, erro
 		})
 	}
 
-	j.guess = guessKind(statement.SQL)
+	j.guess, j.exempt = guessKind(statement.SQL), onlyChangesSession(statement.SQL)
 	if command, ok := parseOwnSet(statement.SQL); ok {
-		j.expectsRows, j.settings.rowCap = true, 0
+		j.expectsRows, j.settings.rowCap, j.settings.spool = true, 0, false
 		j.execute = func(ctx context.Context, _ engine.Session, _ *Operation) (engine.Result, error) {
 			return s.runSet(ctx, command)
 		}
@@ -52,8 +56,9 @@ func (s *Session) Execute(client *Client, statement Statement) (*Operation, erro
 
 // Run starts a task on the session's current engine. Its result is exempt from the row cap.
 func (s *Session) Run(client *Client, task Task) (*Operation, error) {
+	current := s.currentSettings()
 	return s.start(client, job{
-		settings: settings{engine: s.currentSettings().engine},
+		settings: settings{engine: current.engine, rewind: current.rewind},
 		guess:    guess{expectsRows: true},
 		execute: func(ctx context.Context, backend engine.Session, _ *Operation) (engine.Result, error) {
 			return task(ctx, backend)
@@ -62,17 +67,16 @@ func (s *Session) Run(client *Client, task Task) (*Operation, error) {
 }
 
 func (s *Session) start(client *Client, j job) (*Operation, error) {
+	s.makeRoom()
 	o := newOperation(s, client, j)
 	if err := s.beginWork(o); err != nil {
 		o.fail(err)
 		o.end(err)
 		return nil, err
 	}
-	s.manager.running.Add(1)
 	go func() {
 		defer s.work.Done()
 		defer close(o.done)
-		defer s.manager.running.Add(-1)
 		o.run(j)
 	}()
 	return o, nil

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+
+	"github.com/tailgate-sql/tailgate/fetch"
 )
 
 const (
@@ -13,8 +15,11 @@ const (
 
 // operationLog keeps the newest lines for the client.
 type operationLog struct {
-	mu    sync.Mutex
-	lines []string
+	budget *fetch.Budget
+
+	mu     sync.Mutex
+	closed bool
+	lines  []string
 	// dropped counts the lines lost from the front, and read those that the client has had or missed.
 	dropped, read int
 }
@@ -25,11 +30,31 @@ func (l *operationLog) add(line string) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.lines) == maxLogLines {
-		l.lines = l.lines[1:]
-		l.dropped++
+	if l.closed {
+		return
 	}
-	l.lines = append(l.lines, strings.ToValidUTF8(line, "\uFFFD"))
+	// The clone lets go of the rest of a longer text.
+	line = strings.Clone(strings.ToValidUTF8(line, "\uFFFD"))
+	l.lines = append(l.lines, line)
+	l.budget.ChargeLog(int64(len(line)))
+	for len(l.lines) > l.budget.LogLines(maxLogLines) {
+		l.dropOldest()
+	}
+}
+
+func (l *operationLog) dropOldest() {
+	oldest := l.lines[0]
+	l.lines[0], l.lines = "", l.lines[1:]
+	l.dropped++
+	l.budget.ChargeLog(-int64(len(oldest)))
+}
+
+func (l *operationLog) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for l.closed = true; len(l.lines) > 0; {
+		l.dropOldest()
+	}
 }
 
 // Log returns up to maxLines lines that the client has not had, or that are still kept. It never waits.

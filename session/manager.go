@@ -2,7 +2,7 @@
 //
 // Contexts nest: a session's holds its operations'. A call's context only bounds that call's wait.
 // Cancelling a context starts the teardown, and the owner one level up waits for it.
-// Lock order: Session.mu, Operation.mu, Manager.mu. None is held across a call into an engine.
+// Lock order: Session.mu, Operation.mu, Manager.mu, and then those of admission and fetch. None is held across a call into an engine.
 package session
 
 import (
@@ -20,6 +20,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/fetch"
+	"github.com/tailgate-sql/tailgate/session/internal/admission"
 )
 
 // ErrInvalidHandle is wrapped by the error for a handle that is unknown, closed, expired or forged.
@@ -65,6 +66,8 @@ type Options struct {
 	Budget       *fetch.Budget
 	FetchTimeout time.Duration
 	RowCap       int64
+	Rewind       int64
+	Limits       Limits
 
 	SessionIdleTimeout   time.Duration
 	OperationIdleTimeout time.Duration
@@ -76,8 +79,9 @@ type Options struct {
 
 // Manager finds sessions and operations by their handles.
 type Manager struct {
-	options Options
-	running atomic.Int64
+	options   Options
+	admission *admission.Controller
+	running   atomic.Int64
 	// teardowns counts the sessions that have not finished closing.
 	teardowns sync.WaitGroup
 
@@ -89,21 +93,29 @@ type Manager struct {
 
 // NewManager returns a manager with no sessions.
 func NewManager(options Options) *Manager {
-	return &Manager{options: options, sessions: map[[16]byte]*Session{}, operations: map[[16]byte]*Operation{}}
+	return &Manager{
+		options: options, admission: admission.New(options.Limits.Queue, options.Limits.QueueTimeout),
+		sessions: map[[16]byte]*Session{}, operations: map[[16]byte]*Operation{},
+	}
 }
 
 // Stats are the manager's gauges.
 type Stats struct {
 	Sessions, Operations int
-	// Running counts the operations that still occupy an engine.
-	Running int
+	// Running counts the operations that occupy an engine, and Queued those that wait to.
+	Running, Queued int
+	// Reserved is the bytes of the minimum buffers that have been promised.
+	Reserved int64
 }
 
 // Stats returns the current counts.
 func (m *Manager) Stats() Stats {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return Stats{Sessions: len(m.sessions), Operations: len(m.operations), Running: int(m.running.Load())}
+	return Stats{
+		Sessions: len(m.sessions), Operations: len(m.operations), Running: int(m.running.Load()),
+		Queued: m.admission.Waiting(), Reserved: m.admission.Used(bufferMemory),
+	}
 }
 
 // Close ends every session and waits for their work to stop.

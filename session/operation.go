@@ -21,10 +21,12 @@ var noResultSchema = arrowrows.Strings("result")
 type Operation struct {
 	session *Session
 	handle  Handle
-	log     operationLog
-	idle    idleTimer
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
+	// id is the handle as text.
+	id     string
+	log    operationLog
+	idle   idleTimer
+	ctx    context.Context
+	cancel context.CancelCauseFunc
 	// ready closes when the state leaves Running, and done when the engine has let go.
 	ready, done  chan struct{}
 	fetchTimeout time.Duration
@@ -52,6 +54,7 @@ func newOperation(s *Session, client *Client, j job) *Operation {
 		fetchTimeout: j.settings.fetchTimeout,
 		mayWrite:     j.mayWrite,
 	}
+	o.id, o.log.budget = o.handle.String(), s.manager.options.Budget
 	o.ctx, o.cancel = context.WithCancelCause(s.ctx)
 	o.idle.expire = func() { o.end(errOperationExpired) }
 	o.idle.setTimeout(s.manager.options.OperationIdleTimeout)

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -20,7 +21,34 @@ func (o *Operation) run(j job) {
 	clock := startQueryClock(j.timeout, o.timeOut)
 	defer clock.pause()
 
-	_, err := guard(logger, func() (any, error) {
+	err := o.attempt(j, asQuery, clock)
+	if errors.Is(err, errNoStreamSlot) {
+		err = o.attempt(j, asQuery|asStream, clock)
+	}
+	if err != nil && o.ctx.Err() != nil {
+		err = context.Cause(o.ctx)
+	}
+	if err != nil {
+		o.failIfRunning(err)
+	}
+	logger.Debug("operation ended", "operation", o.id, "engine", j.settings.engine,
+		"elapsed", time.Since(o.Status().Started), "error", err)
+}
+
+// errNoStreamSlot means that a query turned out to be endless. It has been closed, so as to wait for its place holding nothing.
+var errNoStreamSlot = errors.New("no stream may start now")
+
+func (o *Operation) attempt(j job, r role, clock *queryClock) error {
+	m := o.session.manager
+	if !j.exempt {
+		if err := o.reserve(j, r); err != nil {
+			return err
+		}
+	}
+	defer m.admission.Release(o.id)
+	m.running.Add(1)
+	defer m.running.Add(-1)
+	_, err := guard(o.session.logger, func() (any, error) {
 		backend, err := o.session.backend(o.ctx, j.settings.engine)
 		if err != nil {
 			return nil, err
@@ -30,17 +58,18 @@ func (o *Operation) run(j job) {
 			return nil, err
 		}
 		defer o.session.closeInEngine("result", result.Close)
+		if result.Info().Unbounded {
+			if err := o.startStream(j.settings.engine, r); err != nil && j.mayWrite {
+				return nil, err
+			} else if err != nil {
+				return nil, errNoStreamSlot
+			}
+		}
+		defer o.becomeStreamInTime(j.settings.engine)()
 		defer clock.pause()
 		return nil, o.drain(result, j.settings, clock)
 	})
-	if err != nil && o.ctx.Err() != nil {
-		err = context.Cause(o.ctx)
-	}
-	if err != nil {
-		o.failIfRunning(err)
-	}
-	logger.Debug("operation ended", "operation", o.handle.String(), "engine", j.settings.engine,
-		"elapsed", time.Since(o.Status().Started), "error", err)
+	return err
 }
 
 // drain publishes the result and pulls its rows into the buffer.
@@ -48,13 +77,25 @@ func (o *Operation) drain(result engine.Result, settings settings, clock *queryC
 	info := result.Info()
 	var buffer *fetch.Buffer
 	if info.Schema != nil {
+		if settings.spool && info.Unbounded && settings.rowCap == 0 {
+			settings.spool = false
+			o.log.add("The result is endless and has no row cap, so tailgate.result.spool does not apply to it.")
+		}
 		buffer = fetch.NewBuffer(info, fetch.Options{
 			Budget: o.session.manager.options.Budget,
 			RowCap: settings.rowCap,
+			Rewind: settings.rewind,
+			Spool:  settings.spool,
 			Log:    o.log.add,
+			// A client that stalls must not keep short queries waiting.
+			Stalled: func() bool { return info.Unbounded || o.becomeStream(settings.engine) == nil },
+			Failed:  o.cancel,
 		})
 	}
-	if !o.publish(info, buffer) || buffer == nil {
+	if published := o.publish(info, buffer); buffer == nil {
+		return nil
+	} else if !published {
+		buffer.Abort(errCancelled)
 		return nil
 	}
 	next := func(ctx context.Context) (engine.Batch, error) {

@@ -69,9 +69,16 @@ func newSession(m *Manager, login Login) (*Session, error) {
 		return nil, err
 	}
 	s.firstEngine = s.settings.engine
+	if err := s.admit(); err != nil {
+		return nil, err
+	}
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	s.idle.expire = func() { s.end(errSessionExpired) }
-	return s, m.addSession(s)
+	if err := m.addSession(s); err != nil {
+		m.admission.Release(info.ID)
+		return nil, err
+	}
+	return s, nil
 }
 
 // Handle is the session's handle.
@@ -105,17 +112,24 @@ func (s *Session) end(cause error) {
 		}
 	})
 	s.idle.stop()
-	for _, o := range s.openOperations() {
-		o.end(cause)
+	// Those that wait go first, or the end of another would admit them.
+	for _, queuedOnly := range []bool{true, false} {
+		for _, o := range s.openOperations() {
+			if !queuedOnly || o.Status().Queued {
+				o.end(cause)
+			}
+		}
 	}
 	s.cancel(cause)
 	go func() {
 		defer s.manager.teardowns.Done()
 		defer close(s.done)
 		s.work.Wait()
-		for _, backend := range s.backends {
+		for name, backend := range s.backends {
 			s.closeInEngine("session", backend.Close)
+			s.manager.admission.Release(s.idOn(name))
 		}
+		s.manager.admission.Release(s.info.ID)
 		s.logger.Info("session closed", "reason", cause.Error())
 	}()
 }
@@ -156,6 +170,10 @@ func (s *Session) backend(ctx context.Context, name string) (engine.Session, err
 	defer cancel()
 	defer context.AfterFunc(s.ctx, cancel)()
 
+	id, err := s.admitTo(name)
+	if err != nil {
+		return nil, err
+	}
 	info := s.info
 	info.Settings = maps.Clone(info.Settings)
 	if name != s.firstEngine {
@@ -164,6 +182,7 @@ func (s *Session) backend(ctx context.Context, name string) (engine.Session, err
 	}
 	backend, err := guard(s.logger, func() (engine.Session, error) { return s.manager.options.Engines[name].Open(ctx, info) })
 	if err != nil {
+		s.manager.admission.Release(id)
 		return nil, err
 	}
 	s.mu.Lock()
@@ -184,6 +203,9 @@ func (s *Session) beginWork(o *Operation) error {
 	defer s.mu.Unlock()
 	if s.ended {
 		return errSessionClosed
+	}
+	if o != nil && s.isFull() {
+		return engine.Errorf(engine.Exhausted, "The session has %d operations open, which is limits.operations_per_session. Close some", len(s.operations))
 	}
 	s.work.Add(1)
 	if o != nil {

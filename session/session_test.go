@@ -25,16 +25,23 @@ type fixture struct {
 // withSession runs test on a fake clock, and checks that closing the manager leaves nothing behind.
 func withSession(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Helper()
+	withLimits(t, Limits{}, test)
+}
+
+func withLimits(t *testing.T, limits Limits, test func(*testing.T, *fixture)) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		f := &fixture{t: t, local: &fakeengine.Engine{}, remote: &fakeengine.Engine{}}
-		budget := fetch.NewBudget(1 << 30)
+		budget, err := fetch.NewBudget(fetch.Limits{Memory: 64 << 20, Disk: 1 << 30, Directory: t.TempDir()})
+		testkit.Must(t, err)
 		f.manager = NewManager(Options{
 			Engines:       map[string]Engine{"local": {f.local, "duckdb"}, "warehouse": {f.remote, "hive"}},
-			DefaultEngine: "local", Budget: budget, Logger: slog.New(slog.DiscardHandler),
+			DefaultEngine: "local", Budget: budget, Limits: limits, Logger: slog.New(slog.DiscardHandler),
 			SessionIdleTimeout: time.Hour, OperationIdleTimeout: 10 * time.Minute, DisconnectedTimeout: time.Minute,
 		})
 		t.Cleanup(func() {
 			testkit.Must(t, f.manager.Close(context.Background()))
+			budget.Close()
 			testkit.Equal(t, f.manager.Stats(), Stats{})
 			testkit.Equal(t, []int64{f.local.Sessions.Load(), f.local.Results.Load(), f.remote.Sessions.Load(), budget.Used()}, []int64{0, 0, 0, 0})
 		})
@@ -236,7 +243,7 @@ func TestIdleOperationsAndSessionsExpire(t *testing.T) {
 		advance(time.Minute)
 		_, err = f.client.Operation(forgotten.Handle())
 		testkit.Equal(t, errors.Is(err, ErrInvalidHandle), true)
-		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1, Operations: 1, Running: 1})
+		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
 		advance(58 * time.Minute)
 		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1})
 		advance(time.Minute)
@@ -248,7 +255,7 @@ func TestQuietStreamWithAWaitingClientDoesNotExpire(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
 		f.expect(f.run("endless sleep:100h rows:1 stall"), "1")
 		advance(time.Minute)
-		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1, Operations: 1, Running: 1})
+		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
 	})
 }
 
@@ -275,7 +282,7 @@ func TestAnotherConnectionCanTakeOver(t *testing.T) {
 		testkit.Must(t, err)
 		f.expect(o, "1")
 		advance(5 * time.Minute)
-		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1, Operations: 1, Running: 1})
+		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
 	})
 }
 

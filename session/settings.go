@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/bytesize"
 	"github.com/tailgate-sql/tailgate/internal/suggest"
 )
 
@@ -20,10 +21,12 @@ const (
 	fetchTimeoutKey  = "tailgate.fetch.timeout"
 	rowCapKey        = "tailgate.result.max_rows"
 	dialectKey       = "tailgate.dialect"
+	rewindKey        = "tailgate.result.rewind"
+	spoolKey         = "tailgate.result.spool"
 	kyuubiEngineType = "kyuubi.engine.type"
 )
 
-var ownKeys = []string{engineKey, fetchTimeoutKey, rowCapKey, dialectKey}
+var ownKeys = []string{engineKey, fetchTimeoutKey, rowCapKey, dialectKey, rewindKey, spoolKey}
 
 var kyuubiKeys = map[string]string{
 	kyuubiEngineType: engineKey,
@@ -46,11 +49,15 @@ type settings struct {
 	fetchTimeout time.Duration
 	rowCap       int64
 	dialect      engine.Dialect
+	rewind       int64
+	spool        bool
 }
 
 func (m *Manager) defaultSettings(user string) settings {
 	o := &m.options
-	return settings{engine: cmp.Or(o.UserEngines[user], o.DefaultEngine), fetchTimeout: o.FetchTimeout, rowCap: o.RowCap, dialect: o.Dialect}
+	return settings{
+		engine: cmp.Or(o.UserEngines[user], o.DefaultEngine), fetchTimeout: o.FetchTimeout, rowCap: o.RowCap, dialect: o.Dialect, rewind: o.Rewind,
+	}
 }
 
 // isGatewayKey claims the whole prefix, so that a typo is an error instead of an engine's setting.
@@ -72,6 +79,9 @@ func ownKey(key string) (string, error) {
 
 // applyAll takes the gateway's settings out of values, and returns the rest.
 func (s *settings) applyAll(m *Manager, values map[string]string) (map[string]string, error) {
+	if size := settingsSize(values); size > maxSettingsBytes {
+		return nil, engine.Errorf(engine.Exhausted, "The settings take %d bytes, and the limit is %d", size, maxSettingsBytes)
+	}
 	rest := map[string]string{}
 	// In this order a Tailgate name wins over a Kyuubi name.
 	for _, key := range slices.Sorted(maps.Keys(values)) {
@@ -100,6 +110,12 @@ func (s *settings) apply(m *Manager, key, value string) error {
 		if s.dialect = engine.Dialect(strings.ToLower(value)); value != "" && s.dialect != engine.HiveDialect && s.dialect != engine.NativeDialect {
 			err = errors.New("want hive or native")
 		}
+	case rewindKey:
+		err = (*bytesize.Bytes)(&s.rewind).UnmarshalText([]byte(value))
+	case spoolKey:
+		if s.spool = strings.EqualFold(value, "true"); !s.spool && !strings.EqualFold(value, "false") {
+			err = errors.New("want true or false")
+		}
 	case rowCapKey:
 		s.rowCap, err = strconv.ParseInt(value, 10, 64)
 		if !strings.EqualFold(key, own) {
@@ -123,6 +139,10 @@ func (s settings) value(own string) string {
 		return s.fetchTimeout.String()
 	case dialectKey:
 		return string(s.dialect)
+	case rewindKey:
+		return bytesize.Bytes(s.rewind).String()
+	case spoolKey:
+		return strconv.FormatBool(s.spool)
 	default:
 		return strconv.FormatInt(s.rowCap, 10)
 	}

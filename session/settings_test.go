@@ -1,6 +1,7 @@
 package session
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -12,16 +13,17 @@ func TestSettingsAtConnect(t *testing.T) {
 		configuration map[string]string
 		want          settings
 	}{
-		{map[string]string{"tailgate.fetch.timeout": "30s"}, settings{"local", 30 * time.Second, 0, ""}},
-		{map[string]string{"set:hiveconf:kyuubi.session.engine.flink.fetch.timeout": "PT1M0.5S"}, settings{"local", 60500 * time.Millisecond, 0, ""}},
-		{map[string]string{"set:hivevar:tailgate.fetch.timeout": "1500"}, settings{"local", 1500 * time.Millisecond, 0, ""}},
-		{map[string]string{"set:tailgate.fetch.timeout": "P1DT2H"}, settings{"local", 26 * time.Hour, 0, ""}},
-		{map[string]string{"kyuubi.session.engine.flink.max.rows": "5"}, settings{"local", 0, 5, ""}},
-		{map[string]string{"kyuubi.operation.result.max.rows": "-1"}, settings{"local", 0, 0, ""}},
-		{map[string]string{"set:hivevar:kyuubi.operation.result.max.rows": "5", "set:hiveconf:tailgate.result.max_rows": "7"}, settings{"local", 0, 7, ""}},
-		{map[string]string{"tailgate.dialect": "Native"}, settings{"local", 0, 0, "native"}},
-		{map[string]string{"tailgate.engine": "warehouse"}, settings{"warehouse", 0, 0, ""}},
-		{map[string]string{"kyuubi.engine.type": "spark_sql"}, settings{"warehouse", 0, 0, ""}},
+		{map[string]string{"tailgate.fetch.timeout": "30s"}, settings{engine: "local", fetchTimeout: 30 * time.Second}},
+		{map[string]string{"set:hiveconf:kyuubi.session.engine.flink.fetch.timeout": "PT1M0.5S"}, settings{engine: "local", fetchTimeout: 60500 * time.Millisecond}},
+		{map[string]string{"set:hivevar:tailgate.fetch.timeout": "1500"}, settings{engine: "local", fetchTimeout: 1500 * time.Millisecond}},
+		{map[string]string{"set:tailgate.fetch.timeout": "P1DT2H"}, settings{engine: "local", fetchTimeout: 26 * time.Hour}},
+		{map[string]string{"kyuubi.session.engine.flink.max.rows": "5"}, settings{engine: "local", rowCap: 5}},
+		{map[string]string{"kyuubi.operation.result.max.rows": "-1"}, settings{engine: "local"}},
+		{map[string]string{"set:hivevar:kyuubi.operation.result.max.rows": "5", "set:hiveconf:tailgate.result.max_rows": "7"}, settings{engine: "local", rowCap: 7}},
+		{map[string]string{"tailgate.result.rewind": "2KiB", "tailgate.result.spool": "TRUE"}, settings{engine: "local", rewind: 2048, spool: true}},
+		{map[string]string{"tailgate.dialect": "Native"}, settings{engine: "local", dialect: "native"}},
+		{map[string]string{"tailgate.engine": "warehouse"}, settings{engine: "warehouse"}},
+		{map[string]string{"kyuubi.engine.type": "spark_sql"}, settings{engine: "warehouse"}},
 	} {
 		withSession(t, func(t *testing.T, f *fixture) {
 			testkit.Must(t, f.open(c.configuration))
@@ -38,6 +40,8 @@ func TestBadSettingsAreRefused(t *testing.T) {
 			{"tailgate.fetch.timeout", "-1s", "want a duration"},
 			{"tailgate.fetch.timeout", "PT", "want a duration"},
 			{"tailgate.result.max_rows", "-1", "number of rows"},
+			{"tailgate.result.spool", "yes", "true or false"},
+			{"big", strings.Repeat("x", maxSettingsBytes), "the limit is 1048576"},
 			{"tailgate.dialect", "ansi", "hive or native"},
 			{"tailgate.engine", "nope", "local, warehouse"},
 			{"kyuubi.engine.type", "FLINK_SQL", `"flink"`},
@@ -70,7 +74,7 @@ func TestSetAndReset(t *testing.T) {
 		f.expectError(f.run("stall"), "Fetch timed out")
 		f.expect(f.run("SET 'kyuubi.operation.result.max.rows' = '2'"), "kyuubi.operation.result.max.rows 2")
 		f.expectError(f.run("SET tailgate.result.max_rows=many"), "number of rows")
-		f.expect(f.run("SET"), "tailgate.engine local tailgate.fetch.timeout 2s tailgate.result.max_rows 2 tailgate.dialect ")
+		f.expect(f.run("SET"), "tailgate.engine local tailgate.fetch.timeout 2s tailgate.result.max_rows 2 tailgate.dialect  tailgate.result.rewind 0B tailgate.result.spool false")
 		f.expect(f.run("rows:3"), "1 2")
 		f.expect(f.run("RESET tailgate.result.max_rows"), "tailgate.result.max_rows 0")
 		f.expect(f.run("SET tailgate.fetch.timeout"), "tailgate.fetch.timeout 2s")

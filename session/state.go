@@ -30,6 +30,8 @@ func (s State) canBecome(next State) bool { return slices.Contains(legalChanges[
 // Status is a snapshot of an operation.
 type Status struct {
 	State State
+	// Queued means that it is Running only in name, and waits to be admitted.
+	Queued bool
 	// Err is set when the state is Failed, TimedOut or Cancelled.
 	Err error
 	// HasResultSet is a guess from the statement's keywords while the state is Running.

@@ -37,15 +37,21 @@ func (o *Operation) end(cause error) {
 	o.session.forget(o)
 	o.idle.stop()
 	o.stop(cause)
+	o.log.close()
 }
 
 func (o *Operation) stop(cause error) {
 	o.mu.Lock()
-	defer o.mu.Unlock()
 	o.interrupt(cause)
-	if o.buffer != nil {
+	buffer := o.buffer
+	if buffer != nil {
 		o.changeState(Cancelled, cause)
-		o.buffer.Abort(o.status.Err)
+	}
+	cause = o.status.Err
+	o.mu.Unlock()
+	// Removing its files may take a while, and status calls must not wait for that.
+	if buffer != nil {
+		buffer.Abort(cause)
 	}
 }
 

@@ -19,7 +19,7 @@ type RowSet struct {
 	Batches []arrow.RecordBatch
 	// Offset is the number of rows in the result before these.
 	Offset int64
-	// MaxBytes caps the encoded columns, except that one row always goes. Zero is no cap.
+	// MaxBytes caps the encoded columns, except that one row of up to 256 MiB always goes. Zero is no cap.
 	MaxBytes int
 	// RowBased selects the layout of protocol versions below V6.
 	RowBased bool
@@ -37,6 +37,10 @@ func (s RowSet) Encode() (reply apache.TStruct, rows int, err error) {
 		if !errors.Is(err, errOverCap) {
 			break
 		}
+		if rows == 1 {
+			err = fmt.Errorf("Row %d %w of %d MiB", s.Offset+1, ErrTooLarge, maxRowBytes>>20)
+			break
+		}
 		rows /= 2
 	}
 	if err != nil {
@@ -50,6 +54,8 @@ func (s RowSet) Encode() (reply apache.TStruct, rows int, err error) {
 	}
 	return &encodedReply{encoded}, rows, nil
 }
+
+const maxRowBytes = 256 << 20
 
 var errOverCap = errors.New("over the byte cap")
 
@@ -65,9 +71,9 @@ func (s RowSet) appendReply(dst []byte, rows int) ([]byte, error) {
 	dst = appendListHeader(appendField(dst, apache.LIST, 2), apache.STRUCT, 0)
 	dst = appendListHeader(appendField(dst, apache.LIST, 3), apache.STRUCT, s.Schema.NumFields())
 
-	encoder := columnEncoder{batches: s.Batches, rows: rows}
-	if rows > 1 {
-		encoder.maxBytes = s.MaxBytes
+	encoder := columnEncoder{batches: s.Batches, rows: rows, maxBytes: s.MaxBytes}
+	if rows <= 1 {
+		encoder.maxBytes = maxRowBytes
 	}
 	for i := range s.Schema.NumFields() {
 		var err error

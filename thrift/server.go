@@ -14,10 +14,13 @@ import (
 
 const (
 	maxRequestBytes = 32 << 20
+	maxHeaderBytes  = 1 << 10
+	maxStringBytes  = 16 << 20
 	// The generated code allocates a map by its declared size, before it reads an entry.
 	maxRequestEntries = 10_000
 	handshakeTimeout  = 30 * time.Second
-	replyTimeout      = 5 * time.Minute
+	// transferTimeout is for a request that has begun, and for a reply.
+	transferTimeout = 5 * time.Minute
 	// Calls that end sooner than this never pay for a goroutine that watches the socket.
 	watchDelay = 20 * time.Millisecond
 )
@@ -37,7 +40,7 @@ type ServerConn struct {
 	User string
 
 	transport *transport
-	protocol  apache.TProtocol
+	protocol  *requestProtocol
 	method    string
 	sequence  int32
 }
@@ -53,7 +56,7 @@ func Accept(conn net.Conn) (*ServerConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &ServerConn{transport: t, protocol: requestProtocol{newProtocol(t, maxRequestBytes)}}
+	c := &ServerConn{transport: t, protocol: &requestProtocol{TProtocol: newProtocol(t, maxRequestBytes), transport: t}}
 	switch b := first[0]; {
 	case b == saslStart:
 		if c.User, err = t.acceptPlain(); err != nil {
@@ -80,18 +83,39 @@ func newProtocol(t *transport, maxMessageBytes int32) apache.TProtocol {
 
 // NextCall waits for a call and returns its method. ReadRequest and Reply, or RejectUnknown, must follow.
 func (c *ServerConn) NextCall(ctx context.Context) (method string, err error) {
-	c.transport.allowance = maxRequestBytes
+	t := c.transport
+	// A connection may be idle for any time, but not a call that has begun.
+	if _, err := t.reader.Peek(1); err != nil {
+		return "", err
+	}
+	if err := t.conn.SetReadDeadline(time.Now().Add(transferTimeout)); err != nil {
+		return "", err
+	}
+	t.allowance = maxHeaderBytes
 	c.method, _, c.sequence, err = c.protocol.ReadMessageBegin(ctx)
+	t.allowance = maxRequestBytes
 	return c.method, err
 }
 
-// ReadRequest decodes the call's argument. On an error it tells the client, and the connection is spent.
+// ErrTooLarge is wrapped by the error for a statement or a row over its limit.
+var ErrTooLarge = errors.New("is larger than the limit")
+
+// ReadRequest decodes the call's argument. After ErrTooLarge the call must be answered, and the connection goes on.
+// On any other error it tells the client, and the connection is spent.
 func (c *ServerConn) ReadRequest(ctx context.Context, request apache.TStruct) error {
-	err := (&envelope{id: requestField, content: request}).Read(ctx, c.protocol)
+	c.protocol.skipped = 0
+	err := c.endRequest((&envelope{id: requestField, content: request}).Read(ctx, c.protocol))
 	if err != nil {
 		_ = c.raise(ctx, apache.PROTOCOL_ERROR, fmt.Sprintf("malformed or oversized request (limit %d MiB): %v", maxRequestBytes>>20, err))
+	} else if c.protocol.skipped > 0 {
+		err = fmt.Errorf("A statement or value of %d bytes %w of %d MiB", c.protocol.skipped, ErrTooLarge, maxStringBytes>>20)
 	}
 	return err
+}
+
+// endRequest lifts the deadline that NextCall has set.
+func (c *ServerConn) endRequest(err error) error {
+	return errors.Join(err, c.transport.conn.SetReadDeadline(time.Time{}))
 }
 
 // Reply answers the call.
@@ -101,7 +125,7 @@ func (c *ServerConn) Reply(ctx context.Context, response apache.TStruct) error {
 
 // RejectUnknown answers that there is no such method, and leaves the connection usable.
 func (c *ServerConn) RejectUnknown(ctx context.Context) error {
-	if err := apache.SkipDefaultDepth(ctx, c.protocol, apache.STRUCT); err != nil {
+	if err := c.endRequest(apache.SkipDefaultDepth(ctx, c.protocol, apache.STRUCT)); err != nil {
 		return err
 	}
 	return c.raise(ctx, apache.UNKNOWN_METHOD, fmt.Sprintf("Invalid method name: %.100q", c.method))
@@ -118,7 +142,7 @@ func (c *ServerConn) send(ctx context.Context, kind apache.TMessageType, body ap
 	if err := body.Write(ctx, c.protocol); err != nil {
 		return err
 	}
-	if err := c.transport.conn.SetWriteDeadline(time.Now().Add(replyTimeout)); err != nil {
+	if err := c.transport.conn.SetWriteDeadline(time.Now().Add(transferTimeout)); err != nil {
 		return err
 	}
 	return c.protocol.Flush(ctx)
@@ -147,24 +171,4 @@ func (c *ServerConn) WatchPeer(gone func()) (stop func()) {
 		<-finished
 		_ = c.transport.conn.SetReadDeadline(time.Time{})
 	}
-}
-
-// requestProtocol refuses containers that no honest request has.
-type requestProtocol struct{ apache.TProtocol }
-
-func (p requestProtocol) ReadMapBegin(ctx context.Context) (key, value apache.TType, size int, err error) {
-	key, value, size, err = p.TProtocol.ReadMapBegin(ctx)
-	return key, value, size, errors.Join(err, checkEntries(size))
-}
-
-func (p requestProtocol) ReadListBegin(ctx context.Context) (element apache.TType, size int, err error) {
-	element, size, err = p.TProtocol.ReadListBegin(ctx)
-	return element, size, errors.Join(err, checkEntries(size))
-}
-
-func checkEntries(size int) error {
-	if size > maxRequestEntries {
-		return fmt.Errorf("%d entries are more than the limit of %d", size, maxRequestEntries)
-	}
-	return nil
 }

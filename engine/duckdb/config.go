@@ -4,11 +4,13 @@ package duckdb
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +18,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/kafka"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
+	"github.com/tailgate-sql/tailgate/internal/bytesize"
 )
 
 type configuration struct {
@@ -23,13 +26,27 @@ type configuration struct {
 	KafkaClusters      map[string]struct {
 		Brokers []string `yaml:"brokers"`
 	} `yaml:"kafka_clusters"`
+	// A zero Memory is half of the machine's or the container's.
+	Memory      bytesize.Bytes `yaml:"memory"`
+	TempSpace   bytesize.Bytes `yaml:"temp_space"`
+	Threads     int            `yaml:"threads"`
+	KafkaMemory bytesize.Bytes `yaml:"kafka_memory"`
 }
 
 // Factory is the engine.Factory of the embedded engine.
 func Factory(spec engine.Spec) (engine.Starter, error) {
-	var c configuration
+	// GOMAXPROCS follows a container's CPU limit.
+	c := configuration{TempSpace: 16 << 30, Threads: runtime.GOMAXPROCS(0), KafkaMemory: 128 << 20}
 	if err := spec.Decode(&c); err != nil {
 		return nil, err
+	}
+	switch {
+	case c.Memory != 0 && c.Memory < 64<<20:
+		return nil, errors.New("memory: must be at least 64MiB")
+	case c.Threads < 1:
+		return nil, errors.New("threads: must be at least 1")
+	case c.KafkaMemory < 1<<20:
+		return nil, errors.New("kafka_memory: must be at least 1MiB")
 	}
 	clusters, err := c.clusters()
 	if err != nil {
@@ -39,11 +56,11 @@ func Factory(spec engine.Spec) (engine.Starter, error) {
 	if err != nil {
 		return nil, fmt.Errorf("allowed_directories: %w", err)
 	}
-	return func(ctx context.Context) (engine.Engine, error) { return start(ctx, spec, directories, clusters) }, nil
+	return func(ctx context.Context) (engine.Engine, error) { return start(ctx, spec, c, directories, clusters) }, nil
 }
 
 func (c configuration) clusters() (stream.Clusters, error) {
-	clusters := stream.Clusters{}
+	clusters, memory := stream.Clusters{}, &kafka.Memory{Limit: int64(c.KafkaMemory)}
 	taken := []string{catalogName, defaultSchema, demoSchema, "main", "temp", "system", "information_schema", "pg_catalog", ""}
 	for _, name := range slices.Sorted(maps.Keys(c.KafkaClusters)) {
 		if slices.Contains(taken, strings.ToLower(name)) {
@@ -60,7 +77,7 @@ func (c configuration) clusters() (stream.Clusters, error) {
 				return nil, fmt.Errorf("kafka_clusters.%s.brokers: want HOST:PORT, not %q", name, broker)
 			}
 		}
-		clusters[name] = kafka.Cluster{Name: name, Brokers: brokers}
+		clusters[name] = kafka.Cluster{Name: name, Brokers: brokers, Memory: memory}
 	}
 	return clusters, nil
 }

@@ -1,9 +1,12 @@
 package duckdb
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -11,6 +14,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/duck"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
+	"github.com/tailgate-sql/tailgate/internal/bytesize"
 	"github.com/tailgate-sql/tailgate/internal/sqltext"
 )
 
@@ -30,13 +34,14 @@ type embedded struct {
 	directories []string
 	clusters    stream.Clusters
 	spoolLimit  int64
+	memory      bytesize.Bytes
 	// catalogVersion changes with any DDL, after which a running stream checks its plan again.
 	catalogVersion atomic.Int64
 	// admin makes the views of topics, outside any user's transaction.
 	admin *connection
 }
 
-func start(ctx context.Context, spec engine.Spec, directories []string, clusters stream.Clusters) (engine.Engine, error) {
+func start(ctx context.Context, spec engine.Spec, c configuration, directories []string, clusters stream.Clusters) (engine.Engine, error) {
 	stateDir, err := filepath.Abs(spec.StateDir)
 	if err != nil {
 		return nil, err
@@ -47,6 +52,7 @@ func start(ctx context.Context, spec engine.Spec, directories []string, clusters
 		"allow_community_extensions":   "false",
 		"allow_persistent_secrets":     "false",
 		"temp_directory":               filepath.Join(stateDir, "tmp"),
+		"threads":                      strconv.Itoa(c.Threads),
 	})
 	if err != nil {
 		return nil, err
@@ -56,11 +62,28 @@ func start(ctx context.Context, spec engine.Spec, directories []string, clusters
 		db.Close()
 		return nil, err
 	}
-	if err := e.setUp(ctx); err != nil {
+	if err := cmp.Or(e.limit(ctx, c.Memory, c.TempSpace), e.setUp(ctx)); err != nil {
 		_ = e.Close(ctx)
 		return nil, err
 	}
 	return e, nil
+}
+
+// limit works the default of memory out from DuckDB's, which is 80% of the machine's or the container's and leaves the gateway too little.
+func (e *embedded) limit(ctx context.Context, memory, tempSpace bytesize.Bytes) error {
+	if memory == 0 {
+		rows, err := e.admin.Strings(ctx, "SELECT current_setting('memory_limit')")
+		if err == nil {
+			err = memory.UnmarshalText([]byte(rows[0][0]))
+		}
+		if err != nil {
+			return err
+		}
+		memory = memory / 80 * 50
+	}
+	e.memory = memory
+	// Given when the database is opened, the second has no effect.
+	return e.admin.execAll(ctx, fmt.Sprintf("SET memory_limit = '%dB'", int64(memory)), fmt.Sprintf("SET max_temp_directory_size = '%dB'", int64(tempSpace)))
 }
 
 func (e *embedded) setUp(ctx context.Context) error {

@@ -19,6 +19,9 @@ func (s *session) Execute(ctx context.Context, request engine.Request) (engine.R
 	if err != nil {
 		return nil, err
 	}
+	if err := s.engine.checkSize(statement); err != nil {
+		return nil, err
+	}
 	if result, err := s.runCommand(ctx, statement); err != nil {
 		return nil, err
 	} else if result != nil {
@@ -35,6 +38,23 @@ func (s *session) Execute(ctx context.Context, request engine.Request) (engine.R
 	return result, s.explain(err, topicErr, statement)
 }
 
+const (
+	maxNesting = 1000
+	// tokenCost is what DuckDB was measured to take for a long VALUES list. Its memory limit does not cover that.
+	tokenCost = 1600
+)
+
+func (e *embedded) checkSize(statement sqltext.Statement) error {
+	var tokens int64
+	for r := statement.Reader(); !r.Done(); r.Next() {
+		tokens++
+	}
+	if limit := int64(e.memory) / tokenCost; tokens > limit {
+		return engine.Errorf(engine.Exhausted, "The statement has %d tokens, and the engine's memory is enough to plan %d. Split it, or load the rows from a file", tokens, limit)
+	}
+	return nil
+}
+
 var optionsHint = regexp.MustCompile(`(?i)^/\*\+.*\bOPTIONS\s*\(`)
 
 func parseOne(request engine.Request) (sqltext.Statement, error) {
@@ -49,6 +69,9 @@ func parseOne(request engine.Request) (sqltext.Statement, error) {
 	}
 	if slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Kind == sqltext.Comment && optionsHint.MatchString(t.Text) }) {
 		return nil, engine.Errorf(engine.Unsupported, "The OPTIONS hint is not supported; put the options in a CREATE TABLE")
+	}
+	if tokens.Depth() > maxNesting {
+		return nil, engine.Errorf(engine.Exhausted, "The statement's brackets are nested more than %d deep", maxNesting)
 	}
 	statements := sqltext.Statements(tokens)
 	if len(statements) != 1 {

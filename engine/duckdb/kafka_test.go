@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/kafkatest"
 	"github.com/tailgate-sql/tailgate/internal/testkit"
 )
 
@@ -193,4 +194,19 @@ func TestNativeDialect(t *testing.T) {
 	u.run(cluster.DDL("paths", "paths", `"a \b" STRING`, "'scan.bounded.mode'='latest-offset'"))
 	u.expect(`SELECT "a \b" LIKE 'x\_z', 'c:\' FROM paths`, `true|c:\`)
 	u.expectError(`SELECT 1 WHERE 'a' = 'x\' OR true --'`, "tailgate.dialect=hive")
+}
+
+func TestFetchesShareKafkaMemory(t *testing.T) {
+	cluster := kafkatest.StartFake(t)
+	cluster.CreateTopic(t, "quiet", 1)
+	var asked atomic.Int32
+	cluster.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		asked.Store(request.(*kmsg.FetchRequest).MaxBytes)
+		return nil, nil, false
+	})
+	u := newUser(t, "{kafka_memory: 3MiB, "+brokerConfiguration(cluster.Broker)+"}")
+	for _, want := range []int32{1 << 20, 1 << 19} {
+		u.open("SELECT * FROM kafka.quiet")
+		testkit.Eventually(t, fmt.Sprint("a fetch asks for ", want), func() bool { return asked.Load() == want })
+	}
 }

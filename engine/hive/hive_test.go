@@ -13,6 +13,8 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/gateway"
@@ -208,4 +210,21 @@ func TestKeysAreGroupedInOrder(t *testing.T) {
 		[]engine.Key{{Name: "pk", Table: table, Columns: []string{"a", "b"}}})
 	testkit.Equal(t, groupKeys(table, []row{{"FK_NAME": "fk", "PKTABLE_NAME": "orders", "PKCOLUMN_NAME": "id", "FKCOLUMN_NAME": "a"}}),
 		[]engine.Key{{Name: "fk", Table: table, Columns: []string{"a"}, References: &parent, ReferencedColumns: []string{"id"}}})
+}
+
+func FuzzReadRows(f *testing.F) {
+	schema := arrow.NewSchema([]arrow.Field{{Name: "a", Type: arrow.PrimitiveTypes.Int32}, {Name: "b", Type: arrow.BinaryTypes.String}}, nil)
+	f.Add(uint8(2), uint8(2), []byte{2}, false)
+	f.Fuzz(func(t *testing.T, numbers, texts uint8, nulls []byte, swapped bool) {
+		set := &tcli.TRowSet{Columns: []*tcli.TColumn{
+			{I32Val: &tcli.TI32Column{Values: make([]int32, numbers), Nulls: nulls}}, {StringVal: &tcli.TStringColumn{Values: make([]string, texts), Nulls: nulls}},
+		}}
+		if swapped {
+			slices.Reverse(set.Columns)
+		}
+		rows, err := readRows(schema, set)
+		if testkit.Equal(t, err == nil, numbers == texts && (!swapped || numbers == 0)); rows != nil {
+			testkit.Equal(t, []int{int(rows.NumRows()), rows.Column(0).NullN()}, []int{int(numbers), rows.Column(1).NullN()})
+		}
+	})
 }

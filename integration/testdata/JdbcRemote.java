@@ -75,7 +75,7 @@ public final class JdbcRemote {
   private void run(String[] command) throws SQLException {
     switch (command[0]) {
       case "execute" -> {
-        statement = connection.createStatement();
+        statement = connection.createStatement(ResultSet.TYPE_SCROLL_INSENSITIVE, ResultSet.CONCUR_READ_ONLY);
         statement.setFetchSize(Integer.parseInt(command[1]));
         statement.setQueryTimeout(Integer.parseInt(command[2]));
         rows = statement.execute(command[3]) ? statement.getResultSet() : null;
@@ -95,6 +95,7 @@ public final class JdbcRemote {
       case "keys" -> rows = connection.getMetaData().getPrimaryKeys(null, null, command[1]);
       case "types" -> types();
       case "log" -> ((HiveStatement) statement).getQueryLog().forEach(out::println);
+      case "rewind" -> rows.beforeFirst();
       case "close" -> statement.close();
       case "showFetches" -> showFetches = true;
       case "next" -> next(Integer.parseInt(command[1]));

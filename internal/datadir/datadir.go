@@ -21,6 +21,9 @@ const (
 // FilesDir is where users put files by default.
 func FilesDir(root string) string { return filepath.Join(root, "files") }
 
+// SpillDir holds results that do not fit in memory. Nothing in it outlives a server.
+func SpillDir(root string) string { return filepath.Join(root, "spill") }
+
 // EngineDir is where the named engine keeps its state.
 func EngineDir(root, name string) string { return filepath.Join(root, "engines", name) }
 

@@ -76,3 +76,34 @@ func FuzzLexKeepsEveryByte(f *testing.F) {
 		}
 	})
 }
+
+// Whatever rules read a text, an engine must find the same strings and names in what is spelled for it.
+func FuzzSpell(f *testing.F) {
+	f.Add("SELECT 'it\\'s', \"a\"\"b\", `c` /* d /* e */ */ -- f\n FROM t // g\n/*+ H('\\u00e9') */; SET a=b")
+	quoted := func(tokens []Token) (values []string) {
+		for _, token := range tokens {
+			if token.isQuoted() {
+				values = append(values, token.Value)
+			}
+		}
+		return values
+	}
+	f.Fuzz(func(t *testing.T, sql string) {
+		for _, engine := range []Rules{Hive, DuckDB, Trino, Flink} {
+			_ = engine.FirstDifference(sql)
+			engine.AsHive().MayHideTrailingBackslash(sql)
+			for _, rules := range []Rules{engine, engine.AsHive()} {
+				tokens, err := rules.Lex(sql)
+				if err != nil {
+					continue
+				}
+				testkit.Equal(t, Statement(tokens).Text(), sql)
+				Statement(tokens).Setting()
+				Statement(tokens).Definition()
+				again, err := engine.Lex(engine.Spell(tokens))
+				testkit.Must(t, err)
+				testkit.Equal(t, quoted(again), quoted(tokens))
+			}
+		}
+	})
+}

@@ -69,6 +69,20 @@ func (s Statement) Contains(keywords ...string) bool {
 	return slices.ContainsFunc(s, func(t Token) bool { return slices.ContainsFunc(keywords, t.Is) })
 }
 
+// Depth is how deeply brackets of any kind are nested.
+func (s Statement) Depth() (deepest int) {
+	depth := 0
+	for _, token := range s {
+		if token.Is("(") || token.Is("[") || token.Is("{") {
+			depth++
+			deepest = max(deepest, depth)
+		} else if token.Is(")") || token.Is("]") || token.Is("}") {
+			depth--
+		}
+	}
+	return deepest
+}
+
 // Outermost returns the tokens outside all parentheses.
 func (s Statement) Outermost() (outermost Statement) {
 	depth := 0

@@ -32,6 +32,7 @@ const (
 type Cluster struct {
 	Name    string
 	Brokers []string
+	Memory  *Memory
 }
 
 func (c Cluster) String() string {

@@ -18,11 +18,8 @@ import (
 
 const (
 	// The broker answers as soon as it has a record, so the long poll adds no delay.
-	longPoll = 2 * time.Second
-	// A broker sends its first record batch whole, even when that is larger than these.
-	maxFetchBytes     = 4 << 20
-	maxPartitionBytes = 1 << 20
-	fetchTimeout      = longPoll + 20*time.Second
+	longPoll     = 2 * time.Second
+	fetchTimeout = longPoll + 20*time.Second
 
 	// How long a running read puts up with brokers that fail, and with a topic that they do not know.
 	outagePatience       = time.Minute
@@ -148,6 +145,8 @@ func (c *Consumer) fetchFromLeader(ctx context.Context, client *client, position
 			err = engine.Errorf(engine.Internal, "Reading topic %q failed with a panic: %v", c.topic, cause)
 		}
 	}()
+	c.cluster.Memory.fetchers.Add(1)
+	defer c.cluster.Memory.fetchers.Add(-1)
 	for {
 		if positions = slices.DeleteFunc(positions, (*position).done); len(positions) == 0 {
 			return nil
@@ -203,16 +202,17 @@ func (c *Consumer) fetchOnce(ctx context.Context, client *client, positions []*p
 
 func (c *Consumer) fetchRequest(positions []*position) *fetch.Request {
 	const noSession, unknownLogStart = -1, -1
+	size := c.cluster.Memory.fetchBytes()
 	partitions := make([]fetch.RequestPartition, len(positions))
 	for i, p := range positions {
 		partitions[i] = fetch.RequestPartition{
-			Partition: p.partition, FetchOffset: p.next, PartitionMaxBytes: maxPartitionBytes,
+			Partition: p.partition, FetchOffset: p.next, PartitionMaxBytes: min(size, maxPartitionBytes),
 			CurrentLeaderEpoch: anyLeaderEpoch, LogStartOffset: unknownLogStart,
 		}
 	}
 	return &fetch.Request{
 		ReplicaID: consumerID, IsolationLevel: readCommitted, SessionEpoch: noSession,
-		MaxWaitTime: int32(longPoll.Milliseconds()), MinBytes: 1, MaxBytes: maxFetchBytes,
+		MaxWaitTime: int32(longPoll.Milliseconds()), MinBytes: 1, MaxBytes: size,
 		Topics: []fetch.RequestTopic{{Topic: c.topic, Partitions: partitions}},
 	}
 }

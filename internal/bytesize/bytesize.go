@@ -1,4 +1,5 @@
-package config
+// Package bytesize reads and writes sizes such as 256MiB.
+package bytesize
 
 import (
 	"fmt"
@@ -27,4 +28,14 @@ func (b *Bytes) UnmarshalText(text []byte) error {
 	}
 	*b = Bytes(number * unit)
 	return nil
+}
+
+// String uses the largest binary unit that is exact.
+func (b Bytes) String() string {
+	for i, unit := range []string{"TiB", "GiB", "MiB", "KiB"} {
+		if size := Bytes(1) << (40 - 10*i); b != 0 && b%size == 0 {
+			return fmt.Sprintf("%d%s", b/size, unit)
+		}
+	}
+	return fmt.Sprintf("%dB", int64(b))
 }
