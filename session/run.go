@@ -92,10 +92,11 @@ func (o *Operation) drain(result engine.Result, settings settings, clock *queryC
 			Failed:  o.cancel,
 		})
 	}
-	if published := o.publish(info, buffer); buffer == nil {
+	if o.publish(info, buffer); buffer == nil {
 		return nil
-	} else if !published {
-		buffer.Abort(errCancelled)
+	} else if o.ctx.Err() != nil {
+		// Whoever stopped the operation may have come before the buffer.
+		buffer.Abort(context.Cause(o.ctx))
 		return nil
 	}
 	next := func(ctx context.Context) (engine.Batch, error) {
@@ -114,14 +115,12 @@ func (o *Operation) drain(result engine.Result, settings settings, clock *queryC
 	return cmp.Or(failure, panicked)
 }
 
-func (o *Operation) publish(info engine.ResultInfo, buffer *fetch.Buffer) bool {
+func (o *Operation) publish(info engine.ResultInfo, buffer *fetch.Buffer) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !o.changeState(Finished, nil) {
-		return false
+	if o.changeState(Finished, nil) {
+		o.buffer, o.status.HasResultSet, o.status.RowsAffected = buffer, buffer != nil, info.RowsAffected
 	}
-	o.buffer, o.status.HasResultSet, o.status.RowsAffected = buffer, buffer != nil, info.RowsAffected
-	return true
 }
 
 // queryClock enforces the query timeout. Only the operation's goroutine uses it.
