@@ -94,10 +94,10 @@ func (o *Operation) drain(result engine.Result, settings settings, clock *queryC
 	}
 	if o.publish(info, buffer); buffer == nil {
 		return nil
-	} else if o.ctx.Err() != nil {
+	} else if cause := context.Cause(o.ctx); cause != nil {
 		// Whoever stopped the operation may have come before the buffer.
-		buffer.Abort(context.Cause(o.ctx))
-		return nil
+		buffer.Abort(cause)
+		return cause
 	}
 	next := func(ctx context.Context) (engine.Batch, error) {
 		// A finite result is not charged for the time that it waits for its client.
