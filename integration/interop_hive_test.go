@@ -171,7 +171,9 @@ func sparkLogsErrorsAndCancel(t *testing.T, s sparkStage) {
 	grown := func(text string) func() bool {
 		return func() bool { return strings.Count(s.spark.String(), text) > strings.Count(before, text) }
 	}
+	s.awaitMetric("tailgate_running_operations", 0)
 	j.send("execute", "1000", "0", sparkSleep)
+	s.awaitMetric("tailgate_running_operations", 1)
 	testkit.Eventually(t, "Spark runs the task", grown(started))
 	j.send("interrupt")
 	testkit.Contains(t, j.answer(), "cancelled")

@@ -51,7 +51,7 @@ public final class JdbcRemote {
       if (command[0].equals("cancel")) {
         remote.cancelFromSecondConnection();
       } else if (command[0].equals("interrupt")) {
-        remote.statement.cancel();
+        remote.interrupt();
       } else {
         worker.execute(() -> remote.answer(command));
       }
@@ -142,6 +142,14 @@ public final class JdbcRemote {
       }
       return reply;
     }));
+  }
+
+  /** Until the driver has the statement's handle, its cancel() sends nothing. */
+  private void interrupt() throws Exception {
+    while (open(HiveStatement.class, "stmtHandle").get(statement) == null) {
+      Thread.sleep(1);
+    }
+    statement.cancel();
   }
 
   /** Statement.cancel() would queue behind the blocked fetch, on the connection's lock. */
