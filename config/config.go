@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/bytesize"
-	"github.com/tailgate-sql/tailgate/internal/hostport"
-	"github.com/tailgate-sql/tailgate/internal/problems"
+	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
+	"github.com/tailgate-sql/tailgate/internal/settings/hostport"
+	"github.com/tailgate-sql/tailgate/internal/settings/problems"
 	"github.com/tailgate-sql/tailgate/internal/version"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/tailgate-sql/tailgate/internal/suggest"
+	"github.com/tailgate-sql/tailgate/internal/settings/suggest"
 )
 
 // Engine is one entry under `engines`. Its other keys stay as they were written,

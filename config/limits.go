@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/problems"
+	"github.com/tailgate-sql/tailgate/internal/settings/problems"
 )
 
 // Limits say how much is admitted at once. A nil count is no limit, and zero admits none.

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/access"
-	"github.com/tailgate-sql/tailgate/internal/audit"
-	"github.com/tailgate-sql/tailgate/internal/secret"
-	"github.com/tailgate-sql/tailgate/internal/tlsconfig"
+	"github.com/tailgate-sql/tailgate/internal/security/access"
+	"github.com/tailgate-sql/tailgate/internal/security/audit"
+	"github.com/tailgate-sql/tailgate/internal/security/secret"
+	"github.com/tailgate-sql/tailgate/internal/security/tlsconfig"
 )
 
 // Auth says who may connect. Any number of its methods may be on.

@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/tailgate-sql/tailgate/internal/suggest"
+	"github.com/tailgate-sql/tailgate/internal/settings/suggest"
 )
 
 // decodeStrict decodes node after checking it, so that each error names its line and its whole key.

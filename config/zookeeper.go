@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/hostport"
-	"github.com/tailgate-sql/tailgate/internal/problems"
+	"github.com/tailgate-sql/tailgate/internal/settings/hostport"
+	"github.com/tailgate-sql/tailgate/internal/settings/problems"
 )
 
 // ZooKeeper says where the server registers for clients to find it. It is on if Servers is set.

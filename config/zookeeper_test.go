@@ -3,7 +3,7 @@ package config
 import (
 	"testing"
 
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func validate(t *testing.T, text string) error {

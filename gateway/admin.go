@@ -14,7 +14,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/gateway/internal/console"
-	"github.com/tailgate-sql/tailgate/internal/redact"
+	"github.com/tailgate-sql/tailgate/internal/security/redact"
 )
 
 const (

@@ -14,11 +14,11 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/gateway/auth"
 	"github.com/tailgate-sql/tailgate/gateway/internal/login"
-	"github.com/tailgate-sql/tailgate/internal/access"
-	"github.com/tailgate-sql/tailgate/internal/adminapi"
-	"github.com/tailgate-sql/tailgate/internal/audit"
-	"github.com/tailgate-sql/tailgate/internal/session"
+	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
+	"github.com/tailgate-sql/tailgate/internal/security/access"
+	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/wire"
+	"github.com/tailgate-sql/tailgate/session"
 )
 
 //go:embed openapi.yaml

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/adminapi"
+	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
 	"github.com/tailgate-sql/tailgate/internal/version"
 )
 

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/fetch"
 	"github.com/tailgate-sql/tailgate/gateway/internal/jdbcmeta"
-	"github.com/tailgate-sql/tailgate/internal/fetch"
-	"github.com/tailgate-sql/tailgate/internal/hivetype"
-	"github.com/tailgate-sql/tailgate/internal/session"
+	"github.com/tailgate-sql/tailgate/internal/types/hivetype"
 	"github.com/tailgate-sql/tailgate/internal/wire"
+	"github.com/tailgate-sql/tailgate/session"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/gateway/internal/jdbcmeta"
-	"github.com/tailgate-sql/tailgate/internal/session"
+	"github.com/tailgate-sql/tailgate/session"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 

@@ -11,10 +11,10 @@ import (
 	apache "github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/arrowrows"
-	"github.com/tailgate-sql/tailgate/internal/fetch"
-	"github.com/tailgate-sql/tailgate/internal/session"
+	"github.com/tailgate-sql/tailgate/fetch"
+	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
 	"github.com/tailgate-sql/tailgate/internal/wire"
+	"github.com/tailgate-sql/tailgate/session"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 

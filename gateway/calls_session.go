@@ -8,7 +8,7 @@ import (
 	apache "github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/tailgate-sql/tailgate/gateway/internal/login"
-	"github.com/tailgate-sql/tailgate/internal/session"
+	"github.com/tailgate-sql/tailgate/session"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 

@@ -15,9 +15,9 @@ import (
 	apache "github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/tailgate-sql/tailgate/gateway/auth"
-	"github.com/tailgate-sql/tailgate/internal/audit"
-	"github.com/tailgate-sql/tailgate/internal/session"
+	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/wire"
+	"github.com/tailgate-sql/tailgate/session"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 

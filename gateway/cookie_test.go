@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func TestACookieHoldsOnlyUnchangedInTimeAndOnItsOwnServer(t *testing.T) {

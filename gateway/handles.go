@@ -1,7 +1,7 @@
 package gateway
 
 import (
-	"github.com/tailgate-sql/tailgate/internal/session"
+	"github.com/tailgate-sql/tailgate/session"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/adminapi"
-	"github.com/tailgate-sql/tailgate/internal/redact"
-	"github.com/tailgate-sql/tailgate/internal/session"
+	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
+	"github.com/tailgate-sql/tailgate/internal/security/redact"
+	"github.com/tailgate-sql/tailgate/session"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/await"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
 // Shutdown is Close with a drain before it. The server turns unready and leaves ZooKeeper,

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/config"
-	"github.com/tailgate-sql/tailgate/internal/adminapi"
-	"github.com/tailgate-sql/tailgate/internal/htpasswd"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
+	"github.com/tailgate-sql/tailgate/internal/security/htpasswd"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 	"github.com/tailgate-sql/tailgate/thrift"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )

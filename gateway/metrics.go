@@ -9,10 +9,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/procfs"
 
-	"github.com/tailgate-sql/tailgate/internal/adminapi"
-	"github.com/tailgate-sql/tailgate/internal/audit"
-	"github.com/tailgate-sql/tailgate/internal/session"
+	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
+	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/version"
+	"github.com/tailgate-sql/tailgate/session"
 )
 
 // metrics has a registry of its own, so that an embedding program can run several servers.

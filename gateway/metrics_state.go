@@ -4,8 +4,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/adminapi"
-	"github.com/tailgate-sql/tailgate/internal/session"
+	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
+	"github.com/tailgate-sql/tailgate/session"
 )
 
 // stateCollector reads at each scrape what other parts keep for themselves.

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/session"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+	"github.com/tailgate-sql/tailgate/session"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
@@ -14,7 +14,7 @@ import (
 func refuseQueryAsTable(s *session.Session, request *tcli.TExecuteStatementReq) error {
 	described, isDescribe := strings.CutPrefix(request.Statement, "DESCRIBE ")
 	mayBePyHive := protocolOf(s) == tcli.TProtocolVersion_HIVE_CLI_SERVICE_PROTOCOL_V6 && !request.RunAsync
-	if isDescribe && mayBePyHive && (sqltext.Statement{sqltext.FirstToken(described)}).Contains("SELECT", "WITH", "FROM", "VALUES", "(") {
+	if isDescribe && mayBePyHive && (sqltext.Tokens{sqltext.FirstToken(described)}).Contains("SELECT", "WITH", "FROM", "VALUES", "(") {
 		return engine.Errorf(engine.NotFound, "A query is not a table. To describe one from this client, write DESC in place of DESCRIBE")
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/await"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
 const defaultProfileSeconds, maxProfileSeconds = 30, 300

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/audit"
+	"github.com/tailgate-sql/tailgate/internal/security/audit"
 )
 
 // Reload calls load, and takes over the logins, access rules, limits, defaults and pools of what it gives.

@@ -13,9 +13,9 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/gateway/auth"
 	"github.com/tailgate-sql/tailgate/gateway/internal/login"
-	"github.com/tailgate-sql/tailgate/internal/access"
-	"github.com/tailgate-sql/tailgate/internal/audit"
-	"github.com/tailgate-sql/tailgate/internal/hostport"
+	"github.com/tailgate-sql/tailgate/internal/security/access"
+	"github.com/tailgate-sql/tailgate/internal/security/audit"
+	"github.com/tailgate-sql/tailgate/internal/settings/hostport"
 )
 
 // The interfaces, as audit events name them.

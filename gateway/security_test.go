@@ -16,9 +16,9 @@ import (
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/gateway"
 	"github.com/tailgate-sql/tailgate/gateway/auth"
-	"github.com/tailgate-sql/tailgate/internal/fakeengine"
-	"github.com/tailgate-sql/tailgate/internal/htpasswd"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/security/htpasswd"
+	"github.com/tailgate-sql/tailgate/internal/testing/fakeengine"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 	"github.com/tailgate-sql/tailgate/thrift"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )

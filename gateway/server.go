@@ -16,13 +16,13 @@ import (
 
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/fetch"
 	"github.com/tailgate-sql/tailgate/gateway/auth"
 	"github.com/tailgate-sql/tailgate/gateway/internal/discovery"
-	"github.com/tailgate-sql/tailgate/internal/audit"
-	"github.com/tailgate-sql/tailgate/internal/await"
 	"github.com/tailgate-sql/tailgate/internal/datadir"
-	"github.com/tailgate-sql/tailgate/internal/fetch"
-	"github.com/tailgate-sql/tailgate/internal/session"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/security/audit"
+	"github.com/tailgate-sql/tailgate/session"
 )
 
 const acceptRetryDelay = 50 * time.Millisecond

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tailgate-sql/tailgate/internal/kafkatest"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/kafkatest"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 	"github.com/tailgate-sql/tailgate/thrift"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/beltran/gohive"
 
-	"github.com/tailgate-sql/tailgate/internal/kafkatest"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/kafkatest"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func gohiveCursor(t *testing.T, s *server, auth string, settings map[string]string) *gohive.Cursor {

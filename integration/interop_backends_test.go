@@ -15,8 +15,8 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/trino"
-	"github.com/tailgate-sql/tailgate/internal/enginekit"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/enginekit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 // quickJVM trades peak speed for a short start on few cores.

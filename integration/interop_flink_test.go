@@ -18,9 +18,9 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/enginetest"
 	"github.com/tailgate-sql/tailgate/engine/flink"
-	"github.com/tailgate-sql/tailgate/internal/enginekit"
-	"github.com/tailgate-sql/tailgate/internal/kafkatest"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/enginekit"
+	"github.com/tailgate-sql/tailgate/internal/testing/kafkatest"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 const (

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func installed(tb testing.TB, variable string) string {

@@ -5,7 +5,7 @@ package integration
 import (
 	"testing"
 
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func TestInteropASecondBeelineEndsAnIdleStream(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 	"github.com/tailgate-sql/tailgate/thrift"
 )
 

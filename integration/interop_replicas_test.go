@@ -17,7 +17,7 @@ import (
 	"github.com/beltran/gohive"
 	"github.com/go-zookeeper/zk"
 
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 const registered = "tailgate_zookeeper_registered"

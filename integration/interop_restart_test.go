@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 var visitLine = regexp.MustCompile(`(?m)^@(\S+) (\S+) (.*)\n`)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/beltran/gohive"
 
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 // These two clients play the scenario without a program of their own.

@@ -22,8 +22,8 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb"
 	"github.com/tailgate-sql/tailgate/gateway"
 	"github.com/tailgate-sql/tailgate/gateway/auth"
-	"github.com/tailgate-sql/tailgate/internal/audit"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/security/audit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func TestInteropSecurity(t *testing.T) {

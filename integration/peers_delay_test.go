@@ -15,8 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tailgate-sql/tailgate/internal/kafkatest"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/kafkatest"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func compareOnKafka(b *testing.B, r *report) {

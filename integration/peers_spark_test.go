@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 const sparkName = "Spark Thrift Server"
@@ -70,7 +70,7 @@ func (c benchClient) selectOne(server contender, count int) float64 {
 // duckDBAlone returns a function that runs a query in a process without the gateway, and gives the nanoseconds of CPU for each row.
 func duckDBAlone(b *testing.B) func(query string) float64 {
 	program := filepath.Join(b.TempDir(), "duck.test")
-	if output, err := exec.CommandContext(b.Context(), "go", "test", "-c", "-o", program, "../engine/duckdb/internal/duck").CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(b.Context(), "go", "test", "-c", "-o", program, "../engine/duckdb/internal/runtime/duck").CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, output)
 	}
 	return func(query string) float64 {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/cmd/tailgate/internal/shell"
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/adminapi"
+	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
 )
 
 // show gets a document, and prints it as JSON or as the table that tabulate makes of it.

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tailgate-sql/tailgate/config"
-	"github.com/tailgate-sql/tailgate/internal/adminapi"
-	"github.com/tailgate-sql/tailgate/internal/tlsconfig"
+	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
+	"github.com/tailgate-sql/tailgate/internal/security/tlsconfig"
 )
 
 const adminCallTimeout, maxAnswerBytes = time.Minute, 256 << 20

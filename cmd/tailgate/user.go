@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tailgate-sql/tailgate/config"
-	"github.com/tailgate-sql/tailgate/internal/htpasswd"
+	"github.com/tailgate-sql/tailgate/internal/security/htpasswd"
 )
 
 func userCommand() *cobra.Command {

@@ -8,14 +8,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/plan"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/seek"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/plan"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/seek"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/internal/kafka/ranges"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // analyse says how the events pass through the query. A lookup table counts as a table.
-func (q *query) analyse(statement sqltext.Statement) (plan.Flow, error) {
+func (q *query) analyse(statement sqltext.Tokens) (plan.Flow, error) {
 	serialized, err := q.serializePlan(statement, false, func(definition string, source stream.Source) string {
 		if source.IsLookup() {
 			definition = ""
@@ -29,7 +30,7 @@ func (q *query) analyse(statement sqltext.Statement) (plan.Flow, error) {
 }
 
 // findSeeks returns, by definition, the parts of the topics that the statement's conditions leave.
-func (q *query) findSeeks(statement sqltext.Statement) (map[string]seek.Boxes, error) {
+func (q *query) findSeeks(statement sqltext.Tokens) (map[string]ranges.Boxes, error) {
 	metadata := map[string][]string{}
 	for definition, source := range q.inputs.sources {
 		if slices.ContainsFunc(source.Metadata, seek.CanUse) {
@@ -48,7 +49,7 @@ func (q *query) findSeeks(statement sqltext.Statement) (map[string]seek.Boxes, e
 
 // serializePlan has DuckDB bind the statement, and returns its plan. It needs the connection's turn.
 // Meanwhile a temporary macro hides the table function, inside views too, and puts stand-ins in its place.
-func (q *query) serializePlan(statement sqltext.Statement, optimize bool, standIn func(string, stream.Source) string) (_ string, err error) {
+func (q *query) serializePlan(statement sqltext.Tokens, optimize bool, standIn func(string, stream.Source) string) (_ string, err error) {
 	sql, err := standardSQL(statement)
 	if err != nil {
 		return "", err

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/duck"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // prepareExact prepares sql so that DuckDB itself makes text of the values that its Arrow export would garble.
@@ -52,7 +52,7 @@ var textTypes = map[string]string{
 func withTextTypes(duckDBType string) string {
 	tokens, _ := sqltext.DuckDB.Lex(duckDBType) // It is DuckDB's own text.
 	var spelled strings.Builder
-	for r := sqltext.Statement(tokens).Reader(); !r.Done(); {
+	for r := sqltext.Tokens(tokens).Reader(); !r.Done(); {
 		spelled.WriteString(nextTypeWord(&r) + " ")
 	}
 	return spelled.String()

@@ -9,8 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/hivesql"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 )
 
 const temporaryCatalog = "temp"

@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/hivesql"
-	"github.com/tailgate-sql/tailgate/internal/arrowrows"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
 )
 
 // runCommand runs the statements that are answered here. For any other it returns neither result nor error.
-func (s *session) runCommand(ctx context.Context, statement sqltext.Statement, log func(string)) (engine.Result, error) {
+func (s *session) runCommand(ctx context.Context, statement sqltext.Tokens, log func(string)) (engine.Result, error) {
 	r := statement.Reader()
 	// Anywhere, since EXPLAIN ANALYZE runs the statement after it.
 	for ahead := r; !ahead.Done(); {

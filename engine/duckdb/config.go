@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/bytesize"
+	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 )
 
 type configuration struct {

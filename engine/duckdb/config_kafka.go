@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/kafka"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/registry"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
-	"github.com/tailgate-sql/tailgate/internal/kafkalogin"
-	"github.com/tailgate-sql/tailgate/internal/secret"
-	"github.com/tailgate-sql/tailgate/internal/tlsconfig"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
+	"github.com/tailgate-sql/tailgate/internal/kafka/kafkalogin"
+	"github.com/tailgate-sql/tailgate/internal/kafka/registry"
+	"github.com/tailgate-sql/tailgate/internal/security/secret"
+	"github.com/tailgate-sql/tailgate/internal/security/tlsconfig"
 )
 
 const defaultOutageTimeout = 15 * time.Minute

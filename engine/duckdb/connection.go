@@ -4,10 +4,10 @@ import (
 	"context"
 	"sync"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/duck"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/hivesql"
-	"github.com/tailgate-sql/tailgate/internal/await"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // DuckDB returns nothing until this buffer is full or the query has ended. Its default of

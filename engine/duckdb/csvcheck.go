@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // DuckDB guesses how a CSV file is laid out, and says nothing when the guess is a poor one. These checks tell the user.
@@ -21,7 +21,7 @@ const (
 var csvPath = regexp.MustCompile(`(?i)^[^*?\[]*\.[ct]sv(\.gz|\.zst)?$`)
 
 // guessedFiles returns the CSV files that a statement reads with no options.
-func guessedFiles(statement sqltext.Statement) (paths []string) {
+func guessedFiles(statement sqltext.Tokens) (paths []string) {
 	for r := statement.Reader(); !r.Done() && len(paths) < maxCheckedFiles; {
 		isCall := r.Accept("read_csv", "(") || r.Accept("read_csv_auto", "(")
 		if !isCall && (statement[0].Is("COPY") || !r.AcceptAny("FROM", "JOIN")) {
@@ -34,7 +34,7 @@ func guessedFiles(statement sqltext.Statement) (paths []string) {
 }
 
 // checkFiles has a connection of its own, so that it cannot abort a transaction. The statement itself reports any error.
-func (e *embedded) checkFiles(ctx context.Context, statement sqltext.Statement, log func(string)) {
+func (e *embedded) checkFiles(ctx context.Context, statement sqltext.Tokens, log func(string)) {
 	paths := guessedFiles(statement)
 	if paths == nil {
 		return

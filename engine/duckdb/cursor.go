@@ -12,8 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/util"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/duck"
-	"github.com/tailgate-sql/tailgate/internal/await"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
 const defaultSpoolLimit = 1 << 30

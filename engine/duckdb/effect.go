@@ -1,6 +1,6 @@
 package duckdb
 
-import "github.com/tailgate-sql/tailgate/internal/sqltext"
+import "github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 
 // sessionEffect is what a statement does to the state that lives on one connection.
 type sessionEffect uint8
@@ -12,7 +12,7 @@ const (
 	makesTemporary
 )
 
-func effectOf(statement sqltext.Statement) sessionEffect {
+func effectOf(statement sqltext.Tokens) sessionEffect {
 	r := statement.Reader()
 	switch {
 	case r.AcceptAny("BEGIN", "START"):

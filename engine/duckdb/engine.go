@@ -12,13 +12,13 @@ import (
 	"sync/atomic"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/duck"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/hivesql"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/sandbox"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
-	"github.com/tailgate-sql/tailgate/internal/bytesize"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/sandbox"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // These names are in users' stored databases.

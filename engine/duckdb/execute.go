@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/duck"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 func (s *session) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
@@ -49,7 +49,7 @@ func (s *session) Execute(ctx context.Context, request engine.Request) (engine.R
 }
 
 // explain adds what DuckDB cannot know to its errors about missing tables and forbidden files.
-func (s *session) explain(err, topicErr error, statement sqltext.Statement) error {
+func (s *session) explain(err, topicErr error, statement sqltext.Tokens) error {
 	failure, ok := errors.AsType[*engine.Error](err)
 	if !ok {
 		return err

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/hivesql"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/sandbox"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/sandbox"
 )
 
 // guard must pass a script before DuckDB sees any of it, since binding alone opens files.

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/sandbox"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/sandbox"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 // scratch is an engine whose allowed directory holds its own state and a private file, as after --allow-dir . does.

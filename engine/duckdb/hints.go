@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 var optionsHint = regexp.MustCompile(`(?is)^/\*\+.*\bOPTIONS\s*\(`)
 
 // keepHints makes a token of each OPTIONS hint, which as a comment would be passed over or trimmed.
-func keepHints(tokens sqltext.Statement) {
+func keepHints(tokens sqltext.Tokens) {
 	for i, token := range tokens {
 		if token.Kind == sqltext.Comment && optionsHint.MatchString(token.Text) {
 			tokens[i] = sqltext.Verbatim(token.Text)
@@ -32,7 +32,7 @@ var afterTables = strings.Fields(`WHERE JOIN INNER LEFT RIGHT FULL CROSS NATURAL
 var errMisplacedHint = engine.Errorf(engine.Invalid, "An OPTIONS hint goes right after the name of a topic or a Kafka table in FROM or JOIN, before its alias")
 
 // applyHints replaces each table that has a hint with a subquery of its stream, whose definition then carries the hint.
-func (s *session) applyHints(ctx context.Context, statement sqltext.Statement) (sqltext.Statement, error) {
+func (s *session) applyHints(ctx context.Context, statement sqltext.Tokens) (sqltext.Tokens, error) {
 	for at := slices.IndexFunc(statement, isHint); at >= 0; at = slices.IndexFunc(statement, isHint) {
 		start, path := tableBefore(statement[:at])
 		if path == nil || len(path) == 1 && hasCTE(statement, path[0]) {
@@ -55,13 +55,13 @@ func (s *session) applyHints(ctx context.Context, statement sqltext.Statement) (
 		if next := after.Peek(); !next.IsName() || slices.ContainsFunc(afterTables, next.Is) {
 			sql += sqltext.QuoteName(path[len(path)-1]) + " "
 		}
-		statement = slices.Concat(statement[:start], sqltext.Statement{sqltext.Verbatim(sql)}, statement[at+1:])
+		statement = slices.Concat(statement[:start], sqltext.Tokens{sqltext.Verbatim(sql)}, statement[at+1:])
 	}
 	return statement, nil
 }
 
 // tableBefore returns the name with which the text ends and where that starts, if it stands where a table is read.
-func tableBefore(text sqltext.Statement) (start int, path []string) {
+func tableBefore(text sqltext.Tokens) (start int, path []string) {
 	for r := text.Reader(); !r.Done(); {
 		if !r.AcceptAny("FROM", "JOIN", ",", "(") {
 			r.Next()
@@ -73,7 +73,7 @@ func tableBefore(text sqltext.Statement) (start int, path []string) {
 	return 0, nil
 }
 
-func hasCTE(statement sqltext.Statement, name string) bool {
+func hasCTE(statement sqltext.Tokens, name string) bool {
 	for r := statement.Reader(); !r.Done(); {
 		if !r.AcceptAny("WITH", ",") {
 			r.Next()
@@ -93,7 +93,7 @@ func hasCTE(statement sqltext.Statement, name string) bool {
 func optionsIn(comment string) (string, error) {
 	tokens, err := sqltext.Lex(strings.TrimSuffix(strings.TrimPrefix(comment, "/*+"), "*/"))
 	var lists []string
-	for r := sqltext.Statement(tokens).Reader(); !r.Done(); {
+	for r := sqltext.Tokens(tokens).Reader(); !r.Done(); {
 		isOptions := r.Next().Is("OPTIONS")
 		if inside, _ := r.Group(); isOptions && len(inside) > 0 {
 			lists = append(lists, inside.Text())

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func TestShowAndDescribeInAnySpelling(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/seek"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/internal/kafka/ranges"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // inputs are the streams that a statement reads, by definition. It owns what has been opened of them.
@@ -19,7 +19,7 @@ type inputs struct {
 	request  engine.Request
 	// These three are set before anything is opened.
 	sources map[string]stream.Source
-	wanted  map[string]seek.Boxes
+	wanted  map[string]ranges.Boxes
 	located map[string]location
 
 	// mu is for DuckDB's threads, which open scans.
@@ -88,7 +88,7 @@ func (in *inputs) open(ctx context.Context, definition string, source stream.Sou
 
 // locateAll fixes where the bounded streams end before the statement runs, so that all its scans agree and none reads what it writes.
 // The lookup tables come last, so that no event is newer than they are.
-func (in *inputs) locateAll(ctx context.Context, statement sqltext.Statement) error {
+func (in *inputs) locateAll(ctx context.Context, statement sqltext.Tokens) error {
 	if statement[:1].Contains("DESCRIBE", "DESC", "SHOW", "EXPLAIN", "PREPARE") {
 		// These mostly scan nothing, and then need no broker.
 		return nil

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/hivesql"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
-	"github.com/tailgate-sql/tailgate/internal/eof"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/internal/flow/eof"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // insertIntoStream takes over an INSERT that DuckDB has refused because its target is a view, so that other INSERTs cost no lookup.
@@ -89,7 +89,7 @@ func withWritten(err error, written int64, log func(string)) error {
 }
 
 // selectAs makes a query of the INSERT's rows, with the types of the fields.
-func (s *session) selectAs(ctx context.Context, insert hivesql.Insert, fields []column.Field) (sqltext.Statement, error) {
+func (s *session) selectAs(ctx context.Context, insert hivesql.Insert, fields []column.Field) (sqltext.Tokens, error) {
 	types, names := make([]string, len(fields)), make([]string, len(fields))
 	for i, field := range fields {
 		types[i], names[i] = field.Type.SQL(), field.Name
@@ -98,7 +98,7 @@ func (s *session) selectAs(ctx context.Context, insert hivesql.Insert, fields []
 		return engine.Errorf(engine.Invalid, "The INSERT gives %d values for the %d columns %s", count, len(names), strings.Join(names, ", "))
 	}
 	if rows := insert.Values(); rows != nil {
-		if i := slices.IndexFunc(rows, func(row []sqltext.Statement) bool { return len(row) != len(fields) }); i >= 0 {
+		if i := slices.IndexFunc(rows, func(row []sqltext.Tokens) bool { return len(row) != len(fields) }); i >= 0 {
 			return nil, miscounted(len(rows[i]))
 		}
 		return insert.CastValues(rows, types), nil

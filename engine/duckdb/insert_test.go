@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/tailgate-sql/tailgate/internal/kafkatest"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/kafkatest"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func valuesIn(t *testing.T, cluster *kafkatest.Cluster) (values []string) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/tailgate-sql/tailgate/internal/eof"
+	"github.com/tailgate-sql/tailgate/internal/flow/eof"
 )
 
 // lateFailure ends a failed scan as if its input had ended, and fails the query after the rows that came of it.

@@ -8,19 +8,19 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/duck"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/epoch"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/plan"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
-	"github.com/tailgate-sql/tailgate/internal/eof"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/plan"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/epoch"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/internal/flow/eof"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // microBatches runs one prepared query over each epoch of its streams, and counts LIMIT and OFFSET across them.
 type microBatches struct {
 	query     *query
-	text      sqltext.Statement
+	text      sqltext.Tokens
 	statement *duck.Statement
 	// events are the definitions of the union's inputs. endless is one of those, for messages.
 	events  []string
@@ -42,7 +42,7 @@ func refuseEndless(what string, source stream.Source) error {
 }
 
 // planStreams sets q.batches, which takes over prepared, unless the query can run once over bounded inputs.
-func (q *query) planStreams(statement sqltext.Statement, prepared *duck.Statement, catalogVersion int64) error {
+func (q *query) planStreams(statement sqltext.Tokens, prepared *duck.Statement, catalogVersion int64) error {
 	sources := q.inputs.sources
 	endless := q.inputs.where(func(source stream.Source) bool { return !source.Bounded })
 	flow, err := q.analyse(statement)
@@ -123,7 +123,7 @@ func (m *microBatches) seeksHold() bool {
 	})
 }
 
-func withoutLimit(statement sqltext.Statement) sqltext.Statement {
+func withoutLimit(statement sqltext.Tokens) sqltext.Tokens {
 	depth := 0
 	var previous sqltext.Token
 	for r := statement.Reader(); !r.Done(); previous = r.Next() {

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/hivesql"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
 	"github.com/tailgate-sql/tailgate/engine/internal/dialect"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 	tokenCost = 1600
 )
 
-func (e *embedded) checkSize(statement sqltext.Statement) error {
+func (e *embedded) checkSize(statement sqltext.Tokens) error {
 	var tokens int64
 	for r := statement.Reader(); !r.Done(); r.Next() {
 		tokens++
@@ -28,7 +28,7 @@ func (e *embedded) checkSize(statement sqltext.Statement) error {
 }
 
 // read checks the text as the client sent it too, since that is where a bent parameter shows.
-func (s *session) read(request engine.Request) (sqltext.Statement, error) {
+func (s *session) read(request engine.Request) (sqltext.Tokens, error) {
 	tokens, err := dialect.Read(sqltext.DuckDB, request)
 	if err != nil || !strings.Contains(request.SQL, "${") || !s.substitutes() {
 		return tokens, err
@@ -43,7 +43,7 @@ func (s *session) read(request engine.Request) (sqltext.Statement, error) {
 	return dialect.Read(sqltext.DuckDB, request)
 }
 
-func (s *session) parseOne(request engine.Request) (sqltext.Statement, error) {
+func (s *session) parseOne(request engine.Request) (sqltext.Tokens, error) {
 	request.Dialect = cmp.Or(request.Dialect, engine.HiveDialect)
 	tokens, err := s.read(request)
 	if err == nil && request.Dialect == engine.NativeDialect {
@@ -64,7 +64,7 @@ func (s *session) parseOne(request engine.Request) (sqltext.Statement, error) {
 	return quoteDefault(statements[0].Trim()), nil
 }
 
-func standardSQL(statement sqltext.Statement) (string, error) {
+func standardSQL(statement sqltext.Tokens) (string, error) {
 	sql, err := statement.Standard()
 	if err != nil {
 		return "", engine.Errorf(engine.Invalid, "Syntax error: %w", err)

@@ -7,10 +7,10 @@ import (
 	"sync"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/duck"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/hivesql"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // query is a statement's result, and owns all that the statement holds.
@@ -119,7 +119,7 @@ var errRolledBack error = &engine.Error{
 }
 
 // refuseLostCommit reports what DuckDB does in silence: committing an aborted transaction rolls it back.
-func (q *query) refuseLostCommit(statement sqltext.Statement) error {
+func (q *query) refuseLostCommit(statement sqltext.Tokens) error {
 	conn, ctx := q.lease.conn, context.WithoutCancel(q.ctx)
 	if !statement[:1].Contains("COMMIT", "END") || conn.Exec(ctx, "SELECT 1") == nil {
 		return nil
@@ -127,7 +127,7 @@ func (q *query) refuseLostCommit(statement sqltext.Statement) error {
 	return cmp.Or(conn.Exec(ctx, "ROLLBACK"), errRolledBack)
 }
 
-func (q *query) prepare(statement sqltext.Statement) (*duck.Statement, error) {
+func (q *query) prepare(statement sqltext.Tokens) (*duck.Statement, error) {
 	sql, err := standardSQL(statement)
 	if err != nil {
 		return nil, err

@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/hivesql"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // plan gives what DuckDB runs for a statement.
-func (s *session) plan(ctx context.Context, statement sqltext.Statement, log func(string)) (hivesql.Script, error) {
+func (s *session) plan(ctx context.Context, statement sqltext.Tokens, log func(string)) (hivesql.Script, error) {
 	statement, err := s.rewrite(ctx, statement, log)
 	if err != nil {
 		return hivesql.Script{}, err
@@ -47,7 +47,7 @@ func (s *session) plan(ctx context.Context, statement sqltext.Statement, log fun
 }
 
 // rewrite turns the DDL that DuckDB lacks into DDL that it has: a Kafka table is a view, and a database a schema.
-func (s *session) rewrite(ctx context.Context, statement sqltext.Statement, log func(string)) (sqltext.Statement, error) {
+func (s *session) rewrite(ctx context.Context, statement sqltext.Tokens, log func(string)) (sqltext.Tokens, error) {
 	r := statement.Reader()
 	switch {
 	case r.Accept("CREATE"):
@@ -70,7 +70,7 @@ func (s *session) rewrite(ctx context.Context, statement sqltext.Statement, log 
 	return statement, nil
 }
 
-func (s *session) rewriteDrop(ctx context.Context, statement sqltext.Statement, r sqltext.Reader) error {
+func (s *session) rewriteDrop(ctx context.Context, statement sqltext.Tokens, r sqltext.Reader) error {
 	object := len(statement) - len(r.Rest())
 	kind := r.Next()
 	r.Accept("IF", "EXISTS")

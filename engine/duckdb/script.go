@@ -6,8 +6,8 @@ import (
 	"hash/crc32"
 	"strings"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/hivesql"
-	"github.com/tailgate-sql/tailgate/internal/await"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
 // tableTurns has a turn for each table name. Now and then two names share one.

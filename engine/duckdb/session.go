@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 )
 
 // session gives each open result a connection of its own, and replays its state there.

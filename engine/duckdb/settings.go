@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 const (
@@ -75,7 +75,7 @@ func (s *session) substitutes() bool {
 }
 
 // set takes a reader that is past SET or RESET.
-func (s *session) set(ctx context.Context, statement sqltext.Statement, r sqltext.Reader, log func(string)) (engine.Result, error) {
+func (s *session) set(ctx context.Context, statement sqltext.Tokens, r sqltext.Reader, log func(string)) (engine.Result, error) {
 	setting, isHives := statement.Setting()
 	if !isHives || strings.EqualFold(setting.Key, "schema") || strings.EqualFold(setting.Key, "search_path") {
 		return engine.NewUpdateResult(0), s.setInDuckDB(ctx, statement, r)
@@ -180,7 +180,7 @@ func refuseSetting(sql string) error {
 }
 
 // setInDuckDB runs the forms that are not Hive's key=value.
-func (s *session) setInDuckDB(ctx context.Context, statement sqltext.Statement, r sqltext.Reader) error {
+func (s *session) setInDuckDB(ctx context.Context, statement sqltext.Tokens, r sqltext.Reader) error {
 	if r.Accept("CATALOG") && len(r.Rest()) == 1 {
 		return checkCatalog(r.Peek().Value)
 	}

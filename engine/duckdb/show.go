@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // selection is the end of a SHOW statement: [IN database] [[LIKE] 'a*|b'].

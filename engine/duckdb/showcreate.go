@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // showCreate gives a statement that makes the table again here: DuckDB's own, with Hive's quoting and comments.
@@ -44,7 +44,7 @@ func storedBody(table *relation, columns []engine.Column) (string, error) {
 	if err != nil {
 		return "", engine.Errorf(engine.Internal, "DuckDB's definition of %s cannot be read: %w", table.Name, err)
 	}
-	r := sqltext.Statement(tokens).Reader()
+	r := sqltext.Tokens(tokens).Reader()
 	for !r.Done() && !r.AcceptAny("TABLE", "VIEW") {
 		r.Next()
 	}

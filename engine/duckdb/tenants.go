@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/await"
-	"github.com/tailgate-sql/tailgate/internal/bytesize"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 )
 
 // The share levels. Each but the first is also the name of a directory in users' data.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func person(name string, groups ...string) engine.SessionInfo {

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/stream"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
-	"github.com/tailgate-sql/tailgate/internal/suggest"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/internal/settings/suggest"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 func (e *embedded) clusterOf(schema string) *stream.Cluster {
@@ -24,7 +24,7 @@ func (e *embedded) clusterOf(schema string) *stream.Cluster {
 }
 
 // namesAfter returns each X of qualifier.X in the statement.
-func namesAfter(statement sqltext.Statement, qualifier string) []string {
+func namesAfter(statement sqltext.Tokens, qualifier string) []string {
 	var names []string
 	for r := statement.Reader(); !r.Done(); {
 		if token := r.Next(); token.IsName() && strings.EqualFold(token.Value, qualifier) && r.Accept(".") && r.Peek().IsName() {
@@ -34,7 +34,7 @@ func namesAfter(statement sqltext.Statement, qualifier string) []string {
 	return names
 }
 
-func (e *embedded) namesTopic(statement sqltext.Statement) bool {
+func (e *embedded) namesTopic(statement sqltext.Tokens) bool {
 	for name := range e.clusters {
 		if len(namesAfter(statement, name)) > 0 {
 			return true
@@ -44,7 +44,7 @@ func (e *embedded) namesTopic(statement sqltext.Statement) bool {
 }
 
 // unqualifiedTables returns the names that stand where a table could.
-func unqualifiedTables(statement sqltext.Statement) []string {
+func unqualifiedTables(statement sqltext.Tokens) []string {
 	var names []string
 	for r := statement.Reader(); !r.Done(); {
 		if !r.AcceptAny("FROM", "JOIN", "DESCRIBE", "DESC", "TABLE", ",") {
@@ -68,7 +68,7 @@ var errAmbiguousTopic = errors.New("differ only in letter case, which SQL names 
 
 // exposeTopics makes a view for each topic that the statement may name. The text alone cannot tell
 // a topic from an alias, so any error but errAmbiguousTopic matters only if DuckDB then misses a table.
-func (s *session) exposeTopics(ctx context.Context, statement sqltext.Statement) error {
+func (s *session) exposeTopics(ctx context.Context, statement sqltext.Tokens) error {
 	var problems error
 	for name, cluster := range s.clusters {
 		qualified, unqualified := namesAfter(statement, name), []string(nil)

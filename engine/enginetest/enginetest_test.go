@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/fakeengine"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/fakeengine"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func goodFixture() Fixture {

@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/eof"
+	"github.com/tailgate-sql/tailgate/internal/flow/eof"
 )
 
 var errHung = fmt.Errorf("did not return within %s", promptly)

@@ -8,7 +8,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/internal/cells"
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 func (l *link) Schemas(ctx context.Context) ([]engine.Schema, error) {
@@ -53,7 +53,7 @@ func (l *link) commentOf(ctx context.Context, table engine.Table) (string, error
 	}
 	// A table whose catalog has no DDL for it is listed all the same.
 	tokens, _ := sqltext.Flink.Lex(strings.Join(ddl, ""))
-	for r := sqltext.Statement(tokens).Outermost().Reader(); !r.Done() && !r.Peek().Is("AS"); {
+	for r := sqltext.Tokens(tokens).Outermost().Reader(); !r.Done() && !r.Peek().Is("AS"); {
 		if r.Next().Is("COMMENT") && r.Peek().Kind == sqltext.String {
 			return r.Peek().Value, nil
 		}

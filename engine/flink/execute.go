@@ -8,8 +8,8 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/internal/dialect"
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
 	"github.com/tailgate-sql/tailgate/engine/internal/topics"
-	"github.com/tailgate-sql/tailgate/internal/await"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 func (l *link) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
@@ -62,7 +62,7 @@ func (l *link) inTurn(ctx context.Context, work func() (engine.Result, error)) (
 
 // start goes on for a while after ctx has ended. Closing an operation while the gateway submits its job
 // leaves the job running with nobody knowing its id, so a query is seen through and then closed.
-func (l *link) start(ctx context.Context, statement sqltext.Statement, request engine.Request) (engine.Result, error) {
+func (l *link) start(ctx context.Context, statement sqltext.Tokens, request engine.Request) (engine.Result, error) {
 	r, patience := statement.Reader(), pool.VerdictTime
 	isQuery := r.AcceptAny("SELECT", "WITH", "VALUES", "TABLE", "(")
 	if isQuery {

@@ -4,12 +4,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // withStartupMode gives a Kafka table the embedded engine's default, so that its definition can move here unchanged.
 // It leaves alone any table that Flink could read as it is: Flink's own default needs a consumer group.
-func withStartupMode(statement sqltext.Statement, log func(string)) sqltext.Statement {
+func withStartupMode(statement sqltext.Tokens, log func(string)) sqltext.Tokens {
 	if change, ok := statement.Definition(); !ok || change.Kind != "TABLE" || change.Dropped || statement.Outermost().Contains("LIKE") {
 		return statement
 	}

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/enginekit"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/enginekit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 // useBehindProxy counts the calls that the proxy turns away.

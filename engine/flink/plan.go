@@ -10,7 +10,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 const noLimit = -1
@@ -24,7 +24,7 @@ var (
 
 // learnKind asks the planner what the gateway does not tell: whether a query updates its rows, and whether it ends.
 // The job takes longer to start than this takes. In doubt the answer is the one that is harmless if wrong.
-func (r *result) learnKind(ctx context.Context, statement sqltext.Statement, request engine.Request) error {
+func (r *result) learnKind(ctx context.Context, statement sqltext.Tokens, request engine.Request) error {
 	r.info.Changelog, r.info.Unbounded = true, true
 	explain := func(settings map[string]string) (plan string, fatal error) {
 		rows, err := r.link.listInTurn(ctx, "EXPLAIN CHANGELOG_MODE "+request.SQL, settings, 1)

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/arrowrows"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
 )
 
 const (
@@ -80,7 +80,7 @@ func (l *link) showOptions(key string) (engine.Result, error) {
 }
 
 // runUse takes a reader that is past USE.
-func (l *link) runUse(statement sqltext.Statement, r sqltext.Reader, log func(string)) error {
+func (l *link) runUse(statement sqltext.Tokens, r sqltext.Reader, log func(string)) error {
 	if path := r.Path(); path != nil && r.Done() {
 		return l.useDatabase(path, log)
 	}
@@ -126,7 +126,7 @@ func (l *link) use(sql string) error {
 }
 
 // remember notes what a statement that has succeeded has left in the gateway's memory.
-func (l *link) remember(statement sqltext.Statement, sql string) {
+func (l *link) remember(statement sqltext.Tokens, sql string) {
 	r := statement.Reader()
 	switch {
 	case r.Accept("BEGIN"):

@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/hivetype"
+	"github.com/tailgate-sql/tailgate/internal/types/hivetype"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
-	"github.com/tailgate-sql/tailgate/internal/hivetype"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/types/hivetype"
 )
 
 // Spark's text for a nested value escapes nothing, so no reader can tell ["a","b"] from one string with quotes in it.
@@ -83,7 +83,7 @@ func (l *link) runAsText(ctx context.Context, request engine.Request) (engine.Re
 // soleQuery returns the text of a query without its semicolon, and nothing for any other statement.
 // paging is a LIMIT and OFFSET taken off its end: in a subquery Spark would run every partition for those.
 func soleQuery(sql string) (query, paging string) {
-	if first := (sqltext.Statement{sqltext.FirstToken(sql)}); !first.Contains("SELECT", "WITH", "VALUES", "TABLE", "FROM", "(") {
+	if first := (sqltext.Tokens{sqltext.FirstToken(sql)}); !first.Contains("SELECT", "WITH", "VALUES", "TABLE", "FROM", "(") {
 		return "", ""
 	}
 	statements, _ := sqltext.Parse(sql)

@@ -3,7 +3,7 @@ package hive
 import (
 	"testing"
 
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func TestOnlyNumbersLoseTheirExponents(t *testing.T) {

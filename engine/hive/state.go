@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 func useSubject(name string) string { return "USE " + strings.ToLower(name) }
 
 // remember notes what a statement that has succeeded has left in the server's memory.
 func (s *session) remember(sql string) {
-	if first := (sqltext.Statement{sqltext.FirstToken(sql)}); !first.Contains("SET", "RESET", "USE", "CREATE", "DROP", "ADD", "CACHE", "DECLARE") {
+	if first := (sqltext.Tokens{sqltext.FirstToken(sql)}); !first.Contains("SET", "RESET", "USE", "CREATE", "DROP", "ADD", "CACHE", "DECLARE") {
 		return
 	}
 	tokens, _ := sqltext.Lex(sql) // The value of a setting need not be SQL, and only what comes before it is read.

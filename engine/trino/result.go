@@ -9,7 +9,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/internal/cells"
 	"github.com/tailgate-sql/tailgate/engine/internal/rest"
-	"github.com/tailgate-sql/tailgate/internal/await"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
 // result asks for a page only when Next is called.

@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	apache "github.com/apache/thrift/lib/go/thrift"
 
-	"github.com/tailgate-sql/tailgate/internal/hivetype"
+	"github.com/tailgate-sql/tailgate/internal/types/hivetype"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 

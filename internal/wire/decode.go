@@ -7,7 +7,7 @@ import (
 
 	apache "github.com/apache/thrift/lib/go/thrift"
 
-	"github.com/tailgate-sql/tailgate/internal/floattext"
+	"github.com/tailgate-sql/tailgate/internal/types/floattext"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	apache "github.com/apache/thrift/lib/go/thrift"
 
-	"github.com/tailgate-sql/tailgate/internal/arrowrows"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
+	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/tailgate-sql/tailgate/internal/hivetype"
+	"github.com/tailgate-sql/tailgate/internal/types/hivetype"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // Mapping gives the type for an engine's name, which is in upper case with a space between its words.
@@ -13,7 +13,7 @@ type Mapping func(name string, arguments []int, members []Member) Type
 // ParseType reads a type as a catalog lists it, such as ROW<`a` DECIMAL(5, 2) NOT NULL> or array(timestamp(3) with time zone).
 func ParseType(rules sqltext.Rules, text string, mapping Mapping) Type {
 	tokens, _ := rules.Lex(text) // What cannot be read is left out, and an unknown type is a string.
-	r := sqltext.Statement(tokens).Reader()
+	r := sqltext.Tokens(tokens).Reader()
 	return parseType(&r, mapping)
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/hivetype"
+	"github.com/tailgate-sql/tailgate/internal/types/hivetype"
 )
 
 // Kind is Hive's name for a type.

@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // Read returns the tokens of the request, without the semicolons at its end. native.Spell makes SQL of them again.
-func Read(native sqltext.Rules, request engine.Request) (sqltext.Statement, error) {
+func Read(native sqltext.Rules, request engine.Request) (sqltext.Tokens, error) {
 	rules := native
 	switch request.Dialect {
 	case engine.HiveDialect:
@@ -37,14 +37,14 @@ func Read(native sqltext.Rules, request engine.Request) (sqltext.Statement, erro
 		tokens = tokens[:last]
 	}
 	if request.Dialect == engine.HiveDialect {
-		return sqltext.Statement(tokens).EscapeLikePatterns(), nil
+		return sqltext.Tokens(tokens).EscapeLikePatterns(), nil
 	}
 	return tokens, nil
 }
 
 // Setting finds a SET or RESET in a request whose tokens Read has given.
 // A value without quotes is taken as Hive takes it, so that the // of a URL is no comment.
-func Setting(request engine.Request, tokens sqltext.Statement) (sqltext.Setting, bool) {
+func Setting(request engine.Request, tokens sqltext.Tokens) (sqltext.Setting, bool) {
 	setting, ok := sqltext.ParseSetting(request.SQL)
 	if !ok || setting.Quoted || strings.HasPrefix(setting.Value, "'") {
 		setting, ok = tokens.Setting()

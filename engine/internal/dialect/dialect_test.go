@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func respell(rules sqltext.Rules, dialect engine.Dialect, sql string) (string, error) {

@@ -1,6 +1,6 @@
 package dialect
 
-import "github.com/tailgate-sql/tailgate/internal/sqltext"
+import "github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 
 // DriverCall is a statement in Spark's words that a JDBC driver sends by itself, whatever the engine.
 type DriverCall uint8
@@ -14,7 +14,7 @@ const (
 )
 
 // ReadDriverCall also returns the argument of SetCatalog.
-func ReadDriverCall(statement sqltext.Statement) (call DriverCall, catalog string) {
+func ReadDriverCall(statement sqltext.Tokens) (call DriverCall, catalog string) {
 	r := statement.Reader()
 	switch {
 	case r.Accept("SELECT", "current_database", "(", ")"):

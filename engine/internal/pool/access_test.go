@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func loadAccess(t *testing.T, keys string) (Access, error) {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/hostport"
-	"github.com/tailgate-sql/tailgate/internal/secret"
-	"github.com/tailgate-sql/tailgate/internal/tlsconfig"
+	"github.com/tailgate-sql/tailgate/internal/security/secret"
+	"github.com/tailgate-sql/tailgate/internal/security/tlsconfig"
+	"github.com/tailgate-sql/tailgate/internal/settings/hostport"
 )
 
 const maxBackends = 256

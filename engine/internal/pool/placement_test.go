@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func randomBackends(random *rand.Rand, count int) (backends []string) {

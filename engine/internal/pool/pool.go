@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/await"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
 // setup is what a reload replaces.

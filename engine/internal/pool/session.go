@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/await"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
 // session runs each call on its current link, and replaces a link that is lost.

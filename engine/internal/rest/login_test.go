@@ -14,7 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func configure(t *testing.T, url, keys string, charset Charset) (*Client, error) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // These are the options of Flink's, Spark's and Hive's connectors.
@@ -19,7 +19,7 @@ var (
 var beforeOptions = []string{"WITH", "OPTIONS", "SET", "TBLPROPERTIES", "SERDEPROPERTIES"}
 
 // Check takes the tokens that the backend gets. A table that is declared can be written, so anything but a query needs that right.
-func Check(info engine.SessionInfo, statement sqltext.Statement) error {
+func Check(info engine.SessionInfo, statement sqltext.Tokens) error {
 	if info.MayUseTopic == nil {
 		return nil
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/session"
+	"github.com/tailgate-sql/tailgate/session"
 )
 
 var (

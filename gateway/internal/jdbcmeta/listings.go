@@ -10,9 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/arrowrows"
-	"github.com/tailgate-sql/tailgate/internal/hivetype"
-	"github.com/tailgate-sql/tailgate/internal/session"
+	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
+	"github.com/tailgate-sql/tailgate/internal/types/hivetype"
+	"github.com/tailgate-sql/tailgate/session"
 )
 
 var (

@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/arrowrows"
-	"github.com/tailgate-sql/tailgate/internal/hivetype"
+	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
+	"github.com/tailgate-sql/tailgate/internal/types/hivetype"
 )
 
 type jdbcType struct {

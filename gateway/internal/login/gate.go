@@ -14,8 +14,8 @@ import (
 
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/gateway/auth"
-	"github.com/tailgate-sql/tailgate/internal/audit"
-	"github.com/tailgate-sql/tailgate/internal/redact"
+	"github.com/tailgate-sql/tailgate/internal/security/audit"
+	"github.com/tailgate-sql/tailgate/internal/security/redact"
 )
 
 // Anonymous is the user who has not said who they are.

@@ -19,8 +19,8 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/tailgate-sql/tailgate/config"
-	"github.com/tailgate-sql/tailgate/internal/hostport"
-	"github.com/tailgate-sql/tailgate/internal/reload"
+	"github.com/tailgate-sql/tailgate/internal/security/reload"
+	"github.com/tailgate-sql/tailgate/internal/settings/hostport"
 )
 
 const (

@@ -18,7 +18,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/gateway/auth"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 var quiet = slog.New(slog.DiscardHandler)

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/tailgate-sql/tailgate/gateway/auth"
-	"github.com/tailgate-sql/tailgate/internal/htpasswd"
-	"github.com/tailgate-sql/tailgate/internal/reload"
+	"github.com/tailgate-sql/tailgate/internal/security/htpasswd"
+	"github.com/tailgate-sql/tailgate/internal/security/reload"
 )
 
 type passwordFile struct {

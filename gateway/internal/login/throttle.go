@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/await"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
 // pace says how the attempts under one key are slowed.

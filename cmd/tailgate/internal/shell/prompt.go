@@ -11,7 +11,7 @@ import (
 
 	"github.com/peterh/liner"
 
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 	"github.com/tailgate-sql/tailgate/thrift"
 )
 
@@ -57,7 +57,7 @@ func (s *Shell) Prompt(ctx context.Context) error {
 }
 
 // readStatements reads lines until they end in a semicolon. It returns io.EOF when the user leaves.
-func readStatements(readLine func(prompt string) (string, error)) ([]sqltext.Statement, error) {
+func readStatements(readLine func(prompt string) (string, error)) ([]sqltext.Tokens, error) {
 	text, prompt := "", "tailgate> "
 	for {
 		line, err := readLine(prompt)
@@ -81,7 +81,7 @@ func readStatements(readLine func(prompt string) (string, error)) ([]sqltext.Sta
 }
 
 // oneLine spells a statement for the history, where a -- comment would swallow the lines after it.
-func oneLine(statement sqltext.Statement) string {
+func oneLine(statement sqltext.Tokens) string {
 	var line strings.Builder
 	for i, token := range statement {
 		switch {

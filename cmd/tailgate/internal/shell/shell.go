@@ -14,9 +14,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/await"
-	"github.com/tailgate-sql/tailgate/internal/eof"
-	"github.com/tailgate-sql/tailgate/internal/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/flow/eof"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 	"github.com/tailgate-sql/tailgate/thrift"
 )
 
@@ -89,7 +89,7 @@ func DescribeError(err error) string {
 
 // RunScripts stops at the first error. A script that cannot be split into statements runs nothing.
 func (s *Shell) RunScripts(ctx context.Context, scripts []string) error {
-	var all []sqltext.Statement
+	var all []sqltext.Tokens
 	for _, script := range scripts {
 		statements, err := sqltext.Parse(script)
 		if err != nil {
@@ -101,7 +101,7 @@ func (s *Shell) RunScripts(ctx context.Context, scripts []string) error {
 }
 
 // runAll listens for Ctrl-C throughout, so that one between two statements is not lost.
-func (s *Shell) runAll(ctx context.Context, statements []sqltext.Statement) error {
+func (s *Shell) runAll(ctx context.Context, statements []sqltext.Tokens) error {
 	interrupted, stopListening := signal.NotifyContext(ctx, os.Interrupt)
 	ctx, dropConnection := context.WithCancel(ctx)
 	var watcher sync.WaitGroup

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/config"
-	"github.com/tailgate-sql/tailgate/internal/redact"
-	"github.com/tailgate-sql/tailgate/internal/tlsconfig"
+	"github.com/tailgate-sql/tailgate/internal/security/redact"
+	"github.com/tailgate-sql/tailgate/internal/security/tlsconfig"
 	"github.com/tailgate-sql/tailgate/thrift"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/twmb/avro"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/kafka"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/registry"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
+	"github.com/tailgate-sql/tailgate/internal/kafka/registry"
 )
 
 // The second is the older name of the first.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/twmb/avro"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 )
 
 // avroKinds is keyed by a logical type, or else by a type. Whatever is not here is a STRING, of JSON if it is nested.

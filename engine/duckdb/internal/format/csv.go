@@ -14,7 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 )
 
 var csvChoices = Choices{

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/registry"
-	"github.com/tailgate-sql/tailgate/internal/suggest"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+	"github.com/tailgate-sql/tailgate/internal/kafka/registry"
+	"github.com/tailgate-sql/tailgate/internal/settings/suggest"
 )
 
 // Format is one of json, csv, raw and avro-confluent, with its options.

@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 )
 
 var rawChoices = Choices{"charset": {"utf-8"}, "endianness": {"big-endian", "little-endian"}}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 )
 
 // appendScalar converts the text of a JSON value. If that does not fit, it returns what would have.

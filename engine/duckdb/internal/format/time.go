@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 )
 
 // unitOption is not Flink's. A number is never taken for a time without it, since its size does not tell its unit.

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/column"
-	"github.com/tailgate-sql/tailgate/internal/testkit"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 // mutated changes, drops or adds a character in every second text.

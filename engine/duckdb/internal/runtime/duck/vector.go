@@ -1,0 +1,125 @@
+package duck
+
+/*
+#include <stdint.h>
+
+// Unsafe only in that DuckDB does not check the UTF-8 again.
+void duckdb_unsafe_vector_assign_string_element_len(void *vector, uint64_t index, const char *text, uint64_t length);
+
+// The loop is in C because a call from Go costs more than copying a short string.
+static void tailgateAssignStrings(void *vector, const char *data, const intptr_t *offsets, uint64_t count) {
+	for (uint64_t i = 0; i < count; i++) {
+		duckdb_unsafe_vector_assign_string_element_len(vector, i, data + offsets[i], offsets[i + 1] - offsets[i]);
+	}
+}
+*/
+import "C"
+
+import (
+	"slices"
+	"unsafe"
+
+	bindings "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+)
+
+var simpleTypes = map[column.Kind]bindings.Type{
+	column.Boolean:        bindings.TypeBoolean,
+	column.TinyInt:        bindings.TypeTinyInt,
+	column.SmallInt:       bindings.TypeSmallInt,
+	column.Int:            bindings.TypeInteger,
+	column.BigInt:         bindings.TypeBigInt,
+	column.Float:          bindings.TypeFloat,
+	column.Double:         bindings.TypeDouble,
+	column.Date:           bindings.TypeDate,
+	column.Time:           bindings.TypeTime,
+	column.Timestamp:      bindings.TypeTimestamp,
+	column.TimestampNanos: bindings.TypeTimestampNS,
+	column.TimestampZoned: bindings.TypeTimestampTZ,
+	column.String:         bindings.TypeVarchar,
+	column.Bytes:          bindings.TypeBlob,
+}
+
+// logicalType returns a type that the caller destroys.
+func logicalType(t column.Type) bindings.LogicalType {
+	children, names := make([]bindings.LogicalType, len(t.Fields)), make([]string, len(t.Fields))
+	for i, field := range t.Fields {
+		children[i], names[i] = logicalType(field.Type), field.Name
+		defer bindings.DestroyLogicalType(&children[i])
+	}
+	switch t.Kind {
+	case column.Decimal:
+		return bindings.CreateDecimalType(uint8(t.Precision), uint8(t.Scale))
+	case column.List:
+		return bindings.CreateListType(children[0])
+	case column.Map:
+		return bindings.CreateMapType(children[0], children[1])
+	case column.Struct:
+		return bindings.CreateStructType(children, names)
+	default:
+		return bindings.CreateLogicalType(simpleTypes[t.Kind])
+	}
+}
+
+// copyToVector writes the rows from start up to end at the beginning of target.
+func copyToVector(target bindings.Vector, values *column.Vector, start, end int) error {
+	if start == end {
+		return nil
+	}
+	copyNulls(target, values.Nulls[start:end])
+	switch values.Type.Kind {
+	case column.Struct:
+		return copyMembers(target, values.Children, start, end)
+	case column.List, column.Map:
+		return copyLists(target, values, start, end)
+	case column.String, column.Bytes:
+		offsets := values.Offsets(start, end)
+		C.tailgateAssignStrings(target.Ptr, (*C.char)(unsafe.Pointer(unsafe.SliceData(values.Data))), (*C.intptr_t)(unsafe.Pointer(&offsets[0])), C.uint64_t(end-start))
+	default:
+		data := values.Data[values.Offset(start):values.Offset(end)]
+		copy(unsafe.Slice((*byte)(bindings.VectorGetData(target)), len(data)), data)
+	}
+	return nil
+}
+
+func copyNulls(target bindings.Vector, nulls []bool) {
+	if !slices.Contains(nulls, true) {
+		return
+	}
+	bindings.VectorEnsureValidityWritable(target)
+	valid := unsafe.Slice((*uint64)(bindings.VectorGetValidity(target)), (len(nulls)+63)/64)
+	for i, isNull := range nulls {
+		if isNull {
+			valid[i/64] &^= 1 << (i % 64)
+		}
+	}
+}
+
+func copyMembers(target bindings.Vector, members []*column.Vector, start, end int) error {
+	for i, member := range members {
+		if err := copyToVector(bindings.StructVectorGetChild(target, bindings.IdxT(i)), member, start, end); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyLists(target bindings.Vector, values *column.Vector, start, end int) error {
+	first, last := values.Offset(start), values.Offset(end)
+	size := bindings.IdxT(last - first)
+	if bindings.ListVectorReserve(target, size) != bindings.StateSuccess || bindings.ListVectorSetSize(target, size) != bindings.StateSuccess {
+		return engine.Errorf(engine.Exhausted, "No memory for %d list elements", size)
+	}
+	entries := unsafe.Slice((*struct{ offset, length uint64 })(bindings.VectorGetData(target)), end-start)
+	for i := range entries {
+		entries[i].offset = uint64(values.Offset(start+i) - first)
+		entries[i].length = uint64(values.Offset(start+i+1) - values.Offset(start+i))
+	}
+	elements := bindings.ListVectorGetChild(target)
+	if values.Type.Kind == column.Map {
+		return copyMembers(elements, values.Children, first, last)
+	}
+	return copyToVector(elements, values.Children[0], first, last)
+}

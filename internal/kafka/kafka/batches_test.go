@@ -1,0 +1,89 @@
+package kafka
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
+)
+
+// batchOf covers the offsets from first to last, of which compaction has left the given ones.
+func batchOf(first, last int64, offsets ...int64) []byte {
+	batch := kmsg.RecordBatch{FirstOffset: first, Magic: 2, LastOffsetDelta: int32(last - first), NumRecords: int32(len(offsets))}
+	for _, offset := range offsets {
+		record := kmsg.Record{OffsetDelta: int32(offset - first)}
+		record.Length = int32(len(record.AppendTo(nil)) - 1)
+		batch.Records = record.AppendTo(batch.Records)
+	}
+	raw := batch.AppendTo(nil)
+	binary.BigEndian.PutUint32(raw[lengthEnd-4:], uint32(len(raw)-lengthEnd))
+	binary.BigEndian.PutUint32(raw[magicAt+1:], crc32.Checksum(raw[checksummedFrom:], castagnoli))
+	return raw
+}
+
+func readFromFive(raw []byte) (offsets []int64, next int64, err error) {
+	d, p := decoder{room: 1 << 20}, &position{end: 20}
+	p.next.Store(5)
+	next, err = d.read(&kmsg.FetchResponseTopicPartition{RecordBatches: raw}, p)
+	for _, record := range d.records {
+		offsets = append(offsets, record.Offset)
+	}
+	return offsets, next, err
+}
+
+func TestCompactedBatchesNeitherStallNorRepeat(t *testing.T) {
+	for name, c := range map[string]struct {
+		raw     []byte
+		offsets []int64
+		next    int64
+	}{
+		"starts inside a batch":  {batchOf(3, 8, 3, 5, 8), []int64{5, 8}, 9},
+		"tail compacted away":    {batchOf(0, 9, 0, 4), nil, 10},
+		"only empty batches":     {slices.Concat(batchOf(5, 7), batchOf(12, 14)), nil, 15},
+		"runs past a fixed end":  {batchOf(19, 20, 19, 20), []int64{19}, 21},
+		"last batch cut short":   {slices.Concat(batchOf(5, 5, 5), batchOf(6, 6, 6)[:40]), []int64{5}, 6},
+		"long poll that ran out": {nil, nil, 5},
+	} {
+		t.Run(name, func(t *testing.T) {
+			offsets, next, err := readFromFive(c.raw)
+			testkit.Must(t, err)
+			testkit.Equal(t, offsets, c.offsets)
+			testkit.Equal(t, next, c.next)
+		})
+	}
+}
+
+func TestDamagedBatchFailsAfterThoseBeforeIt(t *testing.T) {
+	damaged := batchOf(6, 6, 6)
+	damaged[len(damaged)-1]++
+	offsets, next, err := readFromFive(slices.Concat(batchOf(5, 5, 5), damaged))
+	testkit.Fails(t, err, "from offset 6", "checksum")
+	testkit.Equal(t, append(offsets, next), []int64{5, 6})
+}
+
+func FuzzBatches(f *testing.F) {
+	f.Add(slices.Concat(batchOf(3, 8, 3, 5, 8), batchOf(12, 14)))
+	f.Fuzz(func(t *testing.T, raw []byte) {
+		offsets, next, _ := readFromFive(raw)
+		if next < 5 || slices.ContainsFunc(offsets, func(offset int64) bool { return offset < 5 || offset >= 20 }) {
+			t.Fatalf("read %v up to %d, outside the range", offsets, next)
+		}
+	})
+}
+
+func TestSmallRecordsCountWithTheirOverhead(t *testing.T) {
+	var raw []byte
+	for offset := range int64(1000) {
+		raw = append(raw, batchOf(offset, offset, offset)...)
+	}
+	d := decoder{room: 100 * recordSize}
+	next, err := d.read(&kmsg.FetchResponseTopicPartition{RecordBatches: raw}, &position{end: noEnd})
+	testkit.Must(t, err)
+	testkit.Equal(t, next, int64(len(d.records)))
+	testkit.Equal(t, next > 50 && next <= 100, true)
+	testkit.Equal(t, d.usableBytes(maxFetchBytes), minFetchBytes)
+}

@@ -1,0 +1,306 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/fetch"
+	"github.com/tailgate-sql/tailgate/internal/testing/fakeengine"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
+)
+
+type fixture struct {
+	t             *testing.T
+	manager       *Manager
+	client        *Client
+	session       *Session
+	local, remote *fakeengine.Engine
+}
+
+// withSession runs test on a fake clock, and checks that closing the manager leaves nothing behind.
+func withSession(t *testing.T, test func(*testing.T, *fixture)) {
+	t.Helper()
+	withLimits(t, Limits{}, test)
+}
+
+func withLimits(t *testing.T, limits Limits, test func(*testing.T, *fixture)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		f := &fixture{t: t, local: &fakeengine.Engine{}, remote: &fakeengine.Engine{}}
+		budget, err := fetch.NewBudget(fetch.Limits{Memory: 64 << 20, Disk: 1 << 30, Directory: t.TempDir()})
+		testkit.Must(t, err)
+		f.manager = NewManager(Options{
+			Engines:       map[string]Engine{"local": {f.local, "duckdb"}, "warehouse": {f.remote, "hive"}},
+			DefaultEngine: "local", Budget: budget, Limits: limits, Logger: slog.New(slog.DiscardHandler),
+			SessionIdleTimeout: time.Hour, OperationIdleTimeout: 10 * time.Minute, DisconnectedTimeout: time.Minute,
+		})
+		t.Cleanup(func() {
+			testkit.Must(t, f.manager.Close(context.Background()))
+			budget.Close()
+			testkit.Equal(t, f.manager.Stats(), Stats{})
+			testkit.Equal(t, []int64{f.local.Sessions.Load(), f.local.Results.Load(), f.remote.Sessions.Load(), budget.Used()}, []int64{0, 0, 0, 0})
+		})
+		f.client = f.manager.Connect("test")
+		testkit.Must(t, f.open(nil))
+		test(t, f)
+	})
+}
+
+func (f *fixture) open(configuration map[string]string) (err error) {
+	f.session, err = f.client.Open(f.t.Context(), Login{User: "ada", Configuration: configuration})
+	return err
+}
+
+func (f *fixture) start(statement Statement) *Operation {
+	f.t.Helper()
+	o, err := f.session.Execute(f.client, statement)
+	testkit.Must(f.t, err)
+	synctest.Wait()
+	return o
+}
+
+func (f *fixture) run(sql string) *Operation { return f.start(Statement{SQL: sql}) }
+
+func (f *fixture) fetch(o *Operation) (string, error) {
+	var cells []string
+	err := o.Fetch(f.t.Context(), f.client, fetch.Request{MaxRows: 1000}, func(page fetch.Page) (rows int, _ error) {
+		for _, batch := range page.Batches {
+			for i := range int(batch.NumRows()) {
+				rows++
+				for _, column := range batch.Columns() {
+					cells = append(cells, strings.TrimSpace(column.ValueStr(i)))
+				}
+			}
+		}
+		return rows, nil
+	})
+	return strings.Join(cells, " "), err
+}
+
+func (f *fixture) expect(o *Operation, want string) {
+	f.t.Helper()
+	got, err := f.fetch(o)
+	testkit.Must(f.t, err)
+	testkit.Equal(f.t, got, want)
+}
+
+func (f *fixture) expectError(o *Operation, parts ...string) {
+	f.t.Helper()
+	_, err := f.fetch(o)
+	testkit.Fails(f.t, err, parts...)
+}
+
+func advance(d time.Duration) {
+	<-time.After(d)
+	synctest.Wait()
+}
+
+func TestStreamIsFinishedUntilItsErrorHasBeenFetched(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		o := f.run("sleep:1s | endless rows:2 fail")
+		testkit.Equal(t, o.Status().State, Running)
+		advance(time.Second)
+		testkit.Equal(t, o.Status().State, Finished)
+		f.expect(o, "1 2")
+		testkit.Equal(t, o.Status().State, Finished)
+		f.expectError(o, "scripted failure")
+		testkit.Equal(t, o.Status().State, Failed)
+		o.Cancel()
+		f.expectError(o, "scripted failure")
+	})
+}
+
+func TestCancelStopsTheEngineAtAnyStage(t *testing.T) {
+	for _, script := range []string{"SELECT stall |", "endless stall", "wide:1 repeat", "rows:1"} {
+		withSession(t, func(t *testing.T, f *fixture) {
+			o := f.run(script)
+			o.Cancel()
+			testkit.Equal(t, o.Status().State, Cancelled)
+			f.expectError(o, "cancelled")
+			synctest.Wait()
+			testkit.Equal(t, f.manager.Stats().Running, 0)
+		})
+	}
+}
+
+func TestCancelDoesNotDisownAnUpdateThatTookEffect(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		o := f.run("update:3")
+		o.Cancel()
+		status := o.Status()
+		testkit.Equal(t, []any{status.State, status.HasResultSet, status.RowsAffected}, []any{Finished, false, int64(3)})
+		f.expect(o, "")
+	})
+}
+
+func TestStoppedWriteEndsAsTheEngineSays(t *testing.T) {
+	for script, want := range map[string]State{"INSERT stall |": Cancelled, "INSERT stubborn:2s | update:1": Finished} {
+		withSession(t, func(t *testing.T, f *fixture) {
+			o := f.run(script)
+			o.Cancel()
+			testkit.Equal(t, o.Wait(t.Context(), f.client).State, want)
+		})
+	}
+	withSession(t, func(t *testing.T, f *fixture) {
+		o := f.start(Statement{SQL: "INSERT stubborn:1m | update:1", Timeout: time.Second})
+		testkit.Fails(t, o.Wait(t.Context(), f.client).Err, "Query timed out", "may still take effect")
+	})
+}
+
+func TestWorkGoesOnWhileAnyOfItsReadersIsConnected(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		handle := f.run("SELECT sleep:5s | endless stall").Handle()
+		first, second := f.client, f.manager.Connect("second")
+		first.Disconnect()
+		o, err := second.Operation(handle)
+		testkit.Must(t, err)
+		testkit.Equal(t, o.Wait(t.Context(), second).State, Finished)
+
+		third := f.manager.Connect("third")
+		_, _ = third.Operation(handle)
+		o.Wait(t.Context(), third)
+		third.Disconnect()
+		advance(time.Second)
+		testkit.Equal(t, f.manager.Stats().Running, 1)
+		second.Disconnect()
+		advance(time.Second)
+		testkit.Equal(t, f.manager.Stats().Running, 0)
+	})
+}
+
+func TestPanicFailsOneOperation(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		bystander := f.run("sleep:1s rows:1")
+		f.expectError(f.run("panic |"), "scripted panic")
+		o := f.run("rows:1 panic")
+		f.expect(o, "1")
+		f.expectError(o, "scripted panic")
+		f.expect(f.run("panic-in-close rows:1"), "1")
+		f.expect(bystander, "1")
+		testkit.Fails(t, f.open(map[string]string{"use:database": "panic"}), "scripted panic")
+	})
+}
+
+func TestQueryTimeout(t *testing.T) {
+	for _, script := range []string{"stall |", "sleep:3s | sleep:3s rows:1", "endless stall"} {
+		withSession(t, func(t *testing.T, f *fixture) {
+			start := time.Now()
+			o := f.start(Statement{SQL: script, Timeout: 5 * time.Second})
+			f.expectError(o, "Query timed out after 5s")
+			testkit.Equal(t, time.Since(start), 5*time.Second)
+			testkit.Equal(t, o.Status().State, TimedOut)
+		})
+	}
+}
+
+func TestFetchTimeoutAlsoCoversAStatementThatIsStillRunning(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		o := f.start(Statement{SQL: "sleep:15s | sleep:6s rows:1", Overlay: map[string]string{"tailgate.fetch.timeout": "10s"}})
+		for range 2 {
+			start := time.Now()
+			f.expectError(o, "Fetch timed out")
+			testkit.Equal(t, time.Since(start), 10*time.Second)
+		}
+		f.expect(o, "1")
+	})
+}
+
+func TestQueryTimeoutSparesASlowReaderOfAFiniteResultOnly(t *testing.T) {
+	withSession(t, func(_ *testing.T, f *fixture) {
+		finite := f.start(Statement{SQL: "wide:5 rows:1", Timeout: time.Second})
+		endless := f.start(Statement{SQL: "endless wide:2 repeat", Timeout: time.Second})
+		advance(time.Minute)
+		f.expect(finite, "1 2 3 4 5")
+		f.expect(finite, "6")
+		f.expect(endless, "1 2")
+		f.expectError(endless, "Query timed out")
+	})
+}
+
+func TestIdleOperationsAndSessionsExpire(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		forgotten, polled := f.run("endless stall"), f.run("endless stall")
+		advance(9 * time.Minute)
+		_, err := f.client.Operation(polled.Handle())
+		testkit.Must(t, err)
+		advance(time.Minute)
+		_, err = f.client.Operation(forgotten.Handle())
+		testkit.Equal(t, errors.Is(err, ErrInvalidHandle), true)
+		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
+		advance(58 * time.Minute)
+		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1})
+		advance(time.Minute)
+		testkit.Equal(t, f.local.Sessions.Load(), 0)
+	})
+}
+
+func TestQuietStreamWithAWaitingClientDoesNotExpire(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		f.expect(f.run("endless sleep:100h rows:1 stall"), "1")
+		advance(time.Minute)
+		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
+	})
+}
+
+func TestDeadClientsWorkStopsWithinASecond(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		stream, executing, complete := f.run("endless stall"), f.run("stall |"), f.run("rows:1")
+		f.client.Disconnect()
+		advance(time.Second)
+		testkit.Equal(t, f.manager.Stats().Running, 0)
+		f.expectError(stream, "disconnected")
+		f.expectError(executing, "disconnected")
+		f.expect(complete, "1")
+		advance(time.Minute)
+		testkit.Equal(t, f.manager.Stats(), Stats{})
+	})
+}
+
+func TestAnotherConnectionCanTakeOver(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		handle := f.run("endless sleep:5m rows:1 stall").Handle()
+		f.client.Disconnect()
+		f.client = f.manager.Connect("second")
+		o, err := f.client.Operation(handle)
+		testkit.Must(t, err)
+		f.expect(o, "1")
+		advance(5 * time.Minute)
+		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
+	})
+}
+
+func TestHandlesNeedTheirSecret(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		session, operation := f.session.Handle(), f.run("rows:1").Handle()
+		testkit.Equal(t, session.Secret == operation.Secret || session.Secret == session.ID, false)
+		session.Secret[15]++
+		operation.Secret[0]++
+		_, err := f.client.Session(session)
+		testkit.Fails(t, err, "Invalid SessionHandle")
+		_, err = f.client.Operation(operation)
+		testkit.Fails(t, err, "Invalid OperationHandle")
+	})
+}
+
+func TestFailedOpenLeavesNothing(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		testkit.Fails(t, f.open(map[string]string{"use:database": "missing"}), "no such database")
+		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1})
+	})
+}
+
+func TestLogIsBoundedAndSaysWhatItDropped(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		o := f.run(strings.Repeat("log:old ", maxLogLines+9) + "log:new")
+		testkit.Equal(t, o.Log(2, false), []string{"(10 earlier lines were dropped)", "old"})
+		rest := o.Log(1000, false)
+		testkit.Equal(t, rest[len(rest)-1], "new")
+		testkit.Equal(t, len(o.Log(1000, false)), 0)
+		testkit.Equal(t, len(o.Log(1000, true)), maxLogLines+1)
+	})
+}
