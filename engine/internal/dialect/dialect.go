@@ -1,51 +1,73 @@
 // Package dialect reads a statement by the setting tailgate.dialect, for an engine whose lexical rules are not Hive's.
+//
+// Start with [Scan], which refuses a text that could be misread, and [Tokens], which lists what Scan has found.
 package dialect
 
 import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
-// Read returns the tokens of the request, without the semicolons at its end. native.Spell makes SQL of them again.
-func Read(native sqltext.Rules, request engine.Request) (sqltext.Tokens, error) {
+// Scan returns the statement as dialect d reads it, on an engine whose own rules are native.
+// It fails for a lexical error, and for a text that its client may have meant otherwise. It makes no list of tokens.
+func Scan(native sqltext.Rules, d engine.Dialect, s *parsed.Statement) (*sqltext.Scanned, error) {
 	rules := native
-	switch request.Dialect {
+	var err error
+	switch d {
 	case engine.HiveDialect:
 		rules = native.AsHive()
-		if err := CheckBackslashes(rules, request.SQL); err != nil {
-			return nil, err
-		}
+		err = CheckBackslashes(rules, s.Text())
 	case engine.NativeDialect:
-		if native.MayHideEscape(request.SQL) {
-			return nil, syntaxError(`The statement was not run: its \' may be a quote in a parameter, as Hive clients write one, ` +
-				`and tailgate.dialect=native would end the string there. Use SET tailgate.dialect=hive for statements with parameters`)
-		}
+		err = checkHiveEscapes(native, s.Text())
 	default:
-		if difference := native.FirstDifference(request.SQL); difference != nil {
-			return nil, syntaxError("The statement was not run: it has " + difference.Error() + ", which Hive and this engine read differently. " +
-				`Choose with SET tailgate.dialect=hive, where \' is a quote and "text" a string, as in the parameters of JDBC and Python clients; ` +
-				"or with SET tailgate.dialect=native for the engine's own rules")
-		}
+		err = checkReadAlike(native, s.Text())
 	}
-	tokens, err := rules.Lex(request.SQL)
 	if err != nil {
+		return nil, err
+	}
+	scanned := s.Scanned(rules)
+	if err := scanned.Err(); err != nil {
 		return nil, syntaxError("Syntax error: " + err.Error())
 	}
-	for last := len(tokens) - 1; last >= 0 && (tokens[last].IsBlank() && !tokens[last].IsHint() || tokens[last].Is(";")); last-- {
-		tokens = tokens[:last]
+	return scanned, nil
+}
+
+// Tokens returns a new list of the tokens that Scan has found, without the semicolons at the end.
+// In the Hive dialect, LIKE patterns get the escape character that Hive implies.
+// The Spell method of the engine's rules makes SQL of the list again.
+func Tokens(scanned *sqltext.Scanned, d engine.Dialect) sqltext.Tokens {
+	tokens := scanned.Tokens()
+	for len(tokens) > 0 && isNeedlessAtEnd(tokens[len(tokens)-1]) {
+		tokens = tokens[:len(tokens)-1]
 	}
-	if request.Dialect == engine.HiveDialect {
-		return sqltext.Tokens(tokens).EscapeLikePatterns(), nil
+	if d == engine.HiveDialect {
+		return tokens.EscapeLikePatterns()
 	}
-	return tokens, nil
+	return tokens
+}
+
+// isNeedlessAtEnd reports whether a statement means the same without this last token.
+// A hint is needed, since it says how the table before it is read.
+func isNeedlessAtEnd(token sqltext.Token) bool {
+	return token.Is(";") || token.IsBlank() && !token.IsHint()
+}
+
+// Read is Scan and then Tokens, for a request's text.
+func Read(native sqltext.Rules, request engine.Request) (sqltext.Tokens, error) {
+	scanned, err := Scan(native, request.Dialect, parsed.New(request.SQL))
+	if err != nil {
+		return nil, err
+	}
+	return Tokens(scanned, request.Dialect), nil
 }
 
 // Setting finds a SET or RESET in a request whose tokens Read has given.
 // A value without quotes is taken as Hive takes it, so that the // of a URL is no comment.
 func Setting(request engine.Request, tokens sqltext.Tokens) (sqltext.Setting, bool) {
-	setting, ok := sqltext.ParseSetting(request.SQL)
+	setting, ok := parsed.New(request.SQL).Setting()
 	if !ok || setting.Quoted || strings.HasPrefix(setting.Value, "'") {
 		setting, ok = tokens.Setting()
 	}
@@ -54,13 +76,38 @@ func Setting(request engine.Request, tokens sqltext.Tokens) (sqltext.Setting, bo
 	return setting, ok && !hasTail
 }
 
-// CheckBackslashes is for text that will be read by Hive's rules. Hive JDBC does not double a parameter's backslashes.
+// CheckBackslashes refuses a text, to be read by Hive's rules, in which a parameter may end with a backslash.
+// Hive JDBC does not double a parameter's backslashes, so the last one would escape the closing quote.
 func CheckBackslashes(rules sqltext.Rules, sql string) error {
-	if rules.MayHideTrailingBackslash(sql) {
-		return syntaxError(`The statement was not run: its \' may be a parameter that ends with a backslash, which would turn the next one into SQL. ` +
-			"Double the backslashes in such a value; if there is none, take the apostrophe out of the comment or the quoted text that follows")
+	if !rules.MayHideTrailingBackslash(sql) {
+		return nil
 	}
-	return nil
+	return syntaxError(`The statement was not run: its \' may be a parameter that ends with a backslash, ` +
+		"which would turn the next one into SQL. Double the backslashes in such a value; " +
+		"if there is none, take the apostrophe out of the comment or the quoted text that follows")
+}
+
+// checkHiveEscapes refuses a text, to be read by the engine's rules, in which a Hive client may have escaped a quote.
+func checkHiveEscapes(native sqltext.Rules, sql string) error {
+	if !native.MayHideEscape(sql) {
+		return nil
+	}
+	return syntaxError(`The statement was not run: its \' may be a quote in a parameter, as Hive clients write one, ` +
+		"and tailgate.dialect=native would end the string there. " +
+		"Use SET tailgate.dialect=hive for statements with parameters")
+}
+
+// checkReadAlike refuses a text that Hive and the engine read differently. It is for a user who has chosen neither.
+func checkReadAlike(native sqltext.Rules, sql string) error {
+	difference := native.FirstDifference(sql)
+	if difference == nil {
+		return nil
+	}
+	return syntaxError("The statement was not run: it has " + difference.Error() +
+		", which Hive and this engine read differently. " +
+		`Choose with SET tailgate.dialect=hive, where \' is a quote and "text" a string, ` +
+		"as in the parameters of JDBC and Python clients; " +
+		"or with SET tailgate.dialect=native for the engine's own rules")
 }
 
 func syntaxError(message string) error {
