@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/internal/security/access"
-	"github.com/tailgate-sql/tailgate/internal/security/audit"
+	"github.com/tailgate-sql/tailgate/internal/security/audit/auditconfig"
 	"github.com/tailgate-sql/tailgate/internal/security/secret"
 	"github.com/tailgate-sql/tailgate/internal/security/tlsconfig"
 )
@@ -70,9 +70,9 @@ type (
 	// Who names users and groups.
 	Who = access.Who
 	// Audit is the section audit.
-	Audit = audit.Config
+	Audit = auditconfig.Config
 	// AuditKafka is its topic.
-	AuditKafka = audit.Kafka
+	AuditKafka = auditconfig.Kafka
 )
 
 // Secret is written as its text, as {file: PATH} or as {env: NAME}. It is never printed.

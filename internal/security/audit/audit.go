@@ -5,30 +5,14 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/internal/kafka/kafkalogin"
+	"github.com/tailgate-sql/tailgate/internal/security/audit/auditconfig"
 	"github.com/tailgate-sql/tailgate/internal/security/redact"
-	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 )
-
-// Config is the section `audit`.
-type Config struct {
-	File  string `yaml:"file"`
-	Kafka *Kafka `yaml:"kafka"`
-	// Buffer is how much may wait for each sink.
-	Buffer bytesize.Bytes `yaml:"buffer"`
-}
-
-// Kafka is a topic that gets each event as a record.
-type Kafka struct {
-	kafkalogin.Brokers `yaml:",inline"`
-	Topic              string `yaml:"topic"`
-}
 
 // The kinds of event.
 const (
@@ -85,19 +69,8 @@ const maxSQLBytes, maxReasonBytes, maxNameBytes = 64 << 10, 2 << 10, 256
 // Log may be nil, and then records nothing.
 type Log struct{ queues []*queue }
 
-// Check validates c without opening anything.
-func (c Config) Check() error {
-	if c.Buffer < 1<<20 {
-		return errors.New("audit.buffer: must be at least 1MiB")
-	} else if c.Kafka == nil {
-		return nil
-	}
-	_, err := newKafkaSink(*c.Kafka)
-	return err
-}
-
 // Open returns nil if c has no sink. A file that cannot be written is an error, and a broker that is down is not.
-func Open(c Config, logger *slog.Logger) (*Log, error) {
+func Open(c auditconfig.Config, logger *slog.Logger) (*Log, error) {
 	sinks := map[string]sink{}
 	var err error
 	if c.Kafka != nil {

@@ -16,6 +16,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/tailgate-sql/tailgate/internal/security/audit/auditconfig"
 	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
@@ -62,7 +63,7 @@ func TestWhatASinkMissesIsCountedAndTold(t *testing.T) {
 func TestAFileIsAppendedToAndCanBeRotated(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "audit.jsonl")
 	testkit.Must(t, os.WriteFile(path, []byte("earlier\n"), 0o600))
-	log, err := Open(Config{File: path, Buffer: 1 << 20}, quiet)
+	log, err := Open(auditconfig.Config{File: path, Buffer: 1 << 20}, quiet)
 	testkit.Must(t, err)
 	log.Record(Event{Kind: Login})
 	testkit.Eventually(t, "it is written", func() bool { return log.Counts()[0].Written == 1 })
@@ -85,7 +86,7 @@ func TestAPipeThatNobodyReadsHoldsUpNeitherEventsNorTheEnd(t *testing.T) {
 	reader, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	testkit.Must(t, err)
 	defer func() { _ = reader.Close() }()
-	log, err := Open(Config{File: path, Buffer: 1 << 20}, quiet)
+	log, err := Open(auditconfig.Config{File: path, Buffer: 1 << 20}, quiet)
 	testkit.Must(t, err)
 	for range 5000 {
 		log.Record(Event{Kind: Statement, SQL: strings.Repeat("x", 1000)})

@@ -2,11 +2,12 @@ package audit
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
+
+	"github.com/tailgate-sql/tailgate/internal/security/audit/auditconfig"
 )
 
 const produceTimeout = 10 * time.Second
@@ -19,12 +20,10 @@ type kafkaSink struct {
 	transport *kafkago.Transport
 }
 
-func newKafkaSink(c Kafka) (*kafkaSink, error) {
+func newKafkaSink(c auditconfig.Kafka) (*kafkaSink, error) {
 	tlsConfig, mechanism, err := c.Load()
 	if err != nil {
 		return nil, fmt.Errorf("audit.kafka.%w", err)
-	} else if c.Topic == "" {
-		return nil, errors.New("audit.kafka.topic: is missing")
 	}
 	transport := &kafkago.Transport{ClientID: "tailgate-audit", TLS: tlsConfig, SASL: mechanism, MetadataTopics: []string{c.Topic}}
 	return &kafkaSink{topic: c.Topic, transport: transport, client: &kafkago.Client{Addr: kafkago.TCP(c.Brokers.Brokers...), Transport: transport, Timeout: produceTimeout}}, nil
