@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/flow/spill"
 	"github.com/tailgate-sql/tailgate/internal/testing/fakeengine"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
@@ -37,14 +38,14 @@ func newBudget(t *testing.T, limits Limits) *Budget {
 	testkit.Must(t, err)
 	t.Cleanup(func() {
 		budget.Close()
-		onDisk, _ := budget.Spilled()
-		testkit.Equal(t, []int64{budget.Used(), onDisk, int64(len(spillFiles(t, budget)))}, []int64{0, 0, 0})
+		usage := budget.Usage()
+		testkit.Equal(t, []int64{usage.Memory, usage.Disk, int64(len(spillFiles(t, budget)))}, []int64{0, 0, 0})
 	})
 	return budget
 }
 
 func spillFiles(t *testing.T, budget *Budget) []string {
-	files, err := filepath.Glob(filepath.Join(budget.limits.Directory, "*"+spillExtension))
+	files, err := filepath.Glob(filepath.Join(budget.limits.Directory, "*"+spill.Extension))
 	testkit.Must(t, err)
 	return files
 }
@@ -142,7 +143,7 @@ func TestEndRepeats(t *testing.T) {
 func TestFailureFollowsItsRowsAndRepeats(t *testing.T) {
 	withBuffer(t, "rows:2 fail", Options{}, func(t *testing.T, f *fixture) {
 		f.expect(1, "1", 0)
-		testkit.Must(t, f.ReachedFailure())
+		testkit.Must(t, f.Status().Err)
 		f.expect(1, "2", 0)
 		for range 2 {
 			_, err := f.fetch(1)
@@ -209,7 +210,7 @@ func TestRowCapLogsOnlyWhenItCuts(t *testing.T) {
 }
 
 func TestBadSourcesFailTheResult(t *testing.T) {
-	for want, source := range map[string]Source{
+	for want, next := range map[string]source{
 		"connection: EOF": func(context.Context) (engine.Batch, error) {
 			return engine.Batch{}, fmt.Errorf("connection: %w", io.EOF)
 		},
@@ -219,8 +220,16 @@ func TestBadSourcesFailTheResult(t *testing.T) {
 		},
 	} {
 		f := &fixture{t: t, Buffer: NewBuffer(engine.ResultInfo{Schema: arrowrows.Strings("a")}, Options{Budget: newBudget(t, Limits{})})}
-		testkit.Fails(t, f.Fill(t.Context(), source), want)
+		testkit.Fails(t, f.Fill(t.Context(), next), want)
 		_, err := f.fetch(1)
 		testkit.Fails(t, err, want)
 	}
+}
+
+func TestAFetchOfNoRowsIsRefusedAndDoesNotPassForTheEnd(t *testing.T) {
+	withBuffer(t, "rows:1", Options{}, func(t *testing.T, f *fixture) {
+		_, err := f.fetch(0)
+		testkit.Fails(t, err, "at least one row")
+		f.expect(1, "1", 0)
+	})
 }

@@ -28,11 +28,12 @@ const (
 
 // Request is one fetch.
 type Request struct {
+	// MaxRows is the most rows that the page may have. It must be at least one.
 	MaxRows   int64
 	Direction Direction
 }
 
-// Page is the rows on offer to one fetch. It has no batches at the end of the result.
+// Page is the rows on offer to one fetch. It has no batches at the end of the result, and only there.
 type Page struct {
 	Schema  *arrow.Schema
 	Batches []arrow.RecordBatch
@@ -40,128 +41,169 @@ type Page struct {
 	Offset int64
 }
 
-// Deliver takes the first rows of a page and says how many. The batches are only lent.
+// Deliver takes the first rows of a page, or all of them, and returns how many it took. If it fails, it took none.
+// The batches are only lent: they are released when it returns.
 type Deliver func(page Page) (rows int, err error)
 
 // Fetch waits for rows or the end, and offers them to deliver. The cursor moves only past what deliver takes.
+// If ctx ends first, Fetch returns its cause, and loses no row. A failed result gives its rows and then its error.
 func (b *Buffer) Fetch(ctx context.Context, request Request, deliver Deliver) error {
-	b.countFetch(1)
-	defer b.countFetch(-1)
+	if request.MaxRows < 1 {
+		// The page would be empty, which means the end.
+		return engine.Errorf(engine.Invalid, "A fetch must ask for at least one row, not %d", request.MaxRows)
+	}
+	b.countActiveFetch(1)
+	defer b.countActiveFetch(-1)
 	for {
-		changed, err := b.tryFetch(request, deliver)
-		if changed == nil {
+		retry, err := b.tryFetch(request, deliver)
+		if retry == nil {
 			return err
 		}
 		select {
-		case <-changed:
+		case <-retry:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
 }
 
-func (b *Buffer) countFetch(delta int) {
+func (b *Buffer) countActiveFetch(delta int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.fetches, b.usedAt = b.fetches+delta, time.Now()
+	b.activeFetches += delta
+	b.lastFetch = time.Now()
 }
 
-// tryFetch returns a channel to wait on if there was nothing to answer with.
-func (b *Buffer) tryFetch(request Request, deliver Deliver) (<-chan struct{}, error) {
-	b.turn.Lock()
-	defer b.turn.Unlock()
-	start, before, changed, err := b.locate(request)
-	if changed != nil || err != nil {
-		return changed, err
+// tryFetch answers a request without waiting. If there is nothing to answer with yet, it returns a channel that
+// closes when it is worth trying again.
+func (b *Buffer) tryFetch(request Request, deliver Deliver) (retry <-chan struct{}, err error) {
+	b.deliverMu.Lock()
+	defer b.deliverMu.Unlock()
+	move, retry, err := b.seek(request)
+	if retry != nil || err != nil {
+		return retry, err
 	}
-	page := Page{Schema: b.schema, Offset: start}
-	defer func() { release(page.Batches) }()
-	rows := 0
-	if err = b.gather(&page, request.MaxRows); err == nil {
-		rows, err = deliver(page)
-	}
+	rows, err := b.offerPage(move.to, request.MaxRows, deliver)
 	if err != nil {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.cursor = before
+		b.undoSeek(move)
 		return nil, err
 	}
-	b.advance(start, int64(rows))
+	b.advance(move.to, int64(rows))
 	return nil, nil
 }
 
-// locate moves the cursor back for a rewind, so that the rows from there on are not dropped while the page is gathered.
-func (b *Buffer) locate(request Request) (start, before int64, changed <-chan struct{}, err error) {
+// cursorMove is where the cursor was before a fetch, and where that fetch's page starts.
+type cursorMove struct{ from, to int64 }
+
+// seek moves the cursor to the start of the page, so that the rows of a rewind are not dropped while they are gathered.
+// If that row has not come yet, it leaves the cursor and returns a channel to wait on.
+func (b *Buffer) seek(request Request) (move cursorMove, retry <-chan struct{}, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	switch start = b.cursor; request.Direction {
+	start := b.cursor
+	switch request.Direction {
 	case First:
 		start = 0
 	case Prior:
 		start = max(0, b.pageStart-request.MaxRows)
 	}
+	pastLastRow := start == b.kept.totalRows
 	switch {
-	case b.aborted, start == b.kept.rows && b.failure != nil:
-		return 0, 0, nil, b.failure
-	case start < b.kept.firstKept():
-		return 0, 0, nil, engine.Errorf(engine.Unsupported, "Cannot rewind to row %d: the rows before row %d are no longer kept. "+
-			"Up to tailgate.result.rewind (%s) of fetched rows is, while there is room; tailgate.result.spool=true keeps a whole result",
-			start+1, b.kept.firstKept()+1, bytesize.Bytes(b.options.Rewind))
-	case start == b.kept.rows && !b.complete:
-		return 0, 0, b.changed, nil
+	case b.aborted, pastLastRow && b.failure != nil:
+		return move, nil, b.failure
+	case start < b.kept.firstRow():
+		return move, nil, engine.Errorf(engine.Unsupported,
+			"Cannot rewind to row %d: the rows before row %d are no longer kept. "+
+				"Up to tailgate.result.rewind (%s) of fetched rows is, while there is room; "+
+				"tailgate.result.spool=true keeps a whole result",
+			start+1, b.kept.firstRow()+1, bytesize.Bytes(b.options.Rewind))
+	case pastLastRow && !b.complete:
+		return move, b.changed, nil
 	}
-	before, b.cursor = b.cursor, start
-	return start, before, nil, nil
+	move = cursorMove{from: b.cursor, to: start}
+	b.cursor = start
+	return move, nil, nil
 }
 
-// gather adds the rows that are there, up to maxRows.
+func (b *Buffer) undoSeek(move cursorMove) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.cursor = move.from
+}
+
+// offerPage lends the rows from start on to deliver, and returns how many it took.
+func (b *Buffer) offerPage(start, maxRows int64, deliver Deliver) (int, error) {
+	page := Page{Schema: b.schema, Offset: start}
+	defer func() { release(page.Batches) }()
+	if err := b.gather(&page, maxRows); err != nil {
+		return 0, err
+	}
+	return deliver(page)
+}
+
+// gather adds the rows that are there to a page, up to maxRows of them.
 func (b *Buffer) gather(page *Page, maxRows int64) error {
-	for row, loaded := page.Offset, int64(0); row-page.Offset < maxRows && loaded < maxPageBytes; {
-		seg, batches, err := b.segmentAt(row)
-		if seg == nil {
+	var rows, bytesFromDisk int64
+	for rows < maxRows && bytesFromDisk < maxPageBytes {
+		seg, batches, err := b.segmentAt(page.Offset + rows)
+		if err != nil {
 			return err
 		}
+		if seg == nil {
+			break
+		}
 		if seg.file != nil {
-			loaded += seg.bytes
+			bytesFromDisk += seg.bytes
 		}
 		if batches == nil {
-			if batches, err = b.load(seg); err != nil {
+			batches, err = b.load(seg)
+			if err != nil {
 				b.fail(err)
-				return b.ReachedFailure()
+				return b.Status().Err // An Abort that came first keeps its cause.
 			}
 		}
-		first := seg.first
-		for _, batch := range batches {
-			if count := min(first+batch.NumRows()-row, maxRows-(row-page.Offset)); count > 0 {
-				page.Batches = append(page.Batches, batch.NewSlice(row-first, row-first+count))
-				row += count
-			}
-			first += batch.NumRows()
-		}
+		rows += page.appendRows(batches, page.Offset+rows-seg.first, maxRows-rows)
 		release(batches)
 	}
 	return nil
 }
 
-// segmentAt returns no segment past the last row, and no batches for one that is on disk. The caller releases them.
-func (b *Buffer) segmentAt(row int64) (*segment, []arrow.RecordBatch, error) {
+// appendRows adds up to maxRows rows of batches to the page, after skipping some. It returns how many it added.
+func (p *Page) appendRows(batches []arrow.RecordBatch, skip, maxRows int64) (added int64) {
+	for _, batch := range batches {
+		count := min(batch.NumRows()-skip, maxRows-added)
+		if count > 0 {
+			p.Batches = append(p.Batches, batch.NewSlice(skip, skip+count))
+			added += count
+		}
+		skip = max(0, skip-batch.NumRows())
+	}
+	return added
+}
+
+// segmentAt returns the segment with a row, or nil past the last row. If the segment is in memory, it also returns
+// its batches, which the caller releases.
+func (b *Buffer) segmentAt(row int64) (seg *segment, batches []arrow.RecordBatch, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.aborted {
 		return nil, nil, b.failure
 	}
-	i := b.kept.index(row)
-	if i == len(b.kept.list) {
-		return nil, nil, nil
+	if i := b.kept.index(row); i < len(b.kept.list) {
+		seg = b.kept.list[i]
+		batches = retain(seg.batches)
 	}
-	return b.kept.list[i], retain(b.kept.list[i].batches), nil
+	return seg, batches, nil
 }
 
-func (b *Buffer) advance(start, rows int64) {
+// advance moves the cursor past the rows of a page that were taken, and frees what is not needed any more.
+func (b *Buffer) advance(pageStart, rows int64) {
 	b.mu.Lock()
-	defer b.unlock()
-	b.pageStart, b.cursor = start, start+rows
-	for _, seg := range b.kept.list[b.kept.index(start):b.kept.index(b.cursor)] {
+	defer b.unlockAndDeleteFiles()
+	b.pageStart = pageStart
+	b.cursor = pageStart + rows
+	fullyRead := b.kept.list[b.kept.index(pageStart):b.kept.index(b.cursor)]
+	for _, seg := range fullyRead {
 		if seg.file != nil {
 			b.kept.unload(seg)
 		}

@@ -13,25 +13,27 @@ import (
 )
 
 const (
-	// How far a buffer reads ahead of its client. It can exceed that by one batch.
+	// The windows are how many bytes a buffer reads ahead of its client. It can exceed them by one batch.
 	boundedWindow = 4 << 20
 	streamWindow  = 1 << 20
 	// columnOverhead makes a queue of one-row batches count for about what it occupies.
 	columnOverhead = 512
-	stallTime      = time.Second
+	// stallTime is how long Fill waits for the client before it calls Options.Stalled.
+	stallTime = time.Second
 	// capProbeTime is how long a result that has reached its cap gets to show that it ended there anyway.
 	capProbeTime = 100 * time.Millisecond
 )
 
-// Source is the Next method of an engine.Result.
-type Source func(ctx context.Context) (engine.Batch, error)
+// source is the Next method of an engine.Result.
+type source = func(ctx context.Context) (engine.Batch, error)
 
-// Fill pulls from next whenever the buffer has room, until the result ends, fails or reaches its cap.
-// It returns the failure, which fetches see after the rows before it.
-func (b *Buffer) Fill(ctx context.Context, next Source) error {
+// Fill pulls batches from next whenever the buffer has room, until the result ends, fails or reaches its cap.
+// next works as [engine.Result.Next] does, and the buffer releases the batches that it returns.
+// Fill returns the failure, which fetches see after the rows before it. Call it once.
+func (b *Buffer) Fill(ctx context.Context, next func(context.Context) (engine.Batch, error)) error {
 	failure := b.pull(ctx, next)
 	if failure == nil {
-		failure = b.spool(1)
+		failure = b.spoolAtLeast(1)
 	}
 	if failure != nil && ctx.Err() != nil {
 		failure = context.Cause(ctx)
@@ -39,21 +41,24 @@ func (b *Buffer) Fill(ctx context.Context, next Source) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !b.aborted {
-		b.failure, b.complete = failure, failure == nil
+		b.failure = failure
+		b.complete = failure == nil
 		b.wakeWaiters()
 	}
 	return failure
 }
 
-func (b *Buffer) pull(ctx context.Context, next Source) error {
-	for pulled := int64(0); ; {
+func (b *Buffer) pull(ctx context.Context, next source) error {
+	var pulled int64
+	for {
 		if err := b.waitForRoom(ctx); err != nil {
 			return err
 		}
 		batch, err := next(ctx)
 		if eof.Is(err) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		rows, err := b.visibleRows(batch)
@@ -66,21 +71,30 @@ func (b *Buffer) pull(ctx context.Context, next Source) error {
 			return nil
 		}
 		b.push(rows)
-		if err := b.spool(boundedWindow); err != nil {
+		if err := b.spoolAtLeast(boundedWindow); err != nil {
 			return err
 		}
 	}
 }
 
-func (b *Buffer) pushLast(ctx context.Context, rows arrow.RecordBatch, surplus int64, next Source) {
+// pushLast takes over the batch that reaches the row cap, less its surplus rows, and logs it if the cap cut the result.
+func (b *Buffer) pushLast(ctx context.Context, rows arrow.RecordBatch, surplus int64, next source) {
 	b.push(rows.NewSlice(0, rows.NumRows()-surplus))
 	rows.Release()
-	if surplus > 0 || b.info.Unbounded || !endsNow(ctx, next) {
+	if b.options.Log == nil {
+		return
+	}
+	wasCut := surplus > 0 || b.info.Unbounded
+	if !wasCut {
+		wasCut = !probeForEnd(ctx, next)
+	}
+	if wasCut {
 		b.options.Log(fmt.Sprintf("The result was cut at %d rows by tailgate.result.max_rows.", b.options.RowCap))
 	}
 }
 
-func endsNow(ctx context.Context, next Source) bool {
+// probeForEnd pulls once more, briefly, and reports whether that gave the end of the result.
+func probeForEnd(ctx context.Context, next source) bool {
 	ctx, cancel := context.WithTimeout(ctx, capProbeTime)
 	defer cancel()
 	batch, err := next(ctx)
@@ -90,42 +104,63 @@ func endsNow(ctx context.Context, next Source) bool {
 	return eof.Is(err)
 }
 
-// waitForRoom counts the rows on disk too, or a client that has stalled would fill it.
+// waitForRoom waits until the buffer may take another batch: until the client has fetched enough, and until a flush
+// for full memory has ended.
 func (b *Buffer) waitForRoom(ctx context.Context) error {
-	window := int64(boundedWindow)
-	if b.info.Unbounded {
-		window = streamWindow
-	}
 	var stalled <-chan time.Time
 	for ctx.Err() == nil {
 		b.mu.Lock()
-		aborted, cause, changed, unread, memory := b.aborted, b.failure, b.changed, b.kept.bytesFrom(b.cursor), b.kept.memory
+		aborted, cause := b.aborted, b.failure
+		changed := b.changed
+		// The rows on disk count too, or a client that has stalled would fill the disk.
+		unread := b.kept.bytesFrom(b.cursor)
+		inMemory := b.kept.memory
 		b.mu.Unlock()
-		flushEnded := b.options.Budget.flushInProgress()
-		switch {
-		case aborted:
+		if aborted {
 			return cause
-		case unread >= window && !b.options.Spool:
-			if flushEnded = nil; stalled == nil && b.options.Stalled != nil {
+		}
+
+		var flushEnded <-chan struct{}
+		if unread >= b.window() && !b.options.Spool {
+			if stalled == nil && b.options.Stalled != nil {
 				stalled = time.After(stallTime)
 			}
-		// A client that waits, or one that has just come, is not held up by the flush of others.
-		case flushEnded == nil || unread == 0 || memory < MinimumBuffer:
-			return nil
+		} else {
+			flushEnded = b.options.Budget.flushInProgress()
+			// A client that waits, or one that has just come, is not held up by the flush of others.
+			if flushEnded == nil || unread == 0 || inMemory < MinimumBuffer {
+				return nil
+			}
 		}
+
 		select {
 		case <-changed:
 		case <-flushEnded:
 		case <-stalled:
-			if stalled = nil; b.options.Stalled() {
-				b.options.Stalled = nil
-			}
+			stalled = nil
+			b.reportStall()
 		case <-ctx.Done():
 		}
 	}
 	return ctx.Err()
 }
 
+func (b *Buffer) window() int64 {
+	if b.info.Unbounded {
+		return streamWindow
+	}
+	return boundedWindow
+}
+
+// reportStall calls Options.Stalled, and forgets it once it has dealt with the stall.
+func (b *Buffer) reportStall() {
+	handled := b.options.Stalled()
+	if handled {
+		b.options.Stalled = nil
+	}
+}
+
+// push takes over a batch and offers it to fetches.
 func (b *Buffer) push(rows arrow.RecordBatch) {
 	bytes := util.TotalRecordSize(rows) + columnOverhead*max(rows.NumCols(), 1)
 	b.mu.Lock()
@@ -139,17 +174,19 @@ func (b *Buffer) push(rows arrow.RecordBatch) {
 	b.wakeWaiters()
 }
 
-// spool writes the rows that have come since it last did, once they are at least so many bytes.
-func (b *Buffer) spool(atLeast int64) error {
+// spoolAtLeast writes a spool's new rows to disk, if there are at least so many bytes of them.
+func (b *Buffer) spoolAtLeast(bytes int64) error {
 	if !b.options.Spool {
 		return nil
 	}
+	from := b.firstUnspooled
 	b.mu.Lock()
-	from, to, pending := b.spooled, b.kept.rows, b.kept.bytesFrom(b.spooled)
+	end := b.kept.totalRows
+	pending := b.kept.bytesFrom(from)
 	b.mu.Unlock()
-	if pending < atLeast {
+	if pending < bytes {
 		return nil
 	}
-	b.spooled = to
-	return b.flush(from, spooling)
+	b.firstUnspooled = end
+	return b.flush(from, forSpool)
 }

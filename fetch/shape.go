@@ -10,6 +10,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 )
 
+// visibleSchema returns the columns that clients see. A changelog has an op column before its own.
 func visibleSchema(info engine.ResultInfo) *arrow.Schema {
 	if !info.Changelog {
 		return info.Schema
@@ -32,8 +33,9 @@ func (b *Buffer) visibleRows(batch engine.Batch) (arrow.RecordBatch, error) {
 		return nil, engine.Errorf(engine.Internal, "The engine returned rows that do not match the result's schema")
 	}
 	if b.info.Changelog {
-		if int64(len(batch.Changes)) != batch.Rows.NumRows() {
-			return nil, engine.Errorf(engine.Internal, "The engine returned %d changes for %d rows", len(batch.Changes), batch.Rows.NumRows())
+		changes, rows := int64(len(batch.Changes)), batch.Rows.NumRows()
+		if changes != rows {
+			return nil, engine.Errorf(engine.Internal, "The engine returned %d changes for %d rows", changes, rows)
 		}
 		op := opColumn(batch.Changes)
 		defer op.Release()

@@ -1,124 +1,160 @@
 package fetch
 
 import (
-	"time"
+	"errors"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/flow/spill"
+	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 )
 
-func (b *Buffer) holding() holding {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	h := holding{buffer: b, bytes: b.kept.memory}
-	if b.fetches == 0 {
-		h.idle = time.Since(b.usedAt)
-	}
-	return h
-}
+// flushReason is why rows go to disk. It decides how much of the disk they may claim.
+type flushReason uint8
 
-// giveUpMemory leaves only a batch that a fetch is taking right now. If the disk fails, rows that nobody has had fail the result.
+const (
+	// forMemory is for rows that must leave memory. Only they may take the last quarter of the disk,
+	// so that spools cannot fail the results of others.
+	forMemory flushReason = iota
+	// forSpool is for the rows of a result with Options.Spool.
+	forSpool
+	// forIdleness is the only reason for which other buffers do not lose the rows that they keep for rewinding.
+	forIdleness
+)
+
+// giveUpMemory frees all of the buffer's memory, except for a batch that a fetch is taking right now.
+// If the disk fails, rows that nobody has had fail the result.
 func (b *Buffer) giveUpMemory() {
-	b.mu.Lock()
-	keepsUp := b.fetches > 0 && !b.options.Spool && b.kept.index(b.cursor) >= len(b.kept.list)-1
-	b.mu.Unlock()
-	if keepsUp {
+	if b.clientKeepsUp() {
 		b.dropFetchedRows()
-	} else if err := b.flush(0, memoryIsFull); err != nil && !b.dropFetchedRows() {
+		return
+	}
+	err := b.flush(0, forMemory)
+	if err == nil {
+		return
+	}
+	memoryLeft := b.dropFetchedRows()
+	if memoryLeft > 0 {
 		b.fail(err)
 	}
 }
 
-// dropFetchedRows gives up rewinding, except in a spool.
-func (b *Buffer) dropFetchedRows() (memoryFreed bool) {
+// clientKeepsUp reports whether a fetch is taking the newest batch, or waiting for the next.
+func (b *Buffer) clientKeepsUp() bool {
 	b.mu.Lock()
-	defer b.unlock()
+	defer b.mu.Unlock()
+	atNewestBatch := b.kept.index(b.cursor) >= len(b.kept.list)-1
+	return b.activeFetches > 0 && atNewestBatch && !b.options.Spool
+}
+
+// dropFetchedRows drops the rows that are kept only for rewinding, except in a spool.
+// It returns the size of the rows that are still in memory.
+func (b *Buffer) dropFetchedRows() (memoryLeft int64) {
+	b.mu.Lock()
+	defer b.unlockAndDeleteFiles()
 	if !b.options.Spool {
 		b.kept.trim(b.cursor, 0)
 	}
-	return b.kept.memory == 0
+	return b.kept.memory
 }
 
-// reason is why rows go to disk.
-type reason uint8
-
-const (
-	memoryIsFull reason = iota
-	spooling
-	// idling is the only one for which others do not lose their rows to rewind to.
-	idling
-)
-
-// flush moves the rows that are in memory now, from one on, to disk. Fetches go on meanwhile.
-func (b *Buffer) flush(row int64, why reason) error {
-	b.flushing <- struct{}{}
-	defer func() { <-b.flushing }()
+// flush moves the rows that are in memory when it starts, from one row on, to disk. Fetches go on meanwhile.
+func (b *Buffer) flush(row int64, reason flushReason) error {
+	b.flushLock <- struct{}{}
+	defer func() { <-b.flushLock }()
 	b.mu.Lock()
-	last := b.kept.rows
+	end := b.kept.totalRows
 	b.mu.Unlock()
-	for row < last {
+	for row < end {
 		b.mu.Lock()
 		run := b.kept.nextRun(row)
 		b.mu.Unlock()
 		if run == nil {
 			break
 		}
-		pieces := run.split()
-		if err := b.write(pieces, why); err != nil {
+		pieces := splitRun(run)
+		if err := b.writePieces(pieces, reason); err != nil {
 			return err
 		}
 		row = run.end
 		b.mu.Lock()
 		b.kept.replace(pieces)
-		b.unlock()
+		b.unlockAndDeleteFiles()
 	}
 	return nil
 }
 
-// write gives every piece a file, or none. It releases their batches.
-func (b *Buffer) write(pieces []*segment, why reason) (err error) {
-	budget := b.options.Budget
-	for _, piece := range pieces {
-		if err == nil {
-			piece.file, err = budget.disk.write(b.schema, piece.batches, why != memoryIsFull)
-			if err != nil && why != idling {
-				budget.dropFetchedRows()
-				piece.file, err = budget.disk.write(b.schema, piece.batches, why != memoryIsFull)
+// writePieces gives every piece a file, or none of them. Either way it releases their batches.
+func (b *Buffer) writePieces(pieces []*segment, reason flushReason) error {
+	defer func() {
+		for _, piece := range pieces {
+			release(piece.batches)
+			piece.batches = nil
+		}
+	}()
+	for i, piece := range pieces {
+		file, err := b.writeFile(piece.batches, reason)
+		if err != nil {
+			for _, written := range pieces[:i] {
+				written.file.Remove()
 			}
+			return err
 		}
-		release(piece.batches)
-		piece.batches = nil
+		piece.file = file
 	}
-	for _, piece := range pieces {
-		if err != nil && piece.file != nil {
-			piece.file.remove()
-		}
-	}
-	return err
+	return nil
 }
 
-// load needs the turn. It returns references of the caller's own, since a flush may unload the segment again at once.
-func (b *Buffer) load(seg *segment) ([]arrow.RecordBatch, error) {
-	batches, err := seg.file.read()
+// writeFile writes one spill file, within the share of the disk that the reason allows.
+func (b *Buffer) writeFile(batches []arrow.RecordBatch, reason flushReason) (*spill.File, error) {
+	const cannotWrite = "The result cannot be written to disk: "
+	block, err := spill.Encode(b.schema, batches...)
 	if err != nil {
-		return nil, err
+		return nil, engine.Errorf(engine.Internal, cannotWrite+"%w", err)
+	}
+	budget := b.options.Budget
+	limit, share := budget.limits.Disk, "all"
+	if reason != forMemory {
+		limit, share = budget.limits.Disk/4*3, "the three quarters that spools may take"
+	}
+	file, err := budget.disk.Write(block, limit)
+	if err != nil && reason != forIdleness {
+		budget.makeRoomOnDisk()
+		file, err = budget.disk.Write(block, limit)
+	}
+	if errors.Is(err, spill.ErrLimit) {
+		return nil, engine.Errorf(engine.Exhausted, cannotWrite+"spill files fill %s of fetch.disk, which is %s",
+			share, bytesize.Bytes(budget.limits.Disk))
+	}
+	if err != nil {
+		return nil, engine.Errorf(engine.Exhausted, cannotWrite+"%w", err)
+	}
+	return file, nil
+}
+
+// load reads a segment back into memory. The caller holds deliverMu, and releases the batches: they are references
+// of its own, since a flush may unload the segment again at once.
+func (b *Buffer) load(seg *segment) ([]arrow.RecordBatch, error) {
+	batches, err := seg.file.Read()
+	if err != nil {
+		return nil, &engine.Error{
+			Class:    engine.Unavailable,
+			SQLState: "58030",
+			Message:  "The result cannot be read back from disk: " + err.Error(),
+			Cause:    err,
+		}
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if seg.first >= b.kept.firstKept() {
+	if stillKept := seg.first >= b.kept.firstRow(); stillKept {
 		seg.batches = retain(batches)
 		b.kept.charge(seg.bytes)
 	}
 	return batches, nil
 }
 
-func retain(batches []arrow.RecordBatch) []arrow.RecordBatch {
-	for _, batch := range batches {
-		batch.Retain()
-	}
-	return batches
-}
-
-// fail ends a result whose rows can no longer all be delivered.
+// fail ends a result whose rows cannot all be delivered any more.
 func (b *Buffer) fail(cause error) {
 	b.Abort(cause)
 	if b.options.Failed != nil {

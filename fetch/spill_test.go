@@ -18,12 +18,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/flow/spill"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 const mebibyte = 1 << 20
 
-func (f *fixture) inMemory() int64 { return f.holding().bytes / mebibyte }
+func (f *fixture) inMemory() int64 { return f.asCandidate().memory / mebibyte }
 
 func (f *fixture) expectCount(from, to int) {
 	f.t.Helper()
@@ -37,7 +38,7 @@ func TestAFullBudgetFlushesTheLargestUntilBelowHalf(t *testing.T) {
 		options := Options{Budget: newBudget(t, Limits{Memory: 9 * mebibyte})}
 		small, large, medium := fill(t, "wide:1", options), fill(t, "wide:1 wide:1 wide:1 wide:1", options), fill(t, "wide:2", options)
 		time.Sleep(activeTime)
-		_, written := options.Budget.Spilled()
+		written := options.Budget.Usage().DiskWritten
 		testkit.Equal(t, written, 0)
 		last := fill(t, "wide:1 wide:1", options)
 		testkit.Equal(t, []int64{small.inMemory(), medium.inMemory(), large.inMemory(), last.inMemory()}, []int64{1, 0, 0, 2})
@@ -73,7 +74,7 @@ func TestAClientThatKeepsUpNeverTouchesTheDisk(t *testing.T) {
 		for n := 1; n < 20; n++ {
 			f.expect(1, strconv.Itoa(n), time.Hour)
 		}
-		_, written := budget.Spilled()
+		written := budget.Usage().DiskWritten
 		testkit.Equal(t, written, 0)
 		testkit.Equal(t, f.inMemory() <= 3, true)
 	})
@@ -83,13 +84,13 @@ func TestProducersStallDuringAFlushAndWakeWhenItFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget := newBudget(t, Limits{Memory: 5 * mebibyte, Disk: 1})
 		large := fill(t, "wide:3 stall", Options{Budget: budget})
-		large.flushing <- struct{}{}
+		large.flushLock <- struct{}{}
 		time.Sleep(activeTime)
 		other := fill(t, "wide:2 wide:1 stall", Options{Budget: budget})
 		testkit.Equal(t, other.engine.Batches.Load(), 1)
 		fill(t, "rows:1 rows:1", Options{Budget: budget}).expect(2, "1,2", 0)
 
-		<-large.flushing
+		<-large.flushLock
 		synctest.Wait()
 		_, err := large.fetch(1)
 		testkit.Fails(t, err, "fetch.disk")
@@ -132,7 +133,7 @@ func TestASpoolDrainsWithoutItsClientAndCanBeReadAgain(t *testing.T) {
 	withBuffer(t, "wide:1 repeat", Options{Spool: true, RowCap: 30}, func(t *testing.T, f *fixture) {
 		time.Sleep(capProbeTime)
 		synctest.Wait()
-		testkit.Equal(t, []any{f.filled.Load(), f.holding().bytes}, []any{true, int64(0)})
+		testkit.Equal(t, []any{f.filled.Load(), f.asCandidate().memory}, []any{true, int64(0)})
 		f.expectCount(1, 30)
 		f.direction = First
 		f.expect(2, "1,2", 0)
@@ -144,17 +145,17 @@ func TestASpoolThatFillsItsQuotaFailsAfterItsRows(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := fill(t, "wide:1 repeat", Options{Budget: newBudget(t, Limits{Disk: 13 * mebibyte}), Spool: true})
 		// Its last rows are still in memory, and may take the last quarter.
-		testkit.Must(t, f.flush(0, memoryIsFull))
+		testkit.Must(t, f.flush(0, forMemory))
 		f.expectCount(1, 12)
 		_, err := f.fetch(1)
 		testkit.Fails(t, err, "three quarters", "fetch.disk, which is 13MiB")
-		testkit.Equal(t, f.IsDrained(), true)
+		testkit.Equal(t, f.Status().Drained, true)
 	})
 }
 
 func TestALargeBatchIsReadBackAPageAtATime(t *testing.T) {
 	withBuffer(t, "wide:40", Options{Spool: true}, func(t *testing.T, f *fixture) {
-		onDisk, _ := f.options.Budget.Spilled()
+		onDisk := f.options.Budget.Usage().Disk
 		testkit.Equal(t, []int64{int64(len(spillFiles(t, f.options.Budget))), onDisk / mebibyte}, []int64{40, 40})
 		for range 20 {
 			testkit.Must(t, f.Fetch(t.Context(), Request{MaxRows: 1000}, func(Page) (int, error) { return 1, nil }))
@@ -212,7 +213,7 @@ func TestADiskThatCannotBeWrittenFailsTheResultWithTheCause(t *testing.T) {
 
 func TestLeftoversAreSwept(t *testing.T) {
 	directory := t.TempDir()
-	for _, name := range []string{"7" + spillExtension, "lost+found"} {
+	for _, name := range []string{"7" + spill.Extension, "lost+found"} {
 		testkit.Must(t, os.WriteFile(filepath.Join(directory, name), nil, 0o600))
 	}
 	testkit.Equal(t, len(spillFiles(t, newBudget(t, Limits{Directory: directory}))), 0)
@@ -233,7 +234,7 @@ func TestRandomSchedulesDeliverTheRightRowsAndFreeEveryByte(t *testing.T) {
 			results.Wait()
 			synctest.Wait()
 			allocator.AssertSize(t, 0)
-			_, written := budget.Spilled()
+			written := budget.Usage().DiskWritten
 			spilled += written
 		})
 	}

@@ -99,11 +99,11 @@ func (m *metrics) overview() adminapi.Overview {
 	stats := s.sessions.Stats()
 	overview := adminapi.Overview{
 		Time: time.Now().UTC(), Started: m.started.UTC(), Sessions: stats.Sessions, Queued: stats.Queued,
-		BufferBytes: s.budget.Used(), BudgetBytes: int64(s.options.Config.Fetch.Memory),
+		BufferBytes: s.budget.Usage().Memory, BudgetBytes: int64(s.options.Config.Fetch.Memory),
 		Operations: m.operations.Load(), Failures: m.failures.Load(), Rows: m.fetchedRows.Load(),
 		FirstRows: m.firstRowCount.Load(), FirstRowSeconds: time.Duration(m.firstRowTime.Load()).Seconds(),
 	}
-	overview.SpillBytes, _ = s.budget.Spilled()
+	overview.SpillBytes = s.budget.Usage().Disk
 	for _, o := range s.sessions.Operations(session.Viewer{Admin: true}) {
 		if _, state := o.Phase(); state == adminapi.Running {
 			overview.Running++

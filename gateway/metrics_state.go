@@ -91,10 +91,10 @@ func (c stateCollector) collectWork(out scrape) {
 
 func (c stateCollector) collectMemory(out scrape) {
 	limits := c.options.Config.Fetch
-	now, ever := c.budget.Spilled()
-	out.gauge("tailgate_result_buffer_bytes", "Size of the rows and logs in memory.", c.budget.Used())
+	usage := c.budget.Usage()
+	out.gauge("tailgate_result_buffer_bytes", "Size of the rows and logs in memory.", usage.Memory)
 	out.gauge("tailgate_result_buffer_limit_bytes", "The setting fetch.memory.", int64(limits.Memory))
-	out.gauge("tailgate_spill_bytes", "Size of the spill files.", now)
+	out.gauge("tailgate_spill_bytes", "Size of the spill files.", usage.Disk)
 	out.gauge("tailgate_spill_limit_bytes", "The setting fetch.disk.", int64(limits.Disk))
-	out.counter("tailgate_spilled_bytes_total", "Bytes written to spill files.", ever)
+	out.counter("tailgate_spilled_bytes_total", "Bytes written to spill files.", usage.DiskWritten)
 }

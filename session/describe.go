@@ -43,7 +43,7 @@ func (o *Operation) Describe() adminapi.Operation {
 	defer o.mu.Unlock()
 	described.QueuePlace, described.Seconds = o.queuePlace, rounded(cmp.Or(o.ended, time.Now()).Sub(o.started).Seconds())
 	if o.buffer != nil {
-		described.BufferedBytes = o.buffer.Bytes()
+		described.BufferedBytes = o.buffer.Status().Bytes
 	}
 	if err := cmp.Or(o.status.Err, o.failure); err != nil {
 		described.Error = err.Error()

@@ -78,12 +78,12 @@ func (o *Operation) needs(engineName string, r role) (needs []admission.Need) {
 	}
 	if r&asStream != 0 {
 		add("streams", limits.User.Streams, limits.Engines[engineName].Streams, limits.Server.Streams)
-		needs = append(needs, admission.Need{Resource: streamMemory, Units: fetch.MinimumBuffer, Limit: m.options().Budget.Reservable() / 4 * 3})
+		needs = append(needs, admission.Need{Resource: streamMemory, Units: fetch.MinimumBuffer, Limit: m.options().Budget.Usage().Reservable / 4 * 3})
 	}
 	if r&asQuery != 0 {
 		add("queries", limits.User.Queries, limits.Engines[engineName].Queries, limits.Server.Queries)
 	}
-	return append(needs, admission.Need{Resource: bufferMemory, Units: fetch.MinimumBuffer, Limit: m.options().Budget.Reservable()})
+	return append(needs, admission.Need{Resource: bufferMemory, Units: fetch.MinimumBuffer, Limit: m.options().Budget.Usage().Reservable})
 }
 
 func (o *Operation) reserve(j job, r role) error {
@@ -157,7 +157,7 @@ func (s *Session) isFull() bool {
 func (o *Operation) isSpent() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.status.State != Running && o.ctx.Err() != nil && (o.buffer == nil || o.buffer.IsDrained())
+	return o.status.State != Running && o.ctx.Err() != nil && (o.buffer == nil || o.buffer.Status().Drained)
 }
 
 func settingsSize(values map[string]string) (size int) {

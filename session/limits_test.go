@@ -122,13 +122,19 @@ func TestAFullSessionClosesOnlyOperationsThatAreSpent(t *testing.T) {
 	})
 }
 
+// The bounds of a fetch.Log.
+const (
+	maxLogLines     = 256
+	maxLogLineBytes = 2 << 10
+)
+
 func TestLogsCountAgainstTheBudget(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
 		var last *Operation
 		for range 50 {
 			last = f.run(strings.Repeat("log:"+strings.Repeat("x", maxLogLineBytes)+" ", maxLogLines) + "log:end | update:0")
 		}
-		used := f.manager.options().Budget.Used()
+		used := f.manager.options().Budget.Usage().Memory
 		testkit.Equal(t, used > 15<<20 && used < 17<<20, true)
 		lines := last.Log(1000, false)
 		testkit.Equal(t, []string{lines[0], lines[len(lines)-1]}, []string{"(255 earlier lines were dropped)", "end"})
@@ -137,7 +143,7 @@ func TestLogsCountAgainstTheBudget(t *testing.T) {
 
 func TestStreamsLeaveQueriesTheirMinimumBuffers(t *testing.T) {
 	withLimits(t, Limits{Queue: 1000}, func(t *testing.T, f *fixture) {
-		for range f.manager.options().Budget.Reservable() / fetch.MinimumBuffer {
+		for range f.manager.options().Budget.Usage().Reservable / fetch.MinimumBuffer {
 			f.run("SELECT endless stall")
 		}
 		testkit.Equal(t, f.manager.Stats().Queued, 128)

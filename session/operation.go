@@ -71,7 +71,7 @@ func newOperation(s *Session, client *Client, j job) *Operation {
 		engine:       j.settings.engine,
 		started:      now,
 	}
-	o.id, o.log.budget, o.log.secrets = o.handle.String(), s.manager.options().Budget, &s.secrets
+	o.id, o.log.lines, o.log.secrets = o.handle.String(), fetch.NewLog(s.manager.options().Budget), &s.secrets
 	o.ctx, o.cancel = context.WithCancelCause(s.ctx)
 	o.idle.expire = func() { o.end(errOperationExpired) }
 	o.idle.setTimeout(s.lifetime.operationIdle)
@@ -188,7 +188,7 @@ func (o *Operation) Fetch(ctx context.Context, client *Client, request fetch.Req
 		return err
 	}
 	err = buffer.Fetch(ctx, request, deliver)
-	if failure := buffer.ReachedFailure(); failure != nil && errors.Is(err, failure) {
+	if failure := buffer.Status().Err; failure != nil && errors.Is(err, failure) {
 		// Not sooner: Hive JDBC polls the status between rows, and would drop the ones before the error.
 		o.fail(failure)
 	}

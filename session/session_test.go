@@ -43,7 +43,7 @@ func withLimits(t *testing.T, limits Limits, test func(*testing.T, *fixture)) {
 			testkit.Must(t, f.manager.Close(context.Background()))
 			budget.Close()
 			testkit.Equal(t, f.manager.Stats(), Stats{})
-			testkit.Equal(t, []int64{f.local.Sessions.Load(), f.local.Results.Load(), f.remote.Sessions.Load(), budget.Used()}, []int64{0, 0, 0, 0})
+			testkit.Equal(t, []int64{f.local.Sessions.Load(), f.local.Results.Load(), f.remote.Sessions.Load(), budget.Usage().Memory}, []int64{0, 0, 0, 0})
 		})
 		f.client = f.manager.Connect("test")
 		testkit.Must(t, f.open(nil))
