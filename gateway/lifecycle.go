@@ -39,5 +39,5 @@ const replyPatience = time.Second
 func (s *Server) awaitReplies(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, replyPatience)
 	defer cancel()
-	await.Until(ctx, 5*time.Millisecond, func() bool { return s.answering.Load() == 0 })
+	await.Until(ctx, 5*time.Millisecond, func() bool { return s.hs2.CallsInProgress()+s.admin.CallsInProgress() == 0 })
 }

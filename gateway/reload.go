@@ -25,12 +25,11 @@ func (s *Server) Reload(ctx context.Context, load func() (*config.Config, error)
 	event := audit.Event{Kind: audit.Control, Call: "reload", Outcome: audit.OK}
 	if err != nil {
 		event.Outcome, event.Reason = audit.Failed, err.Error()
-		s.metrics.reloadOK.Set(0)
 		s.logger.Error("the configuration was not reloaded, and the old one stays", "error", err)
 	} else {
-		s.metrics.reloadOK.Set(1)
 		s.logger.Info("configuration reloaded")
 	}
+	s.metrics.Reloaded(err == nil)
 	s.audit.Record(event)
 	return err
 }
@@ -73,7 +72,7 @@ func (s *Server) reload(ctx context.Context, wanted *config.Config) error {
 	next.gate.Succeed(old.gate)
 	s.current.Store(next)
 	s.sessions.Reconfigure(s.sessionOptions(next))
-	s.health.forget()
+	s.health.Invalidate()
 	if kept != nil {
 		s.logger.Warn("some changes need a restart", "keys", kept)
 	}

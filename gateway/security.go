@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,15 +10,10 @@ import (
 
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/gateway/auth"
 	"github.com/tailgate-sql/tailgate/gateway/internal/login"
 	"github.com/tailgate-sql/tailgate/internal/security/access"
-	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/settings/hostport"
 )
-
-// The interfaces, as audit events name them.
-const viaSASL, viaNoSASL, viaHTTP, viaAdmin = "sasl", "nosasl", "http", "admin"
 
 // settings are a configuration, and what it puts between a socket and a session. A reload replaces them whole.
 type settings struct {
@@ -64,59 +58,6 @@ func (s *Server) warnOfWeakSecurity(c *config.Config) {
 	if !s.gate().IsOn() && (c.Access.Rules != nil || len(c.Admin.Users)+len(c.Admin.Groups) > 0) {
 		s.logger.Warn("no login is checked, so the access rules and the admins go by the names that clients claim")
 	}
-}
-
-// peer is the other end of a socket.
-type peer struct {
-	address   string
-	encrypted bool
-	// certificate has been verified, or is nil.
-	certificate *x509.Certificate
-}
-
-func peerOf(address string, state *tls.ConnectionState) peer {
-	p := peer{address: address, encrypted: state != nil}
-	if state != nil && len(state.VerifiedChains) > 0 {
-		p.certificate = state.VerifiedChains[0][0]
-	}
-	return p
-}
-
-func (p peer) credentials(user, password string) auth.Credentials {
-	return auth.Credentials{User: user, Password: password, Certificate: p.certificate, Address: p.address}
-}
-
-// checkChannel comes before any login, and also where there is none.
-func (s *Server) checkChannel(p peer, via string) (err error) {
-	switch {
-	case s.tls != nil && !p.encrypted && !s.options.Config.TLS.AllowPlaintext:
-		err = errors.New("This server takes only TLS; in a JDBC URL that is ;ssl=true")
-	case s.options.Config.TLS.DemandsCertificate() && p.certificate == nil:
-		err = errors.New("This server needs a client certificate from an authority that it trusts")
-	default:
-		return nil
-	}
-	s.audit.Record(audit.Event{Kind: audit.Login, Outcome: audit.Refused, Client: p.address, Interface: via, Reason: err.Error()})
-	return err
-}
-
-// logIn is for a binary connection. Where names are taken on trust, the identity's may be empty.
-func (s *Server) logIn(ctx context.Context, p peer, via, user, password string) (auth.Identity, error) {
-	identity, err := auth.Identity{User: user}, s.checkChannel(p, via)
-	if err == nil && s.gate().IsOn() {
-		identity, err = s.gate().Admit(ctx, via, p.credentials(user, password))
-	}
-	if err != nil {
-		return auth.Identity{}, &engine.Error{Class: engine.Denied, SQLState: loginRefused, Message: err.Error()}
-	}
-	return identity, nil
-}
-
-const loginRefused = "28000"
-
-func isRefusedLogin(err error) bool {
-	failure, known := errors.AsType[*engine.Error](err)
-	return known && failure.SQLState == loginRefused
 }
 
 // lookUp finds the user whom another acts for.

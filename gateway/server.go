@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	_ "embed" // For the description of the REST API.
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
-	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,14 +20,20 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/fetch"
 	"github.com/tailgate-sql/tailgate/gateway/auth"
+	"github.com/tailgate-sql/tailgate/gateway/internal/admin"
+	"github.com/tailgate-sql/tailgate/gateway/internal/authn"
 	"github.com/tailgate-sql/tailgate/gateway/internal/discovery"
+	"github.com/tailgate-sql/tailgate/gateway/internal/health"
+	"github.com/tailgate-sql/tailgate/gateway/internal/hs2"
+	"github.com/tailgate-sql/tailgate/gateway/internal/metrics"
 	"github.com/tailgate-sql/tailgate/internal/datadir"
-	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/security/access"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/session"
 )
 
-const acceptRetryDelay = 50 * time.Millisecond
+//go:embed openapi.yaml
+var openAPI []byte
 
 // A host that vanishes sends no FIN; these probes find it in about half a minute.
 var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 3}
@@ -55,27 +63,24 @@ type Server struct {
 	logger   *slog.Logger
 	audit    *audit.Log
 	engines  map[string]session.Engine
-	health   healthCache
+	health   *health.Cache
 	sessions *session.Manager
 	budget   *fetch.Budget
-	metrics  *metrics
-	cookies  cookieSigner
-	// answering counts the calls in progress.
-	answering atomic.Int64
-	stopping  atomic.Bool
+	metrics  *metrics.Metrics
+	stopping atomic.Bool
 
 	listener, adminListener net.Listener
-	admin                   *http.Server
+	hs2                     *hs2.Server
+	admin                   *admin.Server
 	releaseDataDir          func() error
 	// registration is nil without ZooKeeper.
 	registration *discovery.Registration
 
 	// ctx ends when Close begins, and with it every connection.
-	ctx        context.Context
-	stop       context.CancelFunc
-	goroutines sync.WaitGroup
-	closeOnce  sync.Once
-	closeErr   error
+	ctx       context.Context
+	stop      context.CancelFunc
+	closeOnce sync.Once
+	closeErr  error
 }
 
 // Check validates the configuration, the engines' parts included, without opening anything.
@@ -102,27 +107,67 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{options: options, tls: guards.tls, logger: cmp.Or(options.Logger, slog.Default()), engines: map[string]session.Engine{}, cookies: newCookieSigner()}
+	s := &Server{options: options, tls: guards.tls, logger: cmp.Or(options.Logger, slog.Default()), engines: map[string]session.Engine{}}
 	s.current.Store(guards)
-	s.metrics = newMetrics(s)
+	s.metrics = metrics.New(slices.Collect(maps.Keys(options.Config.Engines)))
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	if err := s.open(ctx, options.Config, starters); err != nil {
 		return nil, errors.Join(err, s.Close(ctx))
 	}
 	s.warnOfWeakSecurity(options.Config)
-	s.goroutines.Go(s.acceptConnections)
+	logins := &authn.Checker{
+		Gate:               s.gate,
+		RequireTLS:         s.tls != nil && !options.Config.TLS.AllowPlaintext,
+		RequireCertificate: options.Config.TLS.DemandsCertificate(),
+		Audit:              s.audit,
+	}
+	s.hs2 = hs2.Start(s.ctx, s.listener, hs2.Options{
+		Config:   s.config,
+		Sessions: s.sessions,
+		Logins:   logins,
+		Metrics:  s.metrics,
+		Logger:   s.logger,
+		TLS:      s.tls,
+	})
 	s.registration, err = discovery.Start(discovery.Options{
 		Config: options.Config, Port: s.Addr().(*net.TCPAddr).Port, TLS: s.tls != nil, Login: s.gate().IsOn(), Logger: s.logger,
 	})
 	if err != nil {
 		return nil, errors.Join(err, s.Close(ctx))
 	}
-	s.goroutines.Go(func() {
-		if err := s.admin.Serve(s.adminListener); s.ctx.Err() == nil {
-			s.logger.Error("the admin port failed", "error", err)
-		}
-	})
+	s.startAdmin(logins)
 	return s, nil
+}
+
+func (s *Server) config() *config.Config { return s.current.Load().config }
+
+func (s *Server) startAdmin(logins *authn.Checker) {
+	state := metrics.State{
+		Config:   s.config,
+		Sessions: s.sessions,
+		Budget:   s.budget,
+		Audit:    s.audit,
+		Health:   s.health,
+		Stopping: s.stopping.Load,
+	}
+	if s.registration != nil {
+		state.Registered = s.registration.Registered
+	}
+	s.metrics.Watch(state)
+	s.admin = admin.Start(s.ctx, s.adminListener, admin.Options{
+		Config:   s.config,
+		Policy:   func() *access.Policy { return s.current.Load().policy },
+		Stopping: s.stopping.Load,
+		Sessions: s.sessions,
+		Engines:  s.engines,
+		Health:   s.health,
+		Logins:   logins,
+		Metrics:  s.metrics,
+		Audit:    s.audit,
+		Logger:   s.logger,
+		Exposed:  isExposed(s.config().Admin.Listen),
+		OpenAPI:  openAPI,
+	})
 }
 
 func (s *Server) open(ctx context.Context, c *config.Config, starters map[string]engine.Starter) (err error) {
@@ -143,7 +188,7 @@ func (s *Server) open(ctx context.Context, c *config.Config, starters map[string
 		return err
 	}
 	s.gate().Record = func(login audit.Event) {
-		s.metrics.logins.WithLabelValues(login.Outcome).Inc()
+		s.metrics.LoginChecked(login.Outcome)
 		s.audit.Record(login)
 	}
 	if err := s.startEngines(ctx, c, starters); err != nil {
@@ -156,7 +201,7 @@ func (s *Server) open(ctx context.Context, c *config.Config, starters map[string
 		return err
 	}
 	s.sessions = session.NewManager(s.sessionOptions(s.current.Load()))
-	s.admin = s.newAdminServer()
+	s.health = health.NewCache(s.ctx, s.engines)
 	return nil
 }
 
@@ -204,21 +249,6 @@ func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 // AdminAddr is where the metrics and health checks are served.
 func (s *Server) AdminAddr() net.Addr { return s.adminListener.Addr() }
 
-func (s *Server) acceptConnections() {
-	for {
-		socket, err := s.listener.Accept()
-		if err == nil {
-			s.goroutines.Go(func() { s.serveSocket(socket) })
-			continue
-		}
-		// Running out of file descriptors passes.
-		if await.Sleep(s.ctx, acceptRetryDelay) != nil {
-			return
-		}
-		s.logger.Warn("could not accept a connection", "error", err)
-	}
-}
-
 // Close leaves ZooKeeper, drops the connections, stops all work, and closes the engines. It is safe to repeat.
 // If ctx ends while an engine is still busy, the engines and the data directory stay open.
 func (s *Server) Close(ctx context.Context) error {
@@ -232,10 +262,7 @@ func (s *Server) shutDown(ctx context.Context) error {
 	s.stop()
 	defer s.audit.Close(ctx)
 	if s.admin != nil {
-		// Its handlers may be inside an engine, and end with s.ctx.
-		if err := s.admin.Shutdown(ctx); err != nil {
-			_ = s.admin.Close()
-		}
+		s.admin.Close(ctx)
 	}
 	for _, listener := range []net.Listener{s.listener, s.adminListener} {
 		if listener != nil {
@@ -247,7 +274,9 @@ func (s *Server) shutDown(ctx context.Context) error {
 			return fmt.Errorf("an engine did not stop its work: %w", err)
 		}
 	}
-	s.goroutines.Wait()
+	if s.hs2 != nil {
+		s.hs2.Wait()
+	}
 	if s.budget != nil {
 		s.budget.Close()
 	}

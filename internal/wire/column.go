@@ -3,13 +3,13 @@ package wire
 import (
 	"encoding/binary"
 	"math"
-	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	apache "github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/tailgate-sql/tailgate/internal/types/hivetype"
+	"github.com/tailgate-sql/tailgate/internal/types/valuetext"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
@@ -119,7 +119,7 @@ func putFixed(out []byte, values arrow.Array, count int) {
 		put64(out, values.Values()[:count])
 	case *array.Float32:
 		for i, v := range values.Values()[:count] {
-			binary.BigEndian.PutUint64(out[i*8:], math.Float64bits(widen(v)))
+			binary.BigEndian.PutUint64(out[i*8:], math.Float64bits(valuetext.WidenFloat(v)))
 		}
 	case *array.Float64:
 		for i, v := range values.Values()[:count] {
@@ -146,19 +146,12 @@ func put64[T uint32 | int64](out []byte, values []T) {
 	}
 }
 
-// widen goes through decimal text, so that the FLOAT 0.1 arrives as 0.1.
-func widen(v float32) float64 {
-	var text [32]byte
-	wide, _ := strconv.ParseFloat(string(strconv.AppendFloat(text[:0], float64(v), 'g', -1, 32)), 64)
-	return wide
-}
-
 func (e *columnEncoder) appendText(dst []byte, values arrow.Array, count, firstRow int) ([]byte, error) {
-	format, err := textFormatter(values)
+	format, err := valuetext.NewFormatter(values)
 	if err != nil {
 		return dst, err
 	}
-	isNull := nullTest(values)
+	isNull := valuetext.NullTest(values)
 	for i := range count {
 		start := len(dst)
 		dst = append(dst, 0, 0, 0, 0)
@@ -173,20 +166,4 @@ func (e *columnEncoder) appendText(dst []byte, values arrow.Array, count, firstR
 		binary.BigEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
 	}
 	return dst, nil
-}
-
-// nullTest also finds the NULLs that Arrow keeps outside the array's own bitmap. It is nil where there are none.
-func nullTest(values arrow.Array) func(i int) bool {
-	switch values := values.(type) {
-	case *array.Null:
-		return func(int) bool { return true }
-	case *array.Dictionary:
-		return func(i int) bool { return values.IsNull(i) || values.Dictionary().IsNull(values.GetValueIndex(i)) }
-	case array.Union:
-		return func(i int) bool { return values.Field(values.ChildID(i)).IsNull(memberIndex(values, i)) }
-	}
-	if values.NullN() == 0 {
-		return nil
-	}
-	return values.IsNull
 }

@@ -3,11 +3,10 @@ package wire
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	apache "github.com/apache/thrift/lib/go/thrift"
 
-	"github.com/tailgate-sql/tailgate/internal/types/floattext"
+	"github.com/tailgate-sql/tailgate/internal/types/valuetext"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
@@ -68,31 +67,7 @@ func withNulls[T any](values []T, nulls []byte) []any {
 }
 
 // CellText spells a decoded value for a person.
-func CellText(cell any) string {
-	switch cell := cell.(type) {
-	case nil:
-		return "NULL"
-	case string:
-		return cell
-	case []byte:
-		return fmt.Sprintf(`\x%x`, cell)
-	case float64:
-		return floattext.Format(cell)
-	default:
-		return fmt.Sprint(cell)
-	}
-}
-
-// Values returns the rows that Encode would send, as a client decodes them.
-func (s RowSet) Values() ([][]any, error) {
-	encoded, _, err := s.encode()
-	if err != nil {
-		return nil, err
-	}
-	defer encoded.release()
-	_, rows, err := decodeReply(encoded.bytes)
-	return rows, err
-}
+func CellText(cell any) string { return valuetext.Cell(cell) }
 
 func decodeReply(columnar []byte) (*tcli.TFetchResultsResp, [][]any, error) {
 	reply := tcli.NewTFetchResultsResp()

@@ -1,27 +1,10 @@
 package wire
 
 import (
-	"bufio"
 	"io"
-	"net"
 	"net/http"
 	"strconv"
 )
-
-// HTTPClientError is what Accept returns for a client that speaks HTTP.
-type HTTPClientError struct {
-	// Conn is the connection with nothing read from it, for an http.Server whose handler calls AcceptHTTP.
-	Conn net.Conn
-}
-
-func (*HTTPClientError) Error() string { return "the client speaks HTTP" }
-
-type peekedConn struct {
-	net.Conn
-	reader *bufio.Reader
-}
-
-func (c *peekedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
 // AcceptHTTP returns a connection that holds the request's one call.
 // The request's context takes the place of WatchPeer.

@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net"
 	"runtime"
@@ -16,11 +17,19 @@ import (
 
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
+	"github.com/tailgate-sql/tailgate/internal/types/valuetext"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
 // serveOne answers one call, and returns the first error.
 func serveOne(ctx context.Context, conn net.Conn) error {
+	protocol, conn, err := Detect(conn)
+	if err != nil {
+		return err
+	}
+	if protocol != Binary {
+		return errors.New("another protocol")
+	}
 	c, err := Accept(conn, func(string, string) error { return nil })
 	if err == nil {
 		_, err = c.NextCall(ctx)
@@ -91,7 +100,7 @@ func TestDeclaredSizesAllocateNothing(t *testing.T) {
 
 func TestARowOverTheLimitIsAnError(t *testing.T) {
 	schema := arrowrows.Strings("a")
-	batch := arrowrows.Build(schema, [][]any{{strings.Repeat("x", maxRowBytes)}, {"y"}})
+	batch := arrowrows.Build(schema, [][]any{{strings.Repeat("x", valuetext.MaxRowBytes)}, {"y"}})
 	_, _, err := RowSet{Schema: schema, Batches: []arrow.RecordBatch{batch}, Offset: 6, MaxBytes: 1 << 20}.Encode()
 	testkit.Fails(t, err, "Row 7 is larger than the limit of 256 MiB")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	apache "github.com/apache/thrift/lib/go/thrift"
 
+	"github.com/tailgate-sql/tailgate/internal/types/valuetext"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
@@ -54,7 +55,7 @@ func (s RowSet) encode() (encoded *buffer, rows int, err error) {
 			break
 		}
 		if rows == 1 {
-			err = fmt.Errorf("Row %d %w of %d MiB", s.Offset+1, ErrTooLarge, maxRowBytes>>20)
+			err = valuetext.RowTooLarge(s.Offset)
 			break
 		}
 		rows /= 2
@@ -65,8 +66,6 @@ func (s RowSet) encode() (encoded *buffer, rows int, err error) {
 	}
 	return encoded, rows, nil
 }
-
-const maxRowBytes = 256 << 20
 
 var errOverCap = errors.New("over the byte cap")
 
@@ -84,7 +83,7 @@ func (s RowSet) appendReply(dst []byte, rows int) ([]byte, error) {
 
 	encoder := columnEncoder{batches: s.Batches, rows: rows, maxBytes: s.MaxBytes}
 	if rows <= 1 {
-		encoder.maxBytes = maxRowBytes
+		encoder.maxBytes = valuetext.MaxRowBytes
 	}
 	for i := range s.Schema.NumFields() {
 		var err error

@@ -280,3 +280,35 @@ func BenchmarkRowSet(b *testing.B) {
 		}
 	})
 }
+
+func timestamps(dataType *arrow.TimestampType, ticks []arrow.Timestamp) arrow.Array {
+	builder := array.NewTimestampBuilder(memory.DefaultAllocator, dataType)
+	builder.AppendValues(ticks, nil)
+	return builder.NewArray()
+}
+
+func BenchmarkTextColumns(b *testing.B) {
+	const rows = 10_000
+	decimals := array.NewDecimal128Builder(memory.DefaultAllocator, &arrow.Decimal128Type{Precision: 18, Scale: 2})
+	texts := array.NewStringBuilder(memory.DefaultAllocator)
+	var near, scattered []arrow.Timestamp
+	for i := range int64(rows) {
+		decimals.Append(decimal128.FromI64(i * 7919))
+		texts.Append("twenty letters of it")
+		near, scattered = append(near, arrow.Timestamp(1.7e15+i*37_000)), append(scattered, arrow.Timestamp(i*7919%rows*1.7e11))
+	}
+	for name, values := range map[string]arrow.Array{
+		"string": texts.NewArray(), "decimal": decimals.NewArray(),
+		"timestamp":       timestamps(&arrow.TimestampType{Unit: arrow.Microsecond}, near),
+		"scattered-zoned": timestamps(&arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "Europe/Paris"}, scattered),
+	} {
+		b.Run(name, func(b *testing.B) {
+			var encoder columnEncoder
+			var dst []byte
+			for b.Loop() {
+				dst, _ = encoder.appendText(dst[:0], values, rows, 0)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows), "ns/value")
+		})
+	}
+}

@@ -1,9 +1,6 @@
 package wire
 
 import (
-	"cmp"
-	"strings"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tailgate-sql/tailgate/internal/types/hivetype"
@@ -21,7 +18,7 @@ func typeID(base string) tcli.TTypeId {
 
 // describeType prefers the type that a field declares to the one that carries its values.
 func describeType(field arrow.Field) *tcli.TPrimitiveTypeEntry {
-	base, arguments := hivetype.Parse(cmp.Or(hivetype.Declared(field), hivetype.Name(field.Type, strings.ToUpper)))
+	base, arguments := hivetype.Parse(hivetype.OfField(field))
 	id := typeID(base)
 	entry := &tcli.TPrimitiveTypeEntry{Type: id}
 	if names := qualifierNames[id]; len(names) > 0 && len(names) == len(arguments) {

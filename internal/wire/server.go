@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,26 +16,19 @@ const (
 	MaxRequestBytes = 32 << 20
 	// MaxStringBytes bounds a statement or a value in it.
 	MaxStringBytes = 16 << 20
-	// maxStrangerBytes has room for the settings of an OpenSession.
-	maxStrangerBytes = 2 << 20
-	maxHeaderBytes   = 1 << 10
+	// maxUnauthenticatedBytes has room for the settings of an OpenSession.
+	maxUnauthenticatedBytes = 2 << 20
+	maxHeaderBytes          = 1 << 10
 	// The generated code allocates a map by its declared size, before it reads an entry.
 	maxRequestEntries = 10_000
-	handshakeTimeout  = 30 * time.Second
 	// transferTimeout is for a request that has begun, and for a reply.
 	transferTimeout = 5 * time.Minute
 )
 
-// The first byte of a connection, when it is not saslStart.
-const (
-	firstByteNoSASL = 0x80
-	firstByteTLS    = 0x16
-)
-
 // ServerConn is the server's end of one connection. It serves one call at a time.
 type ServerConn struct {
-	// Stranger keeps requests small, for a client that has yet to log in.
-	Stranger bool
+	// Unauthenticated keeps requests small, for a client that has yet to log in.
+	Unauthenticated bool
 
 	transport *transport
 	protocol  *requestProtocol
@@ -45,42 +37,21 @@ type ServerConn struct {
 	watch     peerWatch
 }
 
-// Accept tells SASL PLAIN from NOSASL by the first byte, and completes the handshake.
-// logIn is called only for SASL, and its error is told to the client.
-// Accept returns io.EOF for a peer that leaves without a word, and an *HTTPClientError or a *TLSClientError for those. The caller closes conn.
+// Accept starts to serve a connection that speaks the Binary protocol. If the client opens with SASL, Accept completes
+// that handshake and calls logIn, whose error is told to the client. It lifts the deadline that Detect has set.
 func Accept(conn net.Conn, logIn func(user, password string) error) (*ServerConn, error) {
-	if err := conn.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
-		return nil, err
-	}
 	t := newTransport(conn)
 	first, err := t.reader.Peek(1)
 	if err != nil {
 		return nil, err
 	}
-	c := newServerConn(t)
-	switch b := first[0]; {
-	case b == saslStart:
+	if first[0] == saslStart {
 		if err := t.acceptPlain(logIn); err != nil {
 			return nil, err
 		}
-	case b == firstByteNoSASL:
-	case b == firstByteTLS:
-		return nil, &TLSClientError{Conn: &peekedConn{conn, t.reader}}
-	case 'A' <= b && b <= 'Z':
-		return nil, cmp.Or[error](conn.SetDeadline(time.Time{}), &HTTPClientError{Conn: &peekedConn{conn, t.reader}})
-	default:
-		return nil, fmt.Errorf("first byte 0x%02x is neither SASL, HTTP nor the Thrift binary protocol", b)
 	}
-	return c, conn.SetDeadline(time.Time{})
+	return newServerConn(t), conn.SetDeadline(time.Time{})
 }
-
-// TLSClientError is what Accept returns for a client that starts with TLS.
-type TLSClientError struct {
-	// Conn is the connection with nothing read from it, and with the handshake's deadline still set. Accept takes it again inside tls.Server.
-	Conn net.Conn
-}
-
-func (*TLSClientError) Error() string { return "the client wants TLS, which is not configured" }
 
 func newServerConn(t *transport) *ServerConn {
 	return &ServerConn{transport: t, protocol: &requestProtocol{TProtocol: newProtocol(t, MaxRequestBytes), transport: t}}
@@ -105,13 +76,13 @@ func (c *ServerConn) NextCall(ctx context.Context) (method string, err error) {
 	}
 	t.allowance = maxHeaderBytes
 	c.method, _, c.sequence, err = c.protocol.ReadMessageBegin(ctx)
-	if t.allowance = MaxRequestBytes; c.Stranger {
-		t.allowance = maxStrangerBytes
+	if t.allowance = MaxRequestBytes; c.Unauthenticated {
+		t.allowance = maxUnauthenticatedBytes
 	}
 	return c.method, err
 }
 
-// ErrTooLarge is wrapped by the error for a statement or a row over its limit.
+// ErrTooLarge is wrapped by the error for a statement or a value over its limit.
 var ErrTooLarge = errors.New("is larger than the limit")
 
 // ReadRequest decodes the call's argument. After ErrTooLarge the call must be answered, and the connection goes on.

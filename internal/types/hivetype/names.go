@@ -47,3 +47,8 @@ func Name(dataType arrow.DataType, letterCase func(string) string) string {
 	}
 	return base
 }
+
+// OfField returns the type that clients see for a field: the one that it declares, or else that of its values.
+func OfField(field arrow.Field) string {
+	return cmp.Or(Declared(field), Name(field.Type, strings.ToUpper))
+}

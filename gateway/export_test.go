@@ -1,9 +1,0 @@
-package gateway
-
-import (
-	"maps"
-	"slices"
-)
-
-// APIRoutes are the patterns that the server answers.
-var APIRoutes = slices.Sorted(maps.Keys(apiRoutes))

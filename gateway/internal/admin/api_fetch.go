@@ -1,0 +1,113 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/fetch"
+	"github.com/tailgate-sql/tailgate/gateway/internal/clienterr"
+	"github.com/tailgate-sql/tailgate/internal/types/hivetype"
+	"github.com/tailgate-sql/tailgate/internal/types/valuetext"
+	"github.com/tailgate-sql/tailgate/session"
+)
+
+const (
+	// pollTimeout is how long a fetch waits before it answers with no rows.
+	pollTimeout     = time.Second
+	defaultPageRows = 1000
+	maxPageRows     = 10_000
+	maxPageBytes    = 1 << 20
+)
+
+var errPollEnded = errors.New("no rows yet")
+
+// pageDocument answers a fetch. It has every value as text, since a number in JSON cannot hold every BIGINT.
+type pageDocument struct {
+	State        string           `json:"state"`
+	Columns      []columnDocument `json:"columns,omitempty"`
+	Rows         [][]*string      `json:"rows"`
+	RowsAffected *int64           `json:"rows_affected,omitempty"`
+	Log          []string         `json:"log,omitempty"`
+	// Done means that no more rows will come. Error is set if that is because the operation has failed.
+	Done     bool   `json:"done"`
+	Error    string `json:"error,omitempty"`
+	SQLState string `json:"sql_state,omitempty"`
+}
+
+type columnDocument struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+// fetch answers with an operation's next rows, its state and its new log lines, so that one poll gets them all.
+func (c *apiCall) fetch() (any, error) {
+	var request struct {
+		Operation string
+		MaxRows   int64 `json:"max_rows"`
+	}
+	if err := c.readJSON(&request); err != nil {
+		return nil, err
+	}
+	o, err := c.client.Operation(decodeHandle(request.Operation))
+	if err != nil {
+		return nil, err
+	}
+	if request.MaxRows <= 0 {
+		request.MaxRows = defaultPageRows
+	}
+	page := c.pollRows(o, min(request.MaxRows, maxPageRows))
+
+	status := o.Status()
+	switch {
+	case status.State == session.Finished && !status.HasResultSet:
+		page.RowsAffected = &status.RowsAffected
+	case status.State != session.Running:
+		page.Columns = describeColumns(c.Context(), o)
+	}
+	_, page.State = o.Phase()
+	page.Log = o.Log(math.MaxInt32, false)
+	return page, nil
+}
+
+// pollRows waits a moment for rows, and returns a page with those, with the result's end, or with its error.
+func (c *apiCall) pollRows(o *session.Operation, maxRows int64) pageDocument {
+	ctx, cancel := context.WithTimeoutCause(c.Context(), pollTimeout, errPollEnded)
+	defer cancel()
+	page := pageDocument{Rows: [][]*string{}}
+	deliver := func(fetched fetch.Page) (int, error) {
+		rows, err := valuetext.Rows(fetched.Batches, fetched.Offset, maxPageBytes)
+		if err != nil {
+			return 0, err
+		}
+		if len(rows) == 0 {
+			page.Done = true
+			return 0, nil
+		}
+		page.Rows = rows
+		c.rowsInAnswer = o
+		return len(rows), nil
+	}
+	err := c.server.Metrics.Fetch(ctx, o, c.client, fetch.Request{MaxRows: maxRows}, deliver)
+	noRowsYet := errors.Is(err, errPollEnded) || errors.Is(err, fetch.ErrTimeout)
+	if err != nil && !noRowsYet {
+		report := clienterr.Translate(err)
+		page.Done = true
+		page.Error = report.Message
+		page.SQLState = report.SQLState
+	}
+	return page
+}
+
+// describeColumns returns the result's columns, or none if the operation has failed before it had any.
+func describeColumns(ctx context.Context, o *session.Operation) (columns []columnDocument) {
+	schema, err := o.Schema(ctx)
+	if err != nil {
+		return nil
+	}
+	for _, field := range schema.Fields() {
+		columns = append(columns, columnDocument{Name: field.Name, Type: hivetype.OfField(field)})
+	}
+	return columns
+}

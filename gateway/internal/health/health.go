@@ -1,0 +1,106 @@
+// Package health probes the engines and their backends, for the metrics and the REST API.
+package health
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
+	"github.com/tailgate-sql/tailgate/internal/security/redact"
+	"github.com/tailgate-sql/tailgate/session"
+)
+
+const (
+	// cacheLifetime keeps scrapes and open consoles from adding up to a load on the backends.
+	cacheLifetime = 3 * time.Second
+	// probeTimeout is well within a scrape's usual ten seconds.
+	probeTimeout = 3 * time.Second
+)
+
+// Cache probes the engines only when somebody asks, and keeps the answers for a moment.
+type Cache struct {
+	// ctx is the server's. Callers share a round of probes, so none of them may cancel it.
+	ctx     context.Context
+	engines map[string]session.Engine
+	// stale is outside mu, so that Invalidate does not wait for the probes.
+	stale atomic.Bool
+
+	mu       sync.Mutex
+	results  []adminapi.Engine
+	probedAt time.Time
+}
+
+// NewCache returns a cache whose probes end with ctx.
+func NewCache(ctx context.Context, engines map[string]session.Engine) *Cache {
+	return &Cache{ctx: ctx, engines: engines}
+}
+
+// Invalidate makes the next call of Engines probe again.
+func (c *Cache) Invalidate() { c.stale.Store(true) }
+
+// Engines returns the health of every engine, sorted by name. The caller must not change the result.
+// It waits for at most two rounds of probes.
+func (c *Cache) Engines() []adminapi.Engine {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	wasStale := c.stale.Swap(false)
+	if !wasStale && time.Since(c.probedAt) < cacheLifetime {
+		return c.results
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, probeTimeout)
+	defer cancel()
+	c.results = make([]adminapi.Engine, len(c.engines))
+	var probes sync.WaitGroup
+	for i, name := range slices.Sorted(maps.Keys(c.engines)) {
+		probes.Go(func() { c.results[i] = probeEngine(ctx, name, c.engines[name]) })
+	}
+	probes.Wait()
+	c.probedAt = time.Now()
+	return c.results
+}
+
+// probeEngine asks an engine how it is. One that cannot be asked counts as healthy.
+func probeEngine(ctx context.Context, name string, e session.Engine) adminapi.Engine {
+	result := adminapi.Engine{Name: name, Type: e.Type}
+	var problem error
+	switch probed := e.Engine.(type) {
+	case engine.Pool:
+		result.Backends, problem = probePool(ctx, probed)
+	case engine.HealthChecker:
+		problem = probed.CheckHealth(ctx)
+	}
+	result.Healthy = problem == nil
+	result.Problem = redactedText(problem)
+	return result
+}
+
+// probePool describes a pool's backends, and gives an error too if none of them can take a session.
+func probePool(ctx context.Context, pool engine.Pool) (backends []adminapi.Backend, problem error) {
+	problem = errors.New("no active backend answers")
+	for _, backend := range pool.Backends(ctx) {
+		backends = append(backends, adminapi.Backend{
+			Address:  backend.Address,
+			Mode:     string(backend.Mode),
+			Healthy:  backend.Problem == nil,
+			Problem:  redactedText(backend.Problem),
+			Sessions: backend.Sessions,
+		})
+		if backend.Problem == nil && backend.Mode == engine.Active {
+			problem = nil
+		}
+	}
+	return backends, problem
+}
+
+func redactedText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return redact.Text(err.Error())
+}

@@ -1,0 +1,147 @@
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/tailgate-sql/tailgate/config"
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/fetch"
+	"github.com/tailgate-sql/tailgate/gateway/internal/health"
+	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
+	"github.com/tailgate-sql/tailgate/internal/security/audit"
+	"github.com/tailgate-sql/tailgate/session"
+)
+
+// State is the parts of the server that keep figures of their own, which are read at each scrape.
+type State struct {
+	// Config returns the configuration that is in force.
+	Config   func() *config.Config
+	Sessions *session.Manager
+	Budget   *fetch.Budget
+	Audit    *audit.Log
+	Health   *health.Cache
+	Stopping func() bool
+	// Registered reports whether the server has its node in ZooKeeper. It is nil without ZooKeeper.
+	Registered func() bool
+}
+
+// Watch adds the series of state. It is apart from New because the session manager is built with the metrics.
+func (m *Metrics) Watch(state State) {
+	m.state = state
+	m.registry.MustRegister(stateCollector{state})
+}
+
+type stateCollector struct{ State }
+
+// Describe says nothing, because which series there are depends on the configuration.
+func (stateCollector) Describe(chan<- *prometheus.Desc) {}
+
+func (c stateCollector) Collect(samples chan<- prometheus.Metric) {
+	out := scrape(samples)
+	out.gauge("tailgate_stopping", "1 while the server drains.", oneIf(c.Stopping()))
+	if c.Registered != nil {
+		out.gauge("tailgate_zookeeper_registered",
+			"1 while the server is known to have its node in ZooKeeper.", oneIf(c.Registered()))
+	}
+	c.collectSessions(out)
+	c.collectOperations(out)
+	c.collectMemory(out)
+	c.collectStreams(out)
+	c.collectAudit(out)
+	c.collectHealth(out)
+}
+
+func (c stateCollector) collectSessions(out scrape) {
+	stats := c.Sessions.Stats()
+	out.gauge("tailgate_sessions", "Open sessions.", int64(stats.Sessions))
+	out.gauge("tailgate_open_operations", "Operations that have a handle.", int64(stats.Operations))
+	out.gauge("tailgate_running_operations", "Operations that occupy an engine.", int64(stats.Running))
+	out.gauge("tailgate_queued_operations", "Operations that wait to be admitted.", int64(stats.Queued))
+	out.gauge("tailgate_queue_capacity", "The setting limits.queue.", int64(c.Config().Limits.Queue))
+	out.gauge("tailgate_reserved_bytes", "Minimum buffers of the admitted operations.", stats.Reserved)
+}
+
+func (c stateCollector) collectOperations(out scrape) {
+	type series struct{ engine, state string }
+	counts := map[series]int64{}
+	for _, o := range c.Sessions.Operations(session.Viewer{Admin: true}) {
+		name, state := o.Phase()
+		counts[series{name, state}]++
+	}
+	for name := range c.Config().Engines {
+		for _, state := range adminapi.States {
+			out.gauge("tailgate_operations", "Operations that have a handle, by engine and state.",
+				counts[series{name, state}], "engine", name, "state", state)
+		}
+	}
+}
+
+func (c stateCollector) collectMemory(out scrape) {
+	limits := c.Config().Fetch
+	usage := c.Budget.Usage()
+	out.gauge("tailgate_result_buffer_bytes", "Size of the rows and logs in memory.", usage.Memory)
+	out.gauge("tailgate_result_buffer_limit_bytes", "The setting fetch.memory.", int64(limits.Memory))
+	out.gauge("tailgate_spill_bytes", "Size of the spill files.", usage.Disk)
+	out.gauge("tailgate_spill_limit_bytes", "The setting fetch.disk.", int64(limits.Disk))
+	out.counter("tailgate_spilled_bytes_total", "Bytes written to spill files.", usage.DiskWritten)
+}
+
+func (c stateCollector) collectStreams(out scrape) {
+	for _, stream := range c.Sessions.Streams() {
+		labels := []string{"engine", stream.Engine, "stream", stream.Stream}
+		out.counter("tailgate_stream_rows_total", "Rows that queries have read from a stream.", stream.Rows, labels...)
+		out.counter("tailgate_stream_skipped_messages_total",
+			"Malformed messages that queries have skipped.", stream.Skipped, labels...)
+		out.gauge("tailgate_stream_lag_records",
+			"Records that the slowest running query has yet to read.", stream.Lag, labels...)
+	}
+}
+
+func (c stateCollector) collectAudit(out scrape) {
+	for _, counts := range c.Audit.Counts() {
+		out.counter("tailgate_audit_written_events_total",
+			"Audit events that a sink has stored.", counts.Written, "sink", counts.Sink)
+		out.counter("tailgate_audit_dropped_events_total",
+			"Audit events that were lost because a sink's buffer was full.", counts.Dropped, "sink", counts.Sink)
+	}
+}
+
+func (c stateCollector) collectHealth(out scrape) {
+	for _, e := range c.Health.Engines() {
+		out.gauge("tailgate_engine_up", "1 if the engine can take a session.", oneIf(e.Healthy), "engine", e.Name)
+		for _, backend := range e.Backends {
+			labels := []string{"engine", e.Name, "backend", backend.Address}
+			isActive := backend.Mode == string(engine.Active)
+			out.gauge("tailgate_backend_up", "1 if the backend answers.", oneIf(backend.Healthy), labels...)
+			out.gauge("tailgate_backend_active",
+				"0 if the backend is draining, or an admin has masked it.", oneIf(isActive), labels...)
+			out.gauge("tailgate_backend_sessions", "Sessions on the backend.", int64(backend.Sessions), labels...)
+		}
+	}
+}
+
+// scrape receives the samples of one scrape. Its methods take labels as pairs of a name and a value.
+type scrape chan<- prometheus.Metric
+
+func (s scrape) gauge(name, help string, value int64, labels ...string) {
+	s.send(prometheus.GaugeValue, name, help, value, labels)
+}
+
+func (s scrape) counter(name, help string, value int64, labels ...string) {
+	s.send(prometheus.CounterValue, name, help, value, labels)
+}
+
+func (s scrape) send(kind prometheus.ValueType, name, help string, value int64, labelPairs []string) {
+	labels := prometheus.Labels{}
+	for i := 0; i < len(labelPairs); i += 2 {
+		labels[labelPairs[i]] = labelPairs[i+1]
+	}
+	s <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), kind, float64(value))
+}
+
+func oneIf(holds bool) int64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
