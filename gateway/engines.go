@@ -15,7 +15,6 @@ import (
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/datadir"
-	"github.com/tailgate-sql/tailgate/session"
 )
 
 func configureEngines(options Options) (map[string]engine.Starter, error) {
@@ -91,7 +90,16 @@ func (s *Server) startEngines(ctx context.Context, c *config.Config, starters ma
 		if err != nil {
 			return fmt.Errorf("engine %s: %w", name, err)
 		}
-		s.engines[name] = session.Engine{Engine: started, Type: c.Engines[name].Type}
+		s.engines[name] = started
 	}
 	return nil
+}
+
+// engineTypes returns the type of each configured engine, by its name.
+func engineTypes(c *config.Config) map[string]string {
+	types := map[string]string{}
+	for name, entry := range c.Engines {
+		types[name] = entry.Type
+	}
+	return types
 }

@@ -57,7 +57,7 @@ func (s *Server) reload(ctx context.Context, wanted *config.Config) error {
 		}
 	}()
 	for name, running := range s.engines {
-		if pool, isPool := running.Engine.(engine.Pool); isPool {
+		if pool, isPool := running.(engine.Pool); isPool {
 			started, err := starters[name](ctx)
 			if err != nil {
 				return fmt.Errorf("engine %s: %w", name, err)
@@ -106,7 +106,7 @@ func (s *Server) keepFixedKeys(c config.Config, old *config.Config) (_ *config.C
 		}
 	}
 	for name, running := range old.Engines {
-		if _, isPool := s.engines[name].Engine.(engine.Pool); isPool && wanted[name].Type == running.Type {
+		if _, isPool := s.engines[name].(engine.Pool); isPool && wanted[name].Type == running.Type {
 			c.Engines[name] = wanted[name]
 		} else if !sameEngine(wanted[name], running) {
 			kept = append(kept, "engines."+name)

@@ -22,6 +22,7 @@ import (
 	"github.com/tailgate-sql/tailgate/gateway/auth"
 	"github.com/tailgate-sql/tailgate/gateway/internal/admin"
 	"github.com/tailgate-sql/tailgate/gateway/internal/authn"
+	"github.com/tailgate-sql/tailgate/gateway/internal/clientkeys"
 	"github.com/tailgate-sql/tailgate/gateway/internal/discovery"
 	"github.com/tailgate-sql/tailgate/gateway/internal/health"
 	"github.com/tailgate-sql/tailgate/gateway/internal/hs2"
@@ -29,6 +30,8 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/datadir"
 	"github.com/tailgate-sql/tailgate/internal/security/access"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
+	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
+	"github.com/tailgate-sql/tailgate/internal/sessions/hooks"
 	"github.com/tailgate-sql/tailgate/session"
 )
 
@@ -62,9 +65,10 @@ type Server struct {
 
 	logger   *slog.Logger
 	audit    *audit.Log
-	engines  map[string]session.Engine
+	engines  map[string]engine.Engine
 	health   *health.Cache
 	sessions *session.Manager
+	board    activity.Board
 	budget   *fetch.Budget
 	metrics  *metrics.Metrics
 	stopping atomic.Bool
@@ -107,7 +111,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{options: options, tls: guards.tls, logger: cmp.Or(options.Logger, slog.Default()), engines: map[string]session.Engine{}}
+	s := &Server{options: options, tls: guards.tls, logger: cmp.Or(options.Logger, slog.Default()), engines: map[string]engine.Engine{}}
 	s.current.Store(guards)
 	s.metrics = metrics.New(slices.Collect(maps.Keys(options.Config.Engines)))
 	s.ctx, s.stop = context.WithCancel(context.Background())
@@ -144,7 +148,7 @@ func (s *Server) config() *config.Config { return s.current.Load().config }
 func (s *Server) startAdmin(logins *authn.Checker) {
 	state := metrics.State{
 		Config:   s.config,
-		Sessions: s.sessions,
+		Board:    &s.board,
 		Budget:   s.budget,
 		Audit:    s.audit,
 		Health:   s.health,
@@ -159,6 +163,7 @@ func (s *Server) startAdmin(logins *authn.Checker) {
 		Policy:   func() *access.Policy { return s.current.Load().policy },
 		Stopping: s.stopping.Load,
 		Sessions: s.sessions,
+		Board:    &s.board,
 		Engines:  s.engines,
 		Health:   s.health,
 		Logins:   logins,
@@ -201,7 +206,7 @@ func (s *Server) open(ctx context.Context, c *config.Config, starters map[string
 		return err
 	}
 	s.sessions = session.NewManager(s.sessionOptions(s.current.Load()))
-	s.health = health.NewCache(s.ctx, s.engines)
+	s.health = health.NewCache(s.ctx, s.engines, engineTypes(c))
 	return nil
 }
 
@@ -223,11 +228,15 @@ func (s *Server) sessionOptions(from *settings) session.Options {
 		SessionIdleTimeout:   c.Session.IdleTimeout,
 		OperationIdleTimeout: c.Session.OperationIdleTimeout,
 		DisconnectedTimeout:  c.Session.DisconnectedTimeout,
-		Policy:               from.policy,
-		LookUp:               s.lookUp,
-		Audit:                s.audit,
 		Logger:               s.logger,
-		Observer:             s.metrics,
+		Gateway: hooks.Gateway{
+			Policy:   from.policy,
+			LookUp:   s.lookUp,
+			Audit:    s.audit,
+			Board:    &s.board,
+			Observer: s.metrics,
+			Keys:     clientkeys.New(engineTypes(c)),
+		},
 	}
 }
 

@@ -3,7 +3,6 @@ package session
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -14,38 +13,49 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 )
 
-var proxyKeys = []string{"hive.server2.proxy.user", "kyuubi.session.proxy.user"}
+var errRightsLost = engine.Errorf(engine.Denied,
+	"The session was closed because the user's rights have changed; connect again")
 
-// takeUser decides whose session it is. No spelling of a proxy key is left for a backend to see.
-func (s *Session) takeUser(ctx context.Context, login Login) error {
-	options := s.manager.options()
-	user := options.Policy.User(login.User, login.Groups)
-	other := ""
-	for _, key := range slices.Sorted(maps.Keys(s.info.Settings)) {
-		if slices.Contains(proxyKeys, access.PlainKey(key)) {
-			other = cmp.Or(s.take(key), other)
+// setUser decides under whose name the session runs: the owner's, or that of the user whom the owner asks to act for.
+func (s *Session) setUser(ctx context.Context, actFor string) error {
+	user := s.manager.hooks().Policy.User(s.owner, s.ownerGroups)
+	if actFor != "" && actFor != s.owner {
+		var err error
+		user, err = s.actFor(ctx, user, actFor)
+		if err != nil {
+			return err
 		}
-	}
-	if other != "" && other != login.User {
-		name, groups, allowed := other, []string(nil), user.IsProxy()
-		if allowed && options.LookUp != nil {
-			var err error
-			if name, groups, err = options.LookUp(ctx, other); err != nil {
-				return err
-			}
-		}
-		actedFor, mayAct := user.ActFor(name, groups)
-		if !allowed || !mayAct {
-			return engine.Errorf(engine.Denied, "%s may not act for %.300s; see access.proxies", login.User, other)
-		}
-		user, s.actedGroups = actedFor, groups
 	}
 	s.user.Store(&user)
-	s.info.User, s.info.Groups, s.info.Admin = user.Name, user.Groups, user.Admin
+	s.info.User = user.Name
+	s.info.Groups = user.Groups
+	s.info.Admin = user.Admin
 	return nil
 }
 
-// proxy is who acts for the user, or empty if nobody does.
+// actFor returns the other user, if the policy lets the owner act for them.
+func (s *Session) actFor(ctx context.Context, owner access.User, other string) (access.User, error) {
+	denied := engine.Errorf(engine.Denied, "%s may not act for %.300s; see access.proxies", s.owner, other)
+	// This comes first, so that only a proxy can make the server ask the directory about others.
+	if !owner.IsProxy() {
+		return access.User{}, denied
+	}
+	name := other
+	if lookUp := s.manager.hooks().LookUp; lookUp != nil {
+		var err error
+		name, s.actedForGroups, err = lookUp(ctx, other)
+		if err != nil {
+			return access.User{}, err
+		}
+	}
+	user, allowed := owner.ActFor(name, s.actedForGroups)
+	if !allowed {
+		return access.User{}, denied
+	}
+	return user, nil
+}
+
+// proxy returns who acts for the user, or nothing if nobody does.
 func (s *Session) proxy() string {
 	if s.owner == s.User() {
 		return ""
@@ -53,8 +63,42 @@ func (s *Session) proxy() string {
 	return s.owner
 }
 
-// topicsOn follows the policy, which can only grow while the session lasts.
-func (s *Session) topicsOn(engineName string) func(cluster, topic string, write bool) bool {
+// followPolicy gives the session its user's rights under a new policy.
+// If the user has lost a right it ends the session, whose engines and streams still have that right.
+func (s *Session) followPolicy() {
+	for {
+		old := s.user.Load()
+		user, keepsRights := s.userUnder(s.manager.options(), old)
+		if !keepsRights {
+			s.end(errRightsLost)
+			return
+		}
+		if s.user.CompareAndSwap(old, &user) {
+			return
+		}
+	}
+}
+
+func (s *Session) userUnder(options *Options, old *access.User) (user access.User, keepsRights bool) {
+	user = options.Gateway.Policy.User(s.owner, s.ownerGroups)
+	if s.owner != old.Name {
+		var allowed bool
+		user, allowed = user.ActFor(old.Name, s.actedForGroups)
+		if !allowed {
+			return user, false
+		}
+	}
+	// A group counts as a right, since an engine may have given the session the group's database.
+	for _, group := range old.Groups {
+		if !slices.Contains(user.Groups, group) {
+			return user, false
+		}
+	}
+	return user, user.HasAllOf(*old, options.engineNames())
+}
+
+// topicCheckFor returns an engine's SessionInfo.MayUseTopic. It follows reloads, which can only add rights.
+func (s *Session) topicCheckFor(engineName string) func(cluster, topic string, write bool) bool {
 	if s.user.Load().Topics(engineName) == nil {
 		return nil
 	}
@@ -64,60 +108,102 @@ func (s *Session) topicsOn(engineName string) func(cluster, topic string, write 
 	}
 }
 
+func (o *Options) engineNames() []string { return slices.Sorted(maps.Keys(o.Engines)) }
+
 func (m *Manager) usableEngines(user *access.User) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.options().Engines)), func(name string) bool { return !user.MayUse(name) })
+	return slices.DeleteFunc(m.options().engineNames(), func(name string) bool { return !user.MayUse(name) })
 }
 
-func (s *Session) checkEngine(name string) error {
-	if s.user.Load().MayUse(name) {
-		return nil
-	} else if usable := s.manager.usableEngines(s.user.Load()); len(usable) > 0 {
-		return engine.Errorf(engine.Denied, "%s may not use the engine %s, only %s; see access.rules", s.User(), name, strings.Join(usable, ", "))
+// firstEngine returns where a user's sessions start. One who may not use the default engine gets the first that they may.
+func (m *Manager) firstEngine(user *access.User) string {
+	options := m.options()
+	name := cmp.Or(options.UserEngines[user.Name], options.DefaultEngine)
+	if user.MayUse(name) {
+		return name
 	}
-	return engine.Errorf(engine.Denied, "%s may not use any engine; see access.rules", s.User())
+	if usable := m.usableEngines(user); len(usable) > 0 {
+		return usable[0]
+	}
+	return name
 }
 
-// isUnasked holds for what drivers send by themselves, so that a wide lock does not shut them all out.
-func isUnasked(key string) bool {
-	return key == "hive.server2.thrift.resultset.default.fetch.size" || strings.HasPrefix(key, "kyuubi.client.") ||
-		key == "kyuubi.operation.get.current.catalog" || key == "kyuubi.operation.set.current.catalog"
+// checkEngine refuses an engine that the user may not use.
+func (s *Session) checkEngine(name string) error {
+	user := s.user.Load()
+	if user.MayUse(name) {
+		return nil
+	}
+	usable := s.manager.usableEngines(user)
+	if len(usable) == 0 {
+		return engine.Errorf(engine.Denied, "%s may not use any engine; see access.rules", s.User())
+	}
+	return engine.Errorf(engine.Denied,
+		"%s may not use the engine %s, only %s; see access.rules", s.User(), name, strings.Join(usable, ", "))
 }
 
-// checkLocks knows a setting of the gateway by each of its names.
-func (s *Session) checkLocks(keys ...string) error {
+// checkStatement applies the access rules to a statement and its overlay, on the engine that it would run on.
+func (s *Session) checkStatement(statement *parsed.Statement, overlay map[string]string, engineName string) error {
+	if err := s.checkEngine(engineName); err != nil {
+		return err
+	}
+	if err := s.checkReadOnly(statement, engineName); err != nil {
+		return err
+	}
+	if !s.user.Load().HasLocks() {
+		return nil
+	}
+	changed, err := sqlcheck.ChangedSetting(statement)
+	if err != nil {
+		return engine.Errorf(engine.Denied, "The statement was not run, since it might change a locked setting: %w", err)
+	}
+	return s.checkLocks(append(slices.Sorted(maps.Keys(overlay)), changed))
+}
+
+// readOnlyState is the standard SQLSTATE of a write in a read-only transaction.
+const readOnlyState = "25006"
+
+func (s *Session) checkReadOnly(statement *parsed.Statement, engineName string) error {
+	if s.user.Load().MayWrite(engineName) {
+		return nil
+	}
+	reason := sqlcheck.OnlyReads(statement)
+	if reason == nil {
+		return nil
+	}
+	refusal := engine.Errorf(engine.Denied,
+		"%s may only read on the engine %s, and the statement is not certain to do no more: %v", s.User(), engineName, reason)
+	refusal.SQLState = readOnlyState
+	return refusal
+}
+
+// checkLocks refuses the first of the keys that the user may not set.
+func (s *Session) checkLocks(keys []string) error {
+	user := s.user.Load()
+	if !user.HasLocks() {
+		return nil
+	}
 	for _, key := range keys {
-		plain := access.PlainKey(key)
-		names := []string{plain, cmp.Or(kyuubiKeys[plain], plain)}
-		for alias, own := range kyuubiKeys {
-			// A lock on kyuubi.* is not one on tailgate.*.
-			if own == names[1] && slices.ContainsFunc(s.manager.options().Policy.LockedSettings, func(lock string) bool { return strings.EqualFold(lock, alias) }) {
-				names = append(names, alias)
-			}
+		if key == "" || s.manager.hooks().Keys.IsSentUnasked(key) {
+			continue
 		}
-		if key != "" && !isUnasked(key) && slices.ContainsFunc(names, s.user.Load().IsLocked) {
+		if slices.ContainsFunc(s.manager.lockableNames(key), user.IsLocked) {
 			return engine.Errorf(engine.Denied, "The setting %.300s is locked; see access.locked_settings", key)
 		}
 	}
 	return nil
 }
 
-// checkStatement is for what the client has sent, on the engine that it would run on.
-func (s *Session) checkStatement(statement *parsed.Statement, overlay map[string]string, engineName string) error {
-	if err := s.checkEngine(engineName); err != nil {
-		return err
-	}
-	if !s.user.Load().MayWrite(engineName) {
-		if err := sqlcheck.OnlyReads(statement); err != nil {
-			return &engine.Error{Class: engine.Denied, SQLState: "25006", Message: fmt.Sprintf(
-				"%s may only read on the engine %s, and the statement is not certain to do no more: %v", s.User(), engineName, err)}
+// lockableNames returns the names under which a lock applies to key. One of the session's own settings has several.
+func (m *Manager) lockableNames(key string) []string {
+	aliases := m.hooks().Keys.Aliases()
+	plain := access.PlainKey(key)
+	own := cmp.Or(aliases[plain].Key, plain)
+	names := []string{plain, own}
+	// Another alias counts only where a lock spells it out: a pattern for another server's keys is not one for ours.
+	for _, lock := range m.hooks().Policy.LockedSettings {
+		if alias, isAlias := aliases[strings.ToLower(lock)]; isAlias && alias.Key == own {
+			names = append(names, lock)
 		}
 	}
-	if !s.user.Load().HasLocks() {
-		return nil
-	}
-	key, err := sqlcheck.ChangedSetting(statement)
-	if err != nil {
-		return engine.Errorf(engine.Denied, "The statement was not run, since it might change a locked setting: %w", err)
-	}
-	return s.checkLocks(append(slices.Sorted(maps.Keys(overlay)), key)...)
+	return names
 }

@@ -6,78 +6,93 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
 )
 
-// planCommand takes over SHOW OPERATIONS, SHOW SESSIONS and KILL 'id'. They need no engine and no place in the queue,
-// since they are wanted most when neither can be had.
+// planCommand takes over SHOW OPERATIONS, SHOW SESSIONS and KILL 'id', and reports whether the job is one of them.
+// They need no engine and no place in the queue, since they are wanted most when neither can be had.
 func (s *Session) planCommand(j *job) (taken bool) {
-	if first := (sqltext.Tokens{sqltext.FirstToken(j.sql)}); !first.Contains("SHOW", "KILL") {
+	if !j.statement.IsSingle() {
 		return false
 	}
-	statements, _ := sqltext.Parse(j.sql) // The engine has the better error.
-	if len(statements) != 1 {
-		return false
-	}
-	m, r := s.manager, statements[0].Reader()
-	viewer := Viewer{User: s.User(), Proxy: s.proxy(), Address: j.address, Admin: s.user.Load().Admin}
+	board := s.manager.board
+	viewer := activity.Viewer{User: s.User(), Proxy: s.proxy(), Address: j.address, Admin: s.user.Load().Admin}
+	r := j.statement.Head()
 	switch {
 	case r.AcceptRest("SHOW", "OPERATIONS"):
 		j.execute = func(_ context.Context, _ engine.Session, own *Operation) (engine.Result, error) {
-			return listOperations(m.Operations(viewer), own), nil
+			return listOperations(board.Operations(viewer), own.id), nil
 		}
 	case r.AcceptRest("SHOW", "SESSIONS"):
 		j.execute = func(context.Context, engine.Session, *Operation) (engine.Result, error) {
-			return listSessions(m.Sessions(viewer)), nil
+			return listSessions(board.Sessions(viewer)), nil
 		}
-	// Hive's KILL QUERY is the backend's.
+	// KILL QUERY is left to the engine.
 	case r.Accept("KILL") && !r.Peek().Is("QUERY"):
+		argument := r.Rest()
 		j.execute = func(context.Context, engine.Session, *Operation) (engine.Result, error) {
-			return engine.NewUpdateResult(0), m.kill(viewer, r.Rest())
+			return kill(board, viewer, argument)
 		}
 	default:
 		return false
 	}
-	j.exempt, j.local, j.expectsRows, j.settings.rowCap = true, true, statements[0][0].Is("SHOW"), 0
+	j.skipsAdmission = true
+	j.needsNoEngine = true
+	j.expectsRows = j.statement.ExpectsRows()
+	j.settings.rowCap = 0
 	return true
 }
 
-func (m *Manager) kill(viewer Viewer, argument sqltext.Tokens) error {
+func kill(board *activity.Board, viewer activity.Viewer, argument sqltext.Tokens) (engine.Result, error) {
 	if len(argument) != 1 || argument[0].Kind != sqltext.String {
-		return engine.Errorf(engine.Invalid, "Write KILL 'id', with the id from SHOW OPERATIONS in quotes")
+		return nil, engine.Errorf(engine.Invalid, "Write KILL 'id', with the id from SHOW OPERATIONS in quotes")
 	}
-	victim, err := m.FindOperation(viewer, argument[0].Value)
-	if err == nil {
-		victim.Kill(viewer)
+	operation, err := board.FindOperation(viewer, argument[0].Value)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	operation.Cancel(viewer)
+	return engine.NewUpdateResult(0), nil
 }
 
-func listOperations(operations []*Operation, own *Operation) engine.Result {
+var (
+	operationsSchema = arrowrows.Strings(
+		"id", "user", "engine", "state", "seconds", "rows", "rows_per_second", "buffered_bytes", "queue_place", "sql")
+	sessionsSchema = arrowrows.Strings("id", "user", "client", "engine", "started_utc", "idle_seconds", "operations")
+)
+
+// listOperations leaves out the listing itself, which has ownID.
+func listOperations(operations []activity.Operation, ownID string) engine.Result {
 	var rows [][]any
-	for _, o := range operations {
-		if o == own {
+	for _, operation := range operations {
+		d := operation.Describe()
+		if d.ID == ownID {
 			continue
 		}
-		d := o.Describe()
-		row := []any{d.ID, d.User, d.Engine, d.State, number(d.Seconds), number(float64(d.Rows)), number(d.RowsPerSecond), number(float64(d.BufferedBytes)), nil, d.SQL}
+		var queuePlace any
 		if d.QueuePlace > 0 {
-			row[8] = strconv.Itoa(d.QueuePlace)
+			queuePlace = strconv.Itoa(d.QueuePlace)
 		}
-		rows = append(rows, row)
+		rows = append(rows, []any{
+			d.ID, d.User, d.Engine, d.State, decimal(d.Seconds), strconv.FormatInt(d.Rows, 10),
+			decimal(d.RowsPerSecond), strconv.FormatInt(d.BufferedBytes, 10), queuePlace, d.SQL,
+		})
 	}
-	columns := arrowrows.Strings("id", "user", "engine", "state", "seconds", "rows", "rows_per_second", "buffered_bytes", "queue_place", "sql")
-	return engine.NewResult(arrowrows.Build(columns, rows))
+	return engine.NewResult(arrowrows.Build(operationsSchema, rows))
 }
 
-func listSessions(sessions []*Session) engine.Result {
+func listSessions(sessions []activity.Session) engine.Result {
 	var rows [][]any
-	for _, s := range sessions {
-		d := s.Describe()
-		rows = append(rows, []any{d.ID, d.User, d.Client, d.Engine, d.Started.Format(time.DateTime), number(d.IdleSeconds), strconv.Itoa(d.Operations)})
+	for _, session := range sessions {
+		d := session.Describe()
+		rows = append(rows, []any{
+			d.ID, d.User, d.Client, d.Engine, d.Started.Format(time.DateTime),
+			decimal(d.IdleSeconds), strconv.Itoa(d.Operations),
+		})
 	}
-	return engine.NewResult(arrowrows.Build(arrowrows.Strings("id", "user", "client", "engine", "started_utc", "idle_seconds", "operations"), rows))
+	return engine.NewResult(arrowrows.Build(sessionsSchema, rows))
 }
 
-func number(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
+func decimal(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }

@@ -9,47 +9,67 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
-var errStopping = &engine.Error{Class: engine.Unavailable, SQLState: "57P01", Message: "The server is stopping; connect again to go on"}
+var errStopping = &engine.Error{
+	Class:    engine.Unavailable,
+	SQLState: "57P01",
+	Message:  "The server is stopping; connect again to go on",
+}
 
 const (
 	// quietTime lets a client that has just connected, or is between two statements of a script, send the next.
 	quietTime = time.Second
-	// partingTime is what clients get to hear why their work has ended.
-	partingTime = 2 * time.Second
-	drainPoll   = 20 * time.Millisecond
+	// noticeTime is what clients get to fetch the error that says why their work has ended.
+	noticeTime = 2 * time.Second
+	drainPoll  = 20 * time.Millisecond
 )
 
-var everyone = Viewer{Admin: true}
-
-// Drain refuses new sessions, and waits until clients have had the results that can end, or until finishing has ended.
-// Then it refuses statements, and ends what is left with an error that says why. ctx covers all of that.
+// Drain prepares for Close. It refuses new sessions, and waits until clients have had the results that can end,
+// or until finishing has ended. Then it refuses statements, and ends what is left with an error that says why.
+// ctx covers all of that.
 func (m *Manager) Drain(ctx, finishing context.Context) {
-	m.locked(func() { m.closed = true })
-	lastBusy := time.Time{}
+	m.refuseSessions()
+	m.waitUntilQuiet(ctx, finishing)
+	m.refusesWork.Store(true)
+
+	unfinished := slices.DeleteFunc(m.allOperations(), (*Operation).isSpent)
+	for _, o := range queuedFirst(unfinished) {
+		o.stop(errStopping)
+	}
+	ctx, cancel := context.WithTimeout(ctx, noticeTime)
+	defer cancel()
+	await.Until(ctx, drainPoll, func() bool { return !slices.ContainsFunc(unfinished, (*Operation).owesError) })
+}
+
+// waitUntilQuiet returns once no result that can end is being read, and nothing has been for quietTime.
+func (m *Manager) waitUntilQuiet(ctx, finishing context.Context) {
+	var lastBusy time.Time
 	await.Until(finishing, drainPoll, func() bool {
-		if ctx.Err() == nil && slices.ContainsFunc(m.Operations(everyone), (*Operation).canFinish) {
+		if ctx.Err() != nil {
+			return true
+		}
+		if slices.ContainsFunc(m.allOperations(), (*Operation).canFinish) {
 			lastBusy = time.Now()
 			return false
 		}
-		return ctx.Err() != nil || m.Stats().Sessions == 0 || time.Since(lastBusy) > quietTime && time.Since(*m.lastStart.Load()) > quietTime
+		isQuiet := time.Since(lastBusy) > quietTime && time.Since(*m.lastStart.Load()) > quietTime
+		return isQuiet || m.stats().Sessions == 0
 	})
-	m.refusing.Store(true)
-	unfinished := slices.DeleteFunc(m.Operations(everyone), (*Operation).isSpent)
-	queuedFirst(unfinished, func(o *Operation) { o.stop(errStopping) })
-	ctx, cancel := context.WithTimeout(ctx, partingTime)
-	defer cancel()
-	await.Until(ctx, drainPoll, func() bool { return !slices.ContainsFunc(unfinished, (*Operation).awaitsItsClient) })
 }
 
+// canFinish reports whether the operation has more to give, an end, and a client that reads it.
 func (o *Operation) canFinish() bool {
-	isSpent := o.isSpent()
+	if o.isSpent() {
+		return false
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return !isSpent && (!o.endless || o.capped) && len(o.readers) > 0
+	hasEnd := !o.endless || o.hasRowCap
+	return hasEnd && len(o.readers) > 0
 }
 
-func (o *Operation) awaitsItsClient() bool {
+// owesError reports whether the operation has a client that has not had its error yet.
+func (o *Operation) owesError() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return len(o.readers) > 0 && !o.told.Load()
+	return len(o.readers) > 0 && !o.errorDelivered.Load()
 }

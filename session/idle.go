@@ -5,29 +5,38 @@ import (
 	"time"
 )
 
-// lifetime holds a session's three timeouts. Zero is never.
-type lifetime struct{ idle, operationIdle, disconnected time.Duration }
+// timeouts say when a session and its operations expire. Zero is never.
+type timeouts struct {
+	idle, operationIdle time.Duration
+	// disconnected replaces idle while no connection that has used the session is open.
+	disconnected time.Duration
+}
 
 // idleTimer calls expire after a timeout with no activity. A call in progress, such as
-// a waiting fetch, is activity throughout. Activity does not reset the timer, which looks when it fires.
+// a waiting fetch, is activity throughout.
+// Activity only notes the time, which is cheap. The timer compares that when it fires, and is then set again.
 type idleTimer struct {
 	expire func()
 
 	mu       sync.Mutex
 	timeout  time.Duration
 	lastUsed time.Time
-	holds    int
-	timer    *time.Timer
-	stopped  bool
+	// holds counts the calls in progress.
+	holds   int
+	timer   *time.Timer
+	stopped bool
 }
 
+// setTimeout starts the count again, with a new timeout. Zero is none.
 func (t *idleTimer) setTimeout(timeout time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.timeout, t.lastUsed = timeout, time.Now()
+	t.timeout = timeout
+	t.lastUsed = time.Now()
 	t.arm(timeout)
 }
 
+// arm makes check run after the given time, unless there is no timeout. It needs t.mu.
 func (t *idleTimer) arm(after time.Duration) {
 	if t.timer != nil {
 		t.timer.Stop()
@@ -53,7 +62,7 @@ func (t *idleTimer) check() {
 	}
 }
 
-// elapsed is zero during a call.
+// elapsed returns the time since the last activity, which is zero during a call.
 func (t *idleTimer) elapsed() time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -63,8 +72,10 @@ func (t *idleTimer) elapsed() time.Duration {
 	return time.Since(t.lastUsed)
 }
 
+// touch notes activity.
 func (t *idleTimer) touch() { t.addHolds(0) }
 
+// hold notes activity that lasts until release is called.
 func (t *idleTimer) hold() (release func()) {
 	t.addHolds(1)
 	return func() { t.addHolds(-1) }

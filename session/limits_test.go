@@ -18,7 +18,7 @@ func (f *fixture) expectQueued(o *Operation, want bool) {
 }
 
 func (f *fixture) openAs(user string, configuration map[string]string) (err error) {
-	f.session, err = f.client.Open(f.t.Context(), Login{User: user, Configuration: configuration})
+	f.session, err = f.client.Open(f.t.Context(), Login{User: user, Settings: configuration})
 	return err
 }
 
@@ -28,7 +28,7 @@ func TestSessionLimitsRefuseAtOnceAndEveryPathGivesBack(t *testing.T) {
 		ada, remote := f.session, map[string]string{"tailgate.engine": "warehouse"}
 		testkit.Fails(t, f.open(nil), "limits.sessions_per_user, which is 1, for the user ada")
 		for _, database := range []string{"missing", "panic"} {
-			testkit.Fails(t, f.openAs("bob", map[string]string{"use:database": database, "tailgate.engine": "warehouse"}))
+			testkit.Fails(t, f.openAs("bob", map[string]string{databaseKey: database, "tailgate.engine": "warehouse"}))
 		}
 		testkit.Must(t, f.openAs("bob", remote))
 		bob := f.session
@@ -48,7 +48,7 @@ func TestAQueuedStatementShowsItsPlaceAndCanBeCancelled(t *testing.T) {
 	withLimits(t, Limits{Server: Counts{Queries: new(1)}, Queue: 2}, func(t *testing.T, f *fixture) {
 		holder, cancelled, waiting := f.run("stall |"), f.run("rows:1"), f.run("rows:2")
 		f.expectQueued(waiting, true)
-		testkit.Equal(t, waiting.Log(9, false), []string{"Waiting in line at place 2, at the limit limits.queries, which is 1."})
+		testkit.Equal(t, waiting.Log(fetch.Request{MaxRows: 9}), []string{"Waiting in line at place 2, at the limit limits.queries, which is 1."})
 		f.expectError(f.run("rows:3"), "limits.queue, which is 2")
 		for _, sql := range []string{"USE x", "SET a=b", "ROLLBACK", "SET tailgate.engine"} {
 			testkit.Equal(t, f.run(sql).Status().State, Finished)
@@ -102,7 +102,7 @@ func TestASpoolFreesItsEngineAndItsPlace(t *testing.T) {
 	withLimits(t, Limits{Server: Counts{Queries: new(1), Streams: new(0)}}, func(t *testing.T, f *fixture) {
 		f.run("SET tailgate.result.spool=true")
 		spooled := f.run(strings.Repeat("wide:1 ", 8))
-		testkit.Equal(t, []int64{f.local.Results.Load(), f.manager.Stats().Reserved}, []int64{0, 0})
+		testkit.Equal(t, []int64{f.local.Results.Load(), f.manager.stats().Reserved}, []int64{0, 0})
 		f.expect(f.run("rows:1"), "1")
 		f.expect(spooled, "1 2 3 4 5 6 7 8")
 		f.expectError(f.run("SELECT endless stall"), "can never run under the limit limits.streams")
@@ -136,7 +136,7 @@ func TestLogsCountAgainstTheBudget(t *testing.T) {
 		}
 		used := f.manager.options().Budget.Usage().Memory
 		testkit.Equal(t, used > 15<<20 && used < 17<<20, true)
-		lines := last.Log(1000, false)
+		lines := last.Log(fetch.Request{MaxRows: 1000})
 		testkit.Equal(t, []string{lines[0], lines[len(lines)-1]}, []string{"(255 earlier lines were dropped)", "end"})
 	})
 }
@@ -146,7 +146,7 @@ func TestStreamsLeaveQueriesTheirMinimumBuffers(t *testing.T) {
 		for range f.manager.options().Budget.Usage().Reservable / fetch.MinimumBuffer {
 			f.run("SELECT endless stall")
 		}
-		testkit.Equal(t, f.manager.Stats().Queued, 128)
+		testkit.Equal(t, f.manager.stats().Queued, 128)
 		f.expect(f.run("rows:1"), "1")
 	})
 }

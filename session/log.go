@@ -23,14 +23,6 @@ func (l *operationLog) isEmpty() bool { return !l.written.Load() }
 
 func (l *operationLog) close() { l.lines.Close() }
 
-// Log returns up to maxLines lines that the client has not had, or that are still kept. It never waits.
-func (o *Operation) Log(maxLines int, fromStart bool) []string {
-	request := fetch.Request{MaxRows: int64(maxLines)}
-	if fromStart {
-		request.Direction = fetch.First
-	}
-	return o.log.lines.Fetch(request)
-}
-
-// KeptLog returns the lines that are still kept, and takes none away from the client.
-func (o *Operation) KeptLog() []string { return o.log.lines.Lines() }
+// Log returns up to request.MaxRows lines of the operation's log that the client has not had.
+// With the direction First it starts again at the oldest line that is kept. It never waits.
+func (o *Operation) Log(request fetch.Request) []string { return o.log.lines.Fetch(request) }

@@ -1,124 +1,117 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/fetch"
 )
 
-// errQueryTimeout is final, so its SQLSTATE is not the fetch timeout's, on which clients retry.
-var errQueryTimeout error = &engine.Error{Class: engine.Timeout, Code: 50002, Message: "Query timed out"}
+// errNoStreamPlace means that a query turned out to be endless while no stream may start.
+// Its result has been closed, so that it holds nothing while it waits for a place.
+var errNoStreamPlace = errors.New("no stream may start now")
 
-// run is the operation's goroutine.
-func (o *Operation) run(j job) {
+// run is the operation's goroutine: it waits to be admitted, executes the job, and fills the buffer.
+func (o *Operation) run(j *job) {
 	defer o.cancel(nil)
-	logger := o.session.logger
 	clock := startQueryClock(j.timeout, o.timeOut)
 	defer clock.pause()
 
 	err := o.attempt(j, asQuery, clock)
-	if errors.Is(err, errNoStreamSlot) {
-		o.mu.Lock()
-		o.endless = true
-		o.mu.Unlock()
-		err = o.attempt(j, asQuery|asStream, clock)
+	if errors.Is(err, errNoStreamPlace) {
+		o.markEndless()
+		err = o.attempt(j, asStartingStream, clock)
 	}
+	// An engine that was interrupted fails in its own words, which do not say who stopped it.
 	if err != nil && o.ctx.Err() != nil {
 		err = context.Cause(o.ctx)
 	}
-	if err = o.session.withoutSecrets(err); err != nil {
-		o.failIfRunning(err)
-	}
-	o.noteEnd(err)
-	o.recordEnd(j, err)
-	logger.Debug("operation ended", "operation", o.id, "engine", j.settings.engine,
-		"elapsed", time.Since(o.started), "error", err)
+	o.finish(j, o.session.withoutSecrets(err))
 }
 
-// errNoStreamSlot means that a query turned out to be endless. It has been closed, so as to wait for its place holding nothing.
-var errNoStreamSlot = errors.New("no stream may start now")
+func (o *Operation) markEndless() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.endless = true
+}
 
-func (o *Operation) attempt(j job, r role, clock *queryClock) error {
+// finish notes that the engine has let go, with err if it has failed.
+func (o *Operation) finish(j *job, err error) {
+	if err != nil {
+		o.failIfRunning(err)
+	}
+	o.mu.Lock()
+	o.ended = time.Now()
+	o.failure = err
+	o.mu.Unlock()
+	o.session.manager.hooks().Observer.Ended(o.engine, outcomeOf(err))
+	o.recordEnd(j, err)
+	o.session.logger.Debug("operation ended",
+		"operation", o.id, "engine", o.engine, "elapsed", time.Since(o.started), "error", err)
+}
+
+// attempt runs the job once, and holds its place for that long.
+func (o *Operation) attempt(j *job, r role, clock *queryClock) error {
 	m := o.session.manager
-	if !j.exempt {
-		if err := o.reserve(j, r); err != nil {
+	if !j.skipsAdmission {
+		if err := o.waitForAdmission(j, r); err != nil {
 			return err
 		}
 	}
 	defer m.admission.Release(o.id)
 	m.running.Add(1)
 	defer m.running.Add(-1)
-	defer m.meters.close(o)
-	_, err := guard(o.session.logger, func() (any, error) {
-		backend, err := o.backendFor(j)
-		if err != nil {
-			return nil, err
-		}
-		result, err := j.execute(o.ctx, backend, o)
-		if err != nil {
-			return nil, err
-		}
-		defer o.session.closeInEngine("result", result.Close)
-		if result.Info().Unbounded {
-			if err := o.startStream(j.settings.engine, r); err != nil && j.mayWrite {
-				return nil, err
-			} else if err != nil {
-				return nil, errNoStreamSlot
-			}
-			o.recordStreaming(j)
-		}
-		defer o.becomeStreamInTime(j.settings.engine)()
-		defer clock.pause()
-		return nil, o.drain(result, j.settings, clock)
-	})
-	return err
+	defer m.board.Meters.Close(o.id)
+	return o.session.callEngine(func() error { return o.executeAndFill(j, r, clock) })
 }
 
-func (o *Operation) backendFor(j job) (engine.Session, error) {
-	if j.local {
-		return nil, nil
+func (o *Operation) executeAndFill(j *job, r role, clock *queryClock) error {
+	result, err := o.execute(j)
+	if err != nil {
+		return err
 	}
-	return o.session.backend(o.ctx, j.settings.engine)
-}
-
-func (o *Operation) noteEnd(err error) {
-	o.mu.Lock()
-	o.ended, o.failure = time.Now(), err
-	o.mu.Unlock()
-	if observer := o.session.manager.options().Observer; observer != nil {
-		observer.Ended(o.engine, outcomeOf(err))
+	defer o.session.closeInEngine("result", result.Close)
+	if result.Info().Unbounded {
+		err := o.startStream(r)
+		// Only a query is safe to run a second time.
+		if err != nil && !j.mayWrite {
+			return errNoStreamPlace
+		}
+		if err != nil {
+			return err
+		}
+		o.recordStreaming(j)
 	}
+	stop := o.becomeStreamLater()
+	defer stop()
+	defer clock.pause()
+	return o.fill(result, j.settings, clock)
 }
 
-// drain publishes the result and pulls its rows into the buffer.
-func (o *Operation) drain(result engine.Result, settings settings, clock *queryClock) error {
+func (o *Operation) execute(j *job) (engine.Result, error) {
+	if j.needsNoEngine {
+		return j.execute(o.ctx, nil, o)
+	}
+	backend, err := o.session.engineSession(o.ctx, o.engine)
+	if err != nil {
+		return nil, err
+	}
+	return j.execute(o.ctx, backend, o)
+}
+
+// fill makes the operation Finished, and pulls the result's rows into its buffer.
+func (o *Operation) fill(result engine.Result, settings settings, clock *queryClock) error {
 	info := result.Info()
-	var buffer *fetch.Buffer
-	if info.Schema != nil {
-		if settings.spool && info.Unbounded && settings.rowCap == 0 {
-			settings.spool = false
-			o.log.add("The result is endless and has no row cap, so tailgate.result.spool does not apply to it.")
-		}
-		buffer = fetch.NewBuffer(info, fetch.Options{
-			Budget: o.session.manager.options().Budget,
-			RowCap: settings.rowCap,
-			Rewind: settings.rewind,
-			Spool:  settings.spool,
-			Log:    o.log.add,
-			// A client that stalls must not keep short queries waiting.
-			Stalled: func() bool { return info.Unbounded || o.becomeStream(settings.engine) == nil },
-			Failed:  o.cancel,
-		})
-	}
-	if o.publish(info, buffer); buffer == nil {
+	if info.Schema == nil {
+		o.publish(info, nil)
 		return nil
-	} else if cause := context.Cause(o.ctx); cause != nil {
-		// Whoever stopped the operation may have come before the buffer.
+	}
+	buffer := o.newBuffer(info, settings)
+	o.publish(info, buffer)
+	// Whoever stopped the operation may have come before the buffer.
+	if cause := context.Cause(o.ctx); cause != nil {
 		buffer.Abort(cause)
 		return cause
 	}
@@ -128,56 +121,64 @@ func (o *Operation) drain(result engine.Result, settings settings, clock *queryC
 			clock.resume()
 			defer clock.pause()
 		}
-		batch, err := guard(o.session.logger, func() (engine.Batch, error) { return result.Next(ctx) })
-		if observer := o.session.manager.options().Observer; batch.Rows != nil && o.rows.add(batch.Rows.NumRows()) && observer != nil {
-			observer.FirstRow(o.engine, time.Since(o.started))
-		}
-		return batch, o.session.withoutSecrets(err)
+		return o.nextBatch(ctx, result)
 	}
+	var failure error
+	panicked := o.session.callEngine(func() error {
+		failure = buffer.Fill(o.ctx, next)
+		return nil
+	})
 	// A malformed batch can panic outside Next. Fetches must not wait for a goroutine that has gone.
-	failure, panicked := guard(o.session.logger, func() (error, error) { return buffer.Fill(o.ctx, next), nil })
 	if panicked != nil {
 		buffer.Abort(panicked)
+		return panicked
 	}
-	return cmp.Or(failure, panicked)
+	return failure
 }
 
+func (o *Operation) newBuffer(info engine.ResultInfo, settings settings) *fetch.Buffer {
+	if settings.spool && info.Unbounded && settings.rowCap == 0 {
+		settings.spool = false
+		o.log.add("The result is endless and has no row cap, so tailgate.result.spool does not apply to it.")
+	}
+	return fetch.NewBuffer(info, fetch.Options{
+		Budget: o.session.manager.options().Budget,
+		RowCap: settings.rowCap,
+		Rewind: settings.rewind,
+		Spool:  settings.spool,
+		Log:    o.log.add,
+		// A client that stalls must not keep short queries waiting.
+		Stalled: func() bool { return info.Unbounded || o.becomeStream() == nil },
+		Failed:  o.cancel,
+	})
+}
+
+// nextBatch asks the engine for rows, and counts them.
+func (o *Operation) nextBatch(ctx context.Context, result engine.Result) (engine.Batch, error) {
+	var batch engine.Batch
+	err := o.session.callEngine(func() (err error) {
+		batch, err = result.Next(ctx)
+		return err
+	})
+	if batch.Rows != nil {
+		isFirst := o.rows.add(batch.Rows.NumRows())
+		if isFirst {
+			o.session.manager.hooks().Observer.FirstRow(o.engine, time.Since(o.started))
+		}
+	}
+	return batch, o.session.withoutSecrets(err)
+}
+
+// publish makes the operation Finished, unless it has been stopped. buffer is nil if there is no result set.
 func (o *Operation) publish(info engine.ResultInfo, buffer *fetch.Buffer) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.changeState(Finished, nil) {
-		o.buffer, o.status.HasResultSet, o.status.RowsAffected = buffer, buffer != nil, info.RowsAffected
-		o.endless = info.Unbounded
+	changed := o.changeState(Finished, nil)
+	if !changed {
+		return
 	}
-}
-
-// queryClock enforces the query timeout. Only the operation's goroutine uses it.
-type queryClock struct {
-	timer     *time.Timer
-	left      time.Duration
-	resumedAt time.Time
-	running   bool
-}
-
-func startQueryClock(timeout time.Duration, expire func(cause error)) *queryClock {
-	if timeout <= 0 {
-		return &queryClock{}
-	}
-	timer := time.AfterFunc(timeout, func() { expire(fmt.Errorf("%w after %s", errQueryTimeout, timeout)) })
-	return &queryClock{timer: timer, left: timeout, resumedAt: time.Now(), running: true}
-}
-
-func (c *queryClock) pause() {
-	if c.running {
-		c.timer.Stop()
-		c.left -= time.Since(c.resumedAt)
-		c.running = false
-	}
-}
-
-func (c *queryClock) resume() {
-	if c.timer != nil && !c.running {
-		c.resumedAt, c.running = time.Now(), true
-		c.timer.Reset(c.left)
-	}
+	o.buffer = buffer
+	o.endless = info.Unbounded
+	o.status.HasResultSet = buffer != nil
+	o.status.RowsAffected = info.RowsAffected
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/flow/eof"
 	"github.com/tailgate-sql/tailgate/internal/security/redact"
-	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 )
 
-// withoutSecrets is for an engine's error, which may quote a statement or a setting.
+// withoutSecrets masks the passwords in an engine's error, which may quote a statement or a setting.
 func (s *Session) withoutSecrets(err error) error {
 	if err == nil || eof.Is(err) {
 		return err
@@ -25,7 +25,7 @@ func (s *Session) withoutSecrets(err error) error {
 	if masked == err.Error() {
 		return err
 	}
-	clean := engine.Error{}
+	var clean engine.Error
 	if failure, known := errors.AsType[*engine.Error](err); known {
 		clean = *failure
 	}
@@ -33,24 +33,27 @@ func (s *Session) withoutSecrets(err error) error {
 	return &clean
 }
 
-// maskListing is for the statements whose rows can show settings or a table's options. Other results are data, and stay as they are.
-func (s *Session) maskListing(j *job) {
-	first := sqltext.Tokens{sqltext.FirstToken(j.sql)}
-	if !first.Contains("SET", "SHOW", "DESCRIBE", "DESC", "EXPLAIN") {
+// maskIfListing masks the rows of a statement that can show settings or a table's options.
+// Other results are data, and stay as they are.
+func maskIfListing(j *job) {
+	head := j.statement.Head()
+	isSet := head.Accept("SET")
+	kind := j.statement.Kind()
+	if !isSet && kind != parsed.Describe && kind != parsed.Explain {
 		return
 	}
-	tokens, _ := sqltext.Lex(j.sql) // Only its start is read.
-	r, execute := sqltext.Tokens(tokens).Reader(), j.execute
-	hasKeys := r.Accept("SET") || r.Accept("SHOW") && r.AcceptAny("SESSION", "TBLPROPERTIES", "CONF")
+	showsKeys := head.Accept("SHOW") && head.Peek().IsAny("SESSION", "TBLPROPERTIES", "CONF")
+	unmasked := j.execute
 	j.execute = func(ctx context.Context, backend engine.Session, o *Operation) (engine.Result, error) {
-		result, err := execute(ctx, backend, o)
+		result, err := unmasked(ctx, backend, o)
 		if err != nil {
 			return nil, err
 		}
-		return &maskedResult{Result: result, hasKeys: hasKeys}, nil
+		return &maskedResult{Result: result, hasKeys: isSet || showsKeys}, nil
 	}
 }
 
+// maskedResult masks the secrets in each column of text.
 type maskedResult struct {
 	engine.Result
 	// hasKeys means that a row is a key and its values, in columns or as key=value.
@@ -65,10 +68,13 @@ func (m *maskedResult) Next(ctx context.Context) (engine.Batch, error) {
 	rows := batch.Rows
 	defer rows.Release()
 	columns := slices.Clone(rows.Columns())
-	keys, _ := columns[0].(*array.String)
+	var keys *array.String
+	if m.hasKeys {
+		keys, _ = columns[0].(*array.String)
+	}
 	for c, column := range columns {
 		if values, isText := column.(*array.String); isText {
-			columns[c] = m.maskColumn(values, keys)
+			columns[c] = maskColumn(values, keys)
 			defer columns[c].Release()
 		}
 	}
@@ -76,12 +82,13 @@ func (m *maskedResult) Next(ctx context.Context) (engine.Batch, error) {
 	return batch, nil
 }
 
-func (m *maskedResult) maskColumn(values, keys *array.String) arrow.Array {
+// maskColumn returns a masked copy of values. keys is the column with each row's key, which may be values itself, or nil.
+func maskColumn(values, keys *array.String) arrow.Array {
 	masked := array.NewStringBuilder(memory.DefaultAllocator)
 	defer masked.Release()
 	for i := range values.Len() {
 		key, isPair := "", false
-		if m.hasKeys && keys != nil {
+		if keys != nil {
 			key, _, isPair = strings.Cut(keys.Value(i), "=")
 		}
 		switch {

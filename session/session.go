@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -16,123 +15,98 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/security/redact"
 )
 
-// closeTimeout bounds an engine's Close, which runs after the work's own context has ended.
-const closeTimeout = 30 * time.Second
-
 var (
 	errSessionClosed  = engine.Errorf(engine.Cancelled, "The session was closed")
 	errSessionExpired = engine.Errorf(engine.Cancelled, "The session expired")
 )
 
-// Session is one user's settings, engine sessions and operations.
+// Session is one user's settings, engine sessions and operations. Its methods may be called concurrently.
 type Session struct {
 	manager *Manager
 	handle  Handle
-	info    engine.SessionInfo
-	// owner has logged in, from address. user is the same unless the owner acts for another.
-	owner, address, via string
-	user                atomic.Pointer[access.User]
-	// These are from the login and the directory, without the policy's own.
-	ownerGroups, actedGroups []string
-	secrets                  redact.Known
-	started                  time.Time
-	opened                   atomic.Bool
+	started time.Time
+	logger  *slog.Logger
+
+	// These come from the login, and do not change once the session is open.
+	// info is what engines are told. Its user is the owner, who has logged in, unless that acts for another.
+	info          engine.SessionInfo
+	owner         string
+	address       string
+	interfaceName string
 	// name is the client's label for the session.
-	name string
-	// loginSettings are the settings that the session began with.
+	name          string
+	tag           any
 	loginSettings settings
+	timeouts      timeouts
+	// ownerGroups and actedForGroups are from the login and the directory, without those that the policy adds.
+	ownerGroups, actedForGroups []string
+
+	// user has the user's rights under the current policy.
+	user atomic.Pointer[access.User]
+	// secrets has the passwords that the client has sent, to be masked in errors and logs.
+	secrets redact.Known
 	// loginNote waits for the log of the first statement.
 	loginNote atomic.Pointer[string]
-	protocol  int
-	logger    *slog.Logger
-	idle      idleTimer
-	ctx       context.Context
-	cancel    context.CancelCauseFunc
+	// opened means that Open has succeeded.
+	opened atomic.Bool
+	idle   idleTimer
+
+	ctx    context.Context
+	cancel context.CancelCauseFunc
 	// work counts the goroutines that may be inside an engine. done closes after them and the engine sessions.
 	work sync.WaitGroup
 	done chan struct{}
-	// opening lets one engine session be opened at a time.
-	opening  chan struct{}
-	lifetime lifetime
-	// clients and visited, which means that a visitor has used it, are guarded by Manager.mu.
-	clients map[*Client]struct{}
-	visited bool
+	// openSlot holds a value while an engine session is being opened.
+	openSlot chan struct{}
 
-	mu         sync.Mutex
-	ended      bool
-	settings   settings
-	backends   map[string]engine.Session
-	operations map[*Operation]struct{}
+	// clients has the connections that use the session, and hasVisitors means that a visit has.
+	// Both are guarded by Manager.mu.
+	clients     map[*Client]struct{}
+	hasVisitors bool
+
+	mu             sync.Mutex
+	ended          bool
+	settings       settings
+	engineSessions map[string]engine.Session
+	operations     map[*Operation]struct{}
 }
 
 func newSession(m *Manager, login Login, address string) *Session {
 	handle := newHandle()
 	return &Session{
-		manager:     m,
-		handle:      handle,
-		info:        engine.SessionInfo{ID: handle.String(), User: login.User},
-		owner:       login.User,
-		via:         login.Interface,
-		ownerGroups: login.Groups,
-		address:     address,
-		started:     time.Now(),
-		protocol:    login.Protocol,
-		done:        make(chan struct{}),
-		opening:     make(chan struct{}, 1),
-		clients:     map[*Client]struct{}{},
-		lifetime:    lifetime{shorter(m.options().SessionIdleTimeout, login.IdleTimeout), m.options().OperationIdleTimeout, m.options().DisconnectedTimeout},
-		backends:    map[string]engine.Session{},
-		operations:  map[*Operation]struct{}{},
+		manager:        m,
+		handle:         handle,
+		started:        time.Now(),
+		info:           engine.SessionInfo{ID: handle.String(), User: login.User},
+		owner:          login.User,
+		ownerGroups:    login.Groups,
+		address:        address,
+		interfaceName:  login.Interface,
+		tag:            login.Tag,
+		done:           make(chan struct{}),
+		openSlot:       make(chan struct{}, 1),
+		clients:        map[*Client]struct{}{},
+		engineSessions: map[string]engine.Session{},
+		operations:     map[*Operation]struct{}{},
 	}
 }
 
-// enter reads the login, and gives the session its place in the manager.
-func (s *Session) enter(ctx context.Context, login Login) (err error) {
-	m, policy := s.manager, s.manager.options().Policy
-	s.secrets.LearnSettings(login.Configuration)
-	if err := readConfiguration(&s.info, login.Configuration); err != nil {
-		return err
-	}
-	if err := s.takeUser(ctx, login); err != nil {
-		return err
-	}
-	if err := cmp.Or(s.checkLocks(slices.Sorted(maps.Keys(s.info.Settings))...), s.takeLoginSettings()); err != nil {
-		return err
-	}
-	s.logger, s.settings = m.options().Logger.With("session", s.info.ID, "user", s.User()), s.defaultSettings()
-	if s.info.Settings, err = s.settings.applyAll(m, s.info.Settings); err != nil {
-		return err
-	}
-	s.loginSettings = s.settings
-	if err := s.admit(); err != nil {
-		return err
-	}
-	s.ctx, s.cancel = context.WithCancelCause(context.Background())
-	s.idle.expire = func() { s.end(errSessionExpired) }
-	if err = m.addSession(s); err != nil {
-		m.admission.Release(s.info.ID)
-	} else if m.options().Policy != policy {
-		s.followPolicy()
-	}
-	return err
-}
-
-// Handle is the session's handle.
+// Handle returns the session's handle.
 func (s *Session) Handle() Handle { return s.handle }
 
-// User is the name that the session was opened under.
+// User returns the name under which the session's statements run.
 func (s *Session) User() string { return s.info.User }
 
-// Protocol is the one of the session's Login.
-func (s *Session) Protocol() int { return s.protocol }
+// Tag returns the one of the session's Login.
+func (s *Session) Tag() any { return s.tag }
 
-// Close stops the session's operations and waits until its engines have let go of it.
+// Close stops the session's operations, and waits until its engines have let go of it or ctx has ended.
 func (s *Session) Close(ctx context.Context) error {
 	s.end(errSessionClosed)
 	return wait(ctx, s.done)
 }
 
-// end starts the teardown, which the manager waits for.
+// end starts the teardown, which the manager waits for. It is safe to repeat.
 func (s *Session) end(cause error) {
 	s.mu.Lock()
 	alreadyEnded := s.ended
@@ -141,37 +115,30 @@ func (s *Session) end(cause error) {
 	if alreadyEnded {
 		return
 	}
-	s.manager.locked(func() {
-		delete(s.manager.sessions, s.handle.ID)
-		for client := range s.clients {
-			delete(client.sessions, s)
-		}
-	})
+	s.manager.removeSession(s)
 	s.idle.stop()
-	queuedFirst(s.openOperations(), func(o *Operation) { o.end(cause) })
+	for _, o := range queuedFirst(s.openOperations()) {
+		o.end(cause)
+	}
 	s.cancel(cause)
-	go func() {
-		defer s.manager.teardowns.Done()
-		defer close(s.done)
-		s.work.Wait()
-		for name, backend := range s.backends {
-			s.closeInEngine("session", backend.Close)
-			s.manager.admission.Release(s.idOn(name))
-		}
-		s.manager.admission.Release(s.info.ID)
-		if s.opened.Load() {
-			s.record(audit.Event{Kind: audit.SessionClosed, Outcome: audit.OK, Client: s.address, Milliseconds: audit.Since(s.started)}, cause)
-		}
-		s.logger.Info("session closed", "reason", cause.Error())
-	}()
+	go s.tearDown(cause)
 }
 
-func (s *Session) closeInEngine(what string, closer func(context.Context) error) {
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
-	defer cancel()
-	if _, err := guard(s.logger, func() (any, error) { return nil, closer(ctx) }); err != nil {
-		s.logger.Warn("the engine could not close a "+what, "error", s.withoutSecrets(err))
+func (s *Session) tearDown(cause error) {
+	defer s.manager.teardowns.Done()
+	defer close(s.done)
+	s.work.Wait()
+	s.closeEngineSessions()
+	s.manager.admission.Release(s.info.ID)
+	if s.opened.Load() {
+		s.record(audit.Event{
+			Kind:         audit.SessionClosed,
+			Outcome:      audit.OK,
+			Client:       s.address,
+			Milliseconds: audit.Since(s.started),
+		}, cause)
 	}
+	s.logger.Info("session closed", "reason", cause.Error())
 }
 
 func (s *Session) openOperations() []*Operation {
@@ -180,81 +147,48 @@ func (s *Session) openOperations() []*Operation {
 	return slices.Collect(maps.Keys(s.operations))
 }
 
-// backend returns the session on the named engine, and opens it on first use.
-func (s *Session) backend(ctx context.Context, name string) (engine.Session, error) {
-	if err := s.checkEngine(name); err != nil {
-		return nil, err
-	} else if backend := s.openBackend(name); backend != nil {
-		return backend, nil
-	}
-	select {
-	case s.opening <- struct{}{}:
-		defer func() { <-s.opening }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	if backend := s.openBackend(name); backend != nil {
-		return backend, nil
-	}
-	if err := s.beginWork(nil); err != nil {
-		return nil, err
-	}
-	defer s.work.Done()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.ctx, cancel)()
-
-	id, err := s.admitTo(name)
-	if err != nil {
-		return nil, err
-	}
-	info := s.info
-	info.Settings, info.MayUseTopic = maps.Clone(info.Settings), s.topicsOn(name)
-	if name != s.loginSettings.engine {
-		// The database of the URL is unlikely to exist here, which would make switching impossible.
-		info.Catalog, info.Database = "", ""
-	}
-	backend, err := guard(s.logger, func() (engine.Session, error) { return s.manager.options().Engines[name].Open(ctx, info) })
-	if err != nil {
-		s.manager.admission.Release(id)
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.backends[name] = backend
-	return backend, nil
-}
-
-func (s *Session) openBackend(name string) engine.Session {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.backends[name]
-}
-
-// beginWork adds to s.work, and registers the operation if there is one, unless the session has ended.
-func (s *Session) beginWork(o *Operation) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// checkAlive returns why no work may start, or nil. It needs s.mu.
+func (s *Session) checkAlive() error {
 	if s.ended {
 		return errSessionClosed
-	} else if s.manager.refusing.Load() {
+	}
+	if s.manager.refusesWork.Load() {
 		return errStopping
-	}
-	if o != nil && s.isFull() {
-		return engine.Errorf(engine.Exhausted, "The session has %d operations open, which is limits.operations_per_session. Close some", len(s.operations))
-	}
-	s.work.Add(1)
-	if o != nil {
-		s.manager.lastStart.Store(&o.started)
-		s.operations[o] = struct{}{}
-		s.manager.locked(func() { s.manager.operations[o.handle.ID] = o })
 	}
 	return nil
 }
 
-func (s *Session) forget(o *Operation) {
+// beginWork adds to s.work, unless the session has ended.
+func (s *Session) beginWork() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.checkAlive(); err != nil {
+		return err
+	}
+	s.work.Add(1)
+	return nil
+}
+
+// addOperation is beginWork for an operation, whose handle it makes known.
+func (s *Session) addOperation(o *Operation) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.checkAlive(); err != nil {
+		return err
+	}
+	if s.isFull() {
+		return engine.Errorf(engine.Exhausted,
+			"The session has %d operations open, which is limits.operations_per_session. Close some", len(s.operations))
+	}
+	s.work.Add(1)
+	s.operations[o] = struct{}{}
+	s.manager.addOperation(o)
+	return nil
+}
+
+func (s *Session) removeOperation(o *Operation) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.operations, o)
-	s.manager.locked(func() { delete(s.manager.operations, o.handle.ID) })
+	s.manager.removeOperation(o)
 }

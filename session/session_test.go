@@ -9,7 +9,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/fetch"
+	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
+	"github.com/tailgate-sql/tailgate/internal/sessions/hooks"
+	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 	"github.com/tailgate-sql/tailgate/internal/testing/fakeengine"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
@@ -20,6 +24,15 @@ type fixture struct {
 	client        *Client
 	session       *Session
 	local, remote *fakeengine.Engine
+}
+
+// databaseKey is how these tests name the database to start in. The fake engine fails on some.
+const databaseKey = "database"
+
+type testKeys struct{ hooks.ClientKeys }
+
+func (testKeys) ReadLogin(settings map[string]string) (hooks.Login, error) {
+	return hooks.Login{Settings: settings, Database: settings[databaseKey]}, nil
 }
 
 // withSession runs test on a fake clock, and checks that closing the manager leaves nothing behind.
@@ -35,14 +48,15 @@ func withLimits(t *testing.T, limits Limits, test func(*testing.T, *fixture)) {
 		budget, err := fetch.NewBudget(fetch.Limits{Memory: 64 << 20, Disk: 1 << 30, Directory: t.TempDir()})
 		testkit.Must(t, err)
 		f.manager = NewManager(Options{
-			Engines:       map[string]Engine{"local": {f.local, "duckdb"}, "warehouse": {f.remote, "hive"}},
+			Engines:       map[string]engine.Engine{"local": f.local, "warehouse": f.remote},
 			DefaultEngine: "local", Budget: budget, Limits: limits, Logger: slog.New(slog.DiscardHandler),
 			SessionIdleTimeout: time.Hour, OperationIdleTimeout: 10 * time.Minute, DisconnectedTimeout: time.Minute,
+			Gateway: hooks.Gateway{Keys: testKeys{hooks.Gateway{}.WithDefaults().Keys}},
 		})
 		t.Cleanup(func() {
 			testkit.Must(t, f.manager.Close(context.Background()))
 			budget.Close()
-			testkit.Equal(t, f.manager.Stats(), Stats{})
+			testkit.Equal(t, f.manager.stats(), activity.Stats{})
 			testkit.Equal(t, []int64{f.local.Sessions.Load(), f.local.Results.Load(), f.remote.Sessions.Load(), budget.Usage().Memory}, []int64{0, 0, 0, 0})
 		})
 		f.client = f.manager.Connect("test")
@@ -52,7 +66,7 @@ func withLimits(t *testing.T, limits Limits, test func(*testing.T, *fixture)) {
 }
 
 func (f *fixture) open(configuration map[string]string) (err error) {
-	f.session, err = f.client.Open(f.t.Context(), Login{User: "ada", Configuration: configuration})
+	f.session, err = f.client.Open(f.t.Context(), Login{User: "ada", Settings: configuration})
 	return err
 }
 
@@ -123,7 +137,7 @@ func TestCancelStopsTheEngineAtAnyStage(t *testing.T) {
 			testkit.Equal(t, o.Status().State, Cancelled)
 			f.expectError(o, "cancelled")
 			synctest.Wait()
-			testkit.Equal(t, f.manager.Stats().Running, 0)
+			testkit.Equal(t, f.manager.stats().Running, 0)
 		})
 	}
 }
@@ -166,10 +180,10 @@ func TestWorkGoesOnWhileAnyOfItsReadersIsConnected(t *testing.T) {
 		o.Wait(t.Context(), third)
 		third.Disconnect()
 		advance(time.Second)
-		testkit.Equal(t, f.manager.Stats().Running, 1)
+		testkit.Equal(t, f.manager.stats().Running, 1)
 		second.Disconnect()
 		advance(time.Second)
-		testkit.Equal(t, f.manager.Stats().Running, 0)
+		testkit.Equal(t, f.manager.stats().Running, 0)
 	})
 }
 
@@ -182,7 +196,7 @@ func TestPanicFailsOneOperation(t *testing.T) {
 		f.expectError(o, "scripted panic")
 		f.expect(f.run("panic-in-close rows:1"), "1")
 		f.expect(bystander, "1")
-		testkit.Fails(t, f.open(map[string]string{"use:database": "panic"}), "scripted panic")
+		testkit.Fails(t, f.open(map[string]string{databaseKey: "panic"}), "scripted panic")
 	})
 }
 
@@ -231,9 +245,9 @@ func TestIdleOperationsAndSessionsExpire(t *testing.T) {
 		advance(time.Minute)
 		_, err = f.client.Operation(forgotten.Handle())
 		testkit.Equal(t, errors.Is(err, ErrInvalidHandle), true)
-		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
+		testkit.Equal(t, f.manager.stats(), activity.Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
 		advance(58 * time.Minute)
-		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1})
+		testkit.Equal(t, f.manager.stats(), activity.Stats{Sessions: 1})
 		advance(time.Minute)
 		testkit.Equal(t, f.local.Sessions.Load(), 0)
 	})
@@ -243,7 +257,7 @@ func TestQuietStreamWithAWaitingClientDoesNotExpire(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
 		f.expect(f.run("endless sleep:100h rows:1 stall"), "1")
 		advance(time.Minute)
-		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
+		testkit.Equal(t, f.manager.stats(), activity.Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
 	})
 }
 
@@ -252,12 +266,12 @@ func TestDeadClientsWorkStopsWithinASecond(t *testing.T) {
 		stream, executing, complete := f.run("endless stall"), f.run("stall |"), f.run("rows:1")
 		f.client.Disconnect()
 		advance(time.Second)
-		testkit.Equal(t, f.manager.Stats().Running, 0)
+		testkit.Equal(t, f.manager.stats().Running, 0)
 		f.expectError(stream, "disconnected")
 		f.expectError(executing, "disconnected")
 		f.expect(complete, "1")
 		advance(time.Minute)
-		testkit.Equal(t, f.manager.Stats(), Stats{})
+		testkit.Equal(t, f.manager.stats(), activity.Stats{})
 	})
 }
 
@@ -270,7 +284,7 @@ func TestAnotherConnectionCanTakeOver(t *testing.T) {
 		testkit.Must(t, err)
 		f.expect(o, "1")
 		advance(5 * time.Minute)
-		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
+		testkit.Equal(t, f.manager.stats(), activity.Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
 	})
 }
 
@@ -289,18 +303,41 @@ func TestHandlesNeedTheirSecret(t *testing.T) {
 
 func TestFailedOpenLeavesNothing(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
-		testkit.Fails(t, f.open(map[string]string{"use:database": "missing"}), "no such database")
-		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1})
+		testkit.Fails(t, f.open(map[string]string{databaseKey: "missing"}), "no such database")
+		testkit.Equal(t, f.manager.stats(), activity.Stats{Sessions: 1})
 	})
 }
 
 func TestLogIsBoundedAndSaysWhatItDropped(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
 		o := f.run(strings.Repeat("log:old ", maxLogLines+9) + "log:new")
-		testkit.Equal(t, o.Log(2, false), []string{"(10 earlier lines were dropped)", "old"})
-		rest := o.Log(1000, false)
+		testkit.Equal(t, o.Log(fetch.Request{MaxRows: 2}), []string{"(10 earlier lines were dropped)", "old"})
+		rest := o.Log(fetch.Request{MaxRows: 1000})
 		testkit.Equal(t, rest[len(rest)-1], "new")
-		testkit.Equal(t, len(o.Log(1000, false)), 0)
-		testkit.Equal(t, len(o.Log(1000, true)), maxLogLines+1)
+		testkit.Equal(t, len(o.Log(fetch.Request{MaxRows: 1000})), 0)
+		testkit.Equal(t, len(o.Log(fetch.Request{MaxRows: 1000, Direction: fetch.First})), maxLogLines+1)
 	})
+}
+
+func TestTheEngineGetsTheStatementThatTheSessionHasScanned(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		const sql = "SELECT 1"
+		j := &job{statement: parsed.New(sql)}
+		f.session.planInEngine(j, nil)
+		var got *parsed.Statement
+		spy := spySession{onExecute: func(ctx context.Context, request engine.Request) { got = parsed.From(ctx, request.SQL) }}
+		_, err := j.execute(t.Context(), spy, f.run("rows:1"))
+		testkit.Must(t, err)
+		testkit.Equal(t, got == j.statement, true)
+	})
+}
+
+type spySession struct {
+	engine.Session
+	onExecute func(context.Context, engine.Request)
+}
+
+func (s spySession) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
+	s.onExecute(ctx, request)
+	return engine.NewUpdateResult(0), nil
 }

@@ -12,120 +12,138 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
 )
 
-// planSet takes over the part of a SET or RESET that is about the gateway's own settings. j starts as the engine's statement.
+var settingsSchema = arrowrows.Strings("key", "value")
+
+// planSet takes over the part of a SET or RESET that is about the session's own settings.
+// The job comes planned for the engine.
 func (s *Session) planSet(j *job, command sqltext.Setting) error {
-	inEngine := j.execute
+	// Clients send SET as they log in, so it does not queue, unless its value might be a query.
+	j.skipsAdmission = !strings.Contains(j.statement.Text(), "(")
+	j.settings.rowCap = 0
+	j.settings.spool = false
 	command.Key = sqltext.BareKey(command.Key)
-	j.settings.rowCap, j.settings.spool = 0, false
 	switch {
-	case isGatewayKey(command.Key):
+	case s.manager.isOwnKey(command.Key):
 		j.expectsRows = true
 		j.execute = func(ctx context.Context, _ engine.Session, _ *Operation) (engine.Result, error) {
 			return s.runSet(ctx, command)
 		}
 	case command.Key == "" && command.Reset:
-		j.execute = func(ctx context.Context, backend engine.Session, o *Operation) (engine.Result, error) {
-			result, err := inEngine(ctx, backend, o)
-			if err == nil {
-				s.resetAll()
-			}
-			return result, err
-		}
+		j.execute = s.thenResetAll(j.execute)
 	case command.Key == "" || strings.EqualFold(command.Key, "-v"):
 		j.expectsRows = true
-		j.execute = func(ctx context.Context, backend engine.Session, o *Operation) (engine.Result, error) {
-			result, err := inEngine(ctx, backend, o)
-			return s.withOwnSettings(ctx, o, result, err)
-		}
+		j.execute = s.withOwnSettings(j.execute)
 	case command.Assign:
-		j.note = unheededNote(command.Key)
-		return refuseIfHarmful(command.Key, command.Value)
+		var err error
+		j.note, err = s.manager.hooks().Keys.CheckSetting(command.Key, command.Value)
+		return err
 	}
 	return nil
 }
 
-var settingsSchema = arrowrows.Strings("key", "value")
-
+// runSet shows, changes or resets one of the session's own settings, and answers with its value.
 func (s *Session) runSet(ctx context.Context, command sqltext.Setting) (engine.Result, error) {
-	own, err := ownKey(command.Key)
+	setting, err := s.manager.findSetting(command.Key)
 	if err != nil {
 		return nil, err
 	}
-	if command.Reset {
-		err = s.change(ctx, own, s.defaultSettings().value(own))
-	} else if command.Assign {
+	switch {
+	case command.Reset:
+		err = s.change(ctx, setting.key, setting.get(s.defaultSettings()))
+	case command.Assign:
 		err = s.change(ctx, command.Key, command.Value)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return engine.NewResult(arrowrows.Build(settingsSchema, [][]any{{command.Key, s.currentSettings().value(own)}})), nil
+	row := []any{command.Key, setting.get(s.currentSettings())}
+	return engine.NewResult(arrowrows.Build(settingsSchema, [][]any{row})), nil
 }
 
-// change tries the value on a copy first, so that a bad one or an engine that is down changes nothing.
+// change sets a setting. It tries the value first, so that a bad one or an engine that is down changes nothing.
 func (s *Session) change(ctx context.Context, key, value string) error {
-	trial := s.currentSettings()
-	if err := trial.apply(s.manager, key, value); err != nil {
+	trial, err := s.currentSettings().with(s.manager, key, value)
+	if err != nil {
 		return err
 	}
-	if _, err := s.backend(ctx, trial.engine); err != nil {
+	if _, err := s.engineSession(ctx, trial.engine); err != nil {
 		return err
 	}
+	// Another SET may have come meanwhile, which trial would undo.
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.settings.apply(s.manager, key, value)
+	changed, err := s.settings.with(s.manager, key, value)
+	if err != nil {
+		return err
+	}
+	s.settings = changed
+	return nil
 }
 
-// resetAll goes back to the settings of the login, but stays on the engine.
-func (s *Session) resetAll() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	current := s.settings.engine
-	s.settings = s.loginSettings
-	s.settings.engine = current
+// thenResetAll follows the engine's bare RESET by going back to the settings of the login. The session stays on its engine.
+func (s *Session) thenResetAll(inEngine executeFunc) executeFunc {
+	return func(ctx context.Context, backend engine.Session, o *Operation) (engine.Result, error) {
+		result, err := inEngine(ctx, backend, o)
+		if err != nil {
+			return nil, err
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		currentEngine := s.settings.engine
+		s.settings = s.loginSettings
+		s.settings.engine = currentEngine
+		return result, nil
+	}
 }
 
-func (s *Session) currentSettings() settings {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.settings
-}
-
-// withOwnSettings puts the gateway's settings before the engine's, in the engine's columns. Hive has one, of key=value.
+// withOwnSettings puts the session's settings before those that the engine lists.
 // They are listed even while the engine fails, which is when a user needs to see where the session is.
-func (s *Session) withOwnSettings(ctx context.Context, o *Operation, listing engine.Result, failure error) (engine.Result, error) {
-	if failure != nil || !isText(listing.Info().Schema) {
+func (s *Session) withOwnSettings(inEngine executeFunc) executeFunc {
+	return func(ctx context.Context, backend engine.Session, o *Operation) (engine.Result, error) {
+		listing, err := inEngine(ctx, backend, o)
 		switch {
-		case failure == nil:
+		case err != nil && ctx.Err() != nil:
+			return nil, err
+		case err != nil:
+			o.log.add("The engine did not list its settings: " + err.Error())
+			listing = noSettings()
+		case !isText(listing.Info().Schema):
 			s.closeInEngine("result", listing.Close)
-		case ctx.Err() != nil:
-			return nil, failure
-		default:
-			o.log.add("The engine did not list its settings: " + failure.Error())
+			listing = noSettings()
 		}
-		listing = engine.NewResult(arrowrows.Build(settingsSchema, nil))
+		return &prefixedResult{Result: listing, first: s.currentSettings().rows(listing.Info().Schema)}, nil
 	}
-	schema, current := listing.Info().Schema, s.currentSettings()
-	rows := make([][]any, len(ownKeys))
-	for i, key := range ownKeys {
-		if rows[i] = []any{key, current.value(key)}; schema.NumFields() == 1 {
-			rows[i] = []any{key + "=" + current.value(key)}
-		}
-	}
-	return &prefixed{Result: listing, first: rows}, nil
 }
 
+func noSettings() engine.Result { return engine.NewResult(arrowrows.Build(settingsSchema, nil)) }
+
+// isText reports whether a result has columns, and all of them are strings.
 func isText(schema *arrow.Schema) bool {
-	return schema != nil && schema.NumFields() > 0 && !slices.ContainsFunc(schema.Fields(), func(f arrow.Field) bool { return f.Type.ID() != arrow.STRING })
+	if schema == nil || schema.NumFields() == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(schema.Fields(), func(f arrow.Field) bool { return f.Type.ID() != arrow.STRING })
 }
 
-// prefixed is a result with some rows before its own.
-type prefixed struct {
+// rows lists the settings in an engine's columns: a key and a value, or a single one of key=value.
+func (s settings) rows(schema *arrow.Schema) (rows [][]any) {
+	for _, setting := range ownSettings {
+		if schema.NumFields() == 1 {
+			rows = append(rows, []any{setting.key + "=" + setting.get(s)})
+		} else {
+			rows = append(rows, []any{setting.key, setting.get(s)})
+		}
+	}
+	return rows
+}
+
+// prefixedResult is a result with some rows before its own.
+type prefixedResult struct {
 	engine.Result
 	first [][]any
 }
 
-func (p *prefixed) Next(ctx context.Context) (engine.Batch, error) {
+func (p *prefixedResult) Next(ctx context.Context) (engine.Batch, error) {
 	if p.first == nil {
 		return p.Result.Next(ctx)
 	}

@@ -3,34 +3,27 @@ package session
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/security/access"
+	"github.com/tailgate-sql/tailgate/internal/sessions/hooks"
 	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
+	"github.com/tailgate-sql/tailgate/internal/settings/duration"
 	"github.com/tailgate-sql/tailgate/internal/settings/suggest"
-	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 const (
-	ownPrefix       = "tailgate."
-	engineKey       = "tailgate.engine"
-	fetchTimeoutKey = "tailgate.fetch.timeout"
-	rowCapKey       = "tailgate.result.max_rows"
-	dialectKey      = "tailgate.dialect"
-	rewindKey       = "tailgate.result.rewind"
-	spoolKey        = "tailgate.result.spool"
-	queryTimeoutKey = "tailgate.query.timeout"
+	ownPrefix = "tailgate."
+	// maxSettingsBytes is for the keys and values of one login, or of one statement's overlay.
+	maxSettingsBytes = 1 << 20
 )
 
-var ownKeys = []string{engineKey, fetchTimeoutKey, queryTimeoutKey, rowCapKey, dialectKey, rewindKey, spoolKey}
-
-// settings are the ones that the gateway acts on itself.
+// settings are the ones that the session acts on itself.
 type settings struct {
 	engine       string
 	fetchTimeout time.Duration
@@ -41,180 +34,186 @@ type settings struct {
 	spool        bool
 }
 
-// FirstEngine is where a user's sessions start. One who may not use the default engine gets the first that they may.
-func (m *Manager) FirstEngine(user *access.User) string {
-	o := m.options()
-	name := cmp.Or(o.UserEngines[user.Name], o.DefaultEngine)
-	if !user.MayUse(name) {
-		name = cmp.Or(append(m.usableEngines(user), name)...)
+// ownSetting is one field of settings, as users see it.
+type ownSetting struct {
+	key string
+	get func(s settings) string
+	// set may leave s changed after an error.
+	set func(s *settings, value string) error
+}
+
+// ownSettings are in the order in which SET lists them.
+var ownSettings = []ownSetting{
+	{hooks.EngineKey, func(s settings) string { return s.engine }, setEngine},
+	{hooks.FetchTimeoutKey, func(s settings) string { return s.fetchTimeout.String() }, setFetchTimeout},
+	{hooks.QueryTimeoutKey, func(s settings) string { return s.queryTimeout.String() }, setQueryTimeout},
+	{hooks.RowCapKey, func(s settings) string { return strconv.FormatInt(s.rowCap, 10) }, setRowCap},
+	{hooks.DialectKey, func(s settings) string { return string(s.dialect) }, setDialect},
+	{hooks.RewindKey, func(s settings) string { return bytesize.Bytes(s.rewind).String() }, setRewind},
+	{hooks.SpoolKey, func(s settings) string { return strconv.FormatBool(s.spool) }, setSpool},
+}
+
+func setEngine(s *settings, value string) error {
+	s.engine = value
+	return nil
+}
+
+func setFetchTimeout(s *settings, value string) (err error) {
+	s.fetchTimeout, err = duration.Parse(value)
+	return err
+}
+
+func setQueryTimeout(s *settings, value string) (err error) {
+	s.queryTimeout, err = duration.Parse(value)
+	return err
+}
+
+func setRowCap(s *settings, value string) (err error) {
+	s.rowCap, err = strconv.ParseInt(value, 10, 64)
+	if err != nil || s.rowCap < 0 {
+		return errors.New("want a number of rows, or 0 for no cap")
 	}
-	return name
+	return nil
+}
+
+func setDialect(s *settings, value string) error {
+	s.dialect = engine.Dialect(strings.ToLower(value))
+	if value != "" && s.dialect != engine.HiveDialect && s.dialect != engine.NativeDialect {
+		return errors.New("want hive or native")
+	}
+	return nil
+}
+
+func setRewind(s *settings, value string) error {
+	return (*bytesize.Bytes)(&s.rewind).UnmarshalText([]byte(value))
+}
+
+func setSpool(s *settings, value string) error {
+	s.spool = strings.EqualFold(value, "true")
+	if !s.spool && !strings.EqualFold(value, "false") {
+		return errors.New("want true or false")
+	}
+	return nil
 }
 
 func (s *Session) defaultSettings() settings {
-	o := s.manager.options()
-	return settings{engine: s.manager.FirstEngine(s.user.Load()), fetchTimeout: o.FetchTimeout, rowCap: o.RowCap, dialect: o.Dialect, rewind: o.Rewind}
+	options := s.manager.options()
+	return settings{
+		engine:       s.manager.firstEngine(s.user.Load()),
+		fetchTimeout: options.FetchTimeout,
+		rowCap:       options.RowCap,
+		dialect:      options.Dialect,
+		rewind:       options.Rewind,
+	}
 }
 
-// isGatewayKey claims the whole prefix, so that a typo is an error instead of an engine's setting.
-func isGatewayKey(key string) bool {
-	key = strings.ToLower(key)
-	return strings.HasPrefix(key, ownPrefix) || kyuubiKeys[key] != ""
+func (s *Session) currentSettings() settings {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.settings
 }
 
-func ownKey(key string) (string, error) {
-	lower := strings.ToLower(key)
-	if own, ok := kyuubiKeys[lower]; ok {
-		return own, nil
-	}
-	if !slices.Contains(ownKeys, lower) {
-		return "", engine.Errorf(engine.Invalid, "Unknown setting %q; did you mean %q?", key, suggest.Nearest(key, ownKeys))
-	}
-	return lower, nil
+// alias returns what key stands for, if it is another name for one of the session's own settings.
+func (m *Manager) alias(key string) (hooks.Alias, bool) {
+	alias, ok := m.hooks().Keys.Aliases()[strings.ToLower(key)]
+	return alias, ok
 }
 
-// applyAll takes the gateway's settings out of values, and returns the rest.
-func (s *settings) applyAll(m *Manager, values map[string]string) (map[string]string, error) {
-	if size := settingsSize(values); size > maxSettingsBytes {
-		return nil, engine.Errorf(engine.Exhausted, "The settings take %d bytes, and the limit is %d", size, maxSettingsBytes)
-	}
-	rest := map[string]string{}
-	// In this order a Tailgate name wins over a Kyuubi name.
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		var err error
-		if isGatewayKey(key) && key != flinkRowCapKey {
-			err = s.apply(m, key, values[key])
-		} else {
-			rest[key], err = values[key], refuseIfHarmful(key, values[key])
+// isOwnKey reports whether the session acts on key, and not an engine.
+// It claims the whole prefix, so that a typo is an error instead of an engine's setting.
+func (m *Manager) isOwnKey(key string) bool {
+	_, isAlias := m.alias(key)
+	return isAlias || strings.HasPrefix(strings.ToLower(key), ownPrefix)
+}
+
+// findSetting returns the setting that key names, in any letter case or by an alias.
+func (m *Manager) findSetting(key string) (ownSetting, error) {
+	alias, _ := m.alias(key)
+	wanted := cmp.Or(alias.Key, strings.ToLower(key))
+	var keys []string
+	for _, setting := range ownSettings {
+		if setting.key == wanted {
+			return setting, nil
 		}
-		if err != nil {
-			return nil, err
-		}
+		keys = append(keys, setting.key)
 	}
-	if value, given := rest[flinkRowCapKey]; given && heedsFlinkRowCap(m.options().Engines[s.engine].Type, values) {
-		delete(rest, flinkRowCapKey)
-		return rest, s.apply(m, flinkRowCapKey, value)
-	}
-	return rest, nil
+	nearest := suggest.Nearest(key, keys)
+	return ownSetting{}, engine.Errorf(engine.Invalid, "Unknown setting %q; did you mean %q?", key, nearest)
 }
 
-// apply leaves s undefined on an error.
-func (s *settings) apply(m *Manager, key, value string) error {
-	own, err := ownKey(key)
+// with returns a copy of s in which one setting is changed.
+func (s settings) with(m *Manager, key, value string) (settings, error) {
+	setting, err := m.findSetting(key)
 	if err != nil {
-		return err
+		return settings{}, err
 	}
 	value = strings.TrimSpace(value)
-	switch own {
-	case engineKey:
-		s.engine, err = m.findEngine(value, strings.EqualFold(key, kyuubiEngineType))
-	case fetchTimeoutKey:
-		s.fetchTimeout, err = parseDuration(value)
-	case queryTimeoutKey:
-		s.queryTimeout, err = parseDuration(value)
-	case dialectKey:
-		if s.dialect = engine.Dialect(strings.ToLower(value)); value != "" && s.dialect != engine.HiveDialect && s.dialect != engine.NativeDialect {
-			err = errors.New("want hive or native")
-		}
-	case rewindKey:
-		err = (*bytesize.Bytes)(&s.rewind).UnmarshalText([]byte(value))
-	case spoolKey:
-		if s.spool = strings.EqualFold(value, "true"); !s.spool && !strings.EqualFold(value, "false") {
-			err = errors.New("want true or false")
-		}
-	case rowCapKey:
-		s.rowCap, err = strconv.ParseInt(value, 10, 64)
-		if !strings.EqualFold(key, own) {
-			s.rowCap = max(s.rowCap, 0) // Kyuubi reads a negative number as no cap.
-		}
-		if err != nil || s.rowCap < 0 {
-			err = errors.New("want a number of rows, or 0 for no cap")
-		}
+	converted := value
+	if alias, _ := m.alias(key); alias.Convert != nil {
+		converted = alias.Convert(value)
+	}
+	err = setting.set(&s, converted)
+	if err == nil && setting.key == hooks.EngineKey {
+		err = m.checkEngineExists(s.engine)
 	}
 	if err != nil {
-		return invalidValue(key, value, err)
+		return settings{}, engine.Errorf(engine.Invalid, "Invalid value %q for %s: %w", value, key, err)
 	}
-	return nil
+	return s, nil
 }
 
-func invalidValue(key, value string, cause error) error {
-	return engine.Errorf(engine.Invalid, "Invalid value %q for %s: %w", value, key, cause)
-}
-
-func (s settings) value(own string) string {
-	switch own {
-	case engineKey:
-		return s.engine
-	case fetchTimeoutKey:
-		return s.fetchTimeout.String()
-	case queryTimeoutKey:
-		return s.queryTimeout.String()
-	case dialectKey:
-		return string(s.dialect)
-	case rewindKey:
-		return bytesize.Bytes(s.rewind).String()
-	case spoolKey:
-		return strconv.FormatBool(s.spool)
-	default:
-		return strconv.FormatInt(s.rowCap, 10)
-	}
-}
-
-func (m *Manager) findEngine(value string, isKyuubiType bool) (string, error) {
-	engines := m.options().Engines
-	names := slices.Sorted(maps.Keys(engines))
-	name := value
-	if wanted, known := kyuubiEngines[strings.ToUpper(value)]; isKyuubiType && known {
-		name = wanted.name
-		fitting := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return engines[name].Type != wanted.engineType })
-		if !slices.Contains(names, name) && len(fitting) == 1 {
-			name = fitting[0]
-		}
-	}
+func (m *Manager) checkEngineExists(name string) error {
+	names := m.options().engineNames()
 	if !slices.Contains(names, name) {
-		return "", errors.New("no engine is named " + strconv.Quote(name) + "; the configured engines are " + strings.Join(names, ", "))
-	}
-	return name, nil
-}
-
-var isoDuration = regexp.MustCompile(`^p(?:(\d{1,4})d)?(?:t((?:\d+h)?(?:\d+m)?(?:\d+(?:\.\d+)?s)?))?$`)
-
-// parseDuration reads Go's form, and Kyuubi's two: ISO-8601 and bare milliseconds.
-func parseDuration(text string) (time.Duration, error) {
-	text = strings.ToLower(text)
-	if _, err := strconv.ParseUint(text, 10, 64); err == nil {
-		text += "ms"
-	} else if parts := isoDuration.FindStringSubmatch(text); parts != nil {
-		text = parts[2]
-		if days, err := strconv.Atoi(parts[1]); err == nil {
-			text = strconv.Itoa(days*24) + "h" + text
-		}
-	}
-	duration, err := time.ParseDuration(text)
-	if err != nil || duration < 0 {
-		return 0, errors.New("want a duration such as 30s, PT30S or 30000, or 0 for no timeout")
-	}
-	return duration, nil
-}
-
-// readConfiguration takes the protocol's prefixes off the keys of an OpenSession call.
-func readConfiguration(info *engine.SessionInfo, configuration map[string]string) error {
-	info.Settings = map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(configuration)) {
-		value := configuration[key]
-		switch {
-		case key == "use:database":
-			info.Database = value
-		case key == "use:catalog":
-			info.Catalog = value
-		case strings.HasPrefix(key, "set:env:"):
-			return engine.Errorf(engine.Denied, "Environment variables cannot be set: %s", key)
-		default:
-			info.Settings[sqltext.BareKey(strings.TrimPrefix(key, "set:"))] = value
-			if name, isVariable := strings.CutPrefix(key, "set:hivevar:"); isVariable && !isGatewayKey(name) {
-				info.Variables = append(info.Variables, name)
-			}
-		}
+		return fmt.Errorf("no engine is named %q; the configured engines are %s", name, strings.Join(names, ", "))
 	}
 	return nil
+}
+
+// withAll returns a copy of s with the session's own settings among values, and the rest, which are for the engine.
+func (s settings) withAll(m *Manager, values map[string]string) (_ settings, forEngine map[string]string, err error) {
+	if size := settingsSize(values); size > maxSettingsBytes {
+		return settings{}, nil, engine.Errorf(engine.Exhausted,
+			"The settings take %d bytes, and the limit is %d", size, maxSettingsBytes)
+	}
+	forEngine = map[string]string{}
+	for _, key := range m.inOrderOfEffect(values) {
+		value := values[key]
+		alias, _ := m.alias(key)
+		if m.isOwnKey(key) && (alias.AppliesTo == nil || alias.AppliesTo(s.engine, values)) {
+			s, err = s.with(m, key, value)
+		} else {
+			forEngine[key] = value
+			_, err = m.hooks().Keys.CheckSetting(key, value)
+		}
+		if err != nil {
+			return settings{}, nil, err
+		}
+	}
+	return s, forEngine, nil
+}
+
+// inOrderOfEffect sorts keys so that the one that should win comes later: a setting's own name after its aliases.
+// An alias that depends on the engine comes last, when that is known.
+func (m *Manager) inOrderOfEffect(values map[string]string) []string {
+	rank := func(key string) int {
+		alias, isAlias := m.alias(key)
+		switch {
+		case alias.AppliesTo != nil:
+			return 2
+		case isAlias:
+			return 0
+		}
+		return 1
+	}
+	return slices.SortedFunc(maps.Keys(values), func(a, b string) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b))
+	})
+}
+
+func settingsSize(values map[string]string) (size int) {
+	for key, value := range values {
+		size += len(key) + len(value)
+	}
+	return size
 }

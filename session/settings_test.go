@@ -14,18 +14,11 @@ func TestSettingsAtConnect(t *testing.T) {
 		want          settings
 	}{
 		{map[string]string{"tailgate.fetch.timeout": "30s"}, settings{engine: "local", fetchTimeout: 30 * time.Second}},
-		{map[string]string{"set:hiveconf:kyuubi.session.engine.flink.fetch.timeout": "PT1M0.5S"}, settings{engine: "local", fetchTimeout: 60500 * time.Millisecond}},
-		{map[string]string{"set:hivevar:tailgate.fetch.timeout": "1500"}, settings{engine: "local", fetchTimeout: 1500 * time.Millisecond}},
-		{map[string]string{"set:tailgate.fetch.timeout": "P1DT2H"}, settings{engine: "local", fetchTimeout: 26 * time.Hour}},
-		{map[string]string{"kyuubi.session.engine.flink.max.rows": "5"}, settings{engine: "local", rowCap: 5}},
-		{map[string]string{"kyuubi.session.engine.flink.max.rows": "5", "tailgate.engine": "warehouse"}, settings{engine: "warehouse"}},
-		{map[string]string{"kyuubi.session.engine.flink.max.rows": "5", "kyuubi.operation.result.max.rows": "2"}, settings{engine: "local", rowCap: 2}},
-		{map[string]string{"kyuubi.operation.result.max.rows": "-1"}, settings{engine: "local"}},
-		{map[string]string{"set:hivevar:kyuubi.operation.result.max.rows": "5", "set:hiveconf:tailgate.result.max_rows": "7"}, settings{engine: "local", rowCap: 7}},
+		{map[string]string{"tailgate.fetch.timeout": "1500"}, settings{engine: "local", fetchTimeout: 1500 * time.Millisecond}},
+		{map[string]string{"tailgate.fetch.timeout": "P1DT2H"}, settings{engine: "local", fetchTimeout: 26 * time.Hour}},
 		{map[string]string{"tailgate.result.rewind": "2KiB", "tailgate.result.spool": "TRUE"}, settings{engine: "local", rewind: 2048, spool: true}},
 		{map[string]string{"tailgate.dialect": "Native"}, settings{engine: "local", dialect: "native"}},
 		{map[string]string{"tailgate.engine": "warehouse"}, settings{engine: "warehouse"}},
-		{map[string]string{"kyuubi.engine.type": "spark_sql"}, settings{engine: "warehouse"}},
 	} {
 		withSession(t, func(t *testing.T, f *fixture) {
 			testkit.Must(t, f.open(c.configuration))
@@ -46,19 +39,9 @@ func TestBadSettingsAreRefused(t *testing.T) {
 			{"big", strings.Repeat("x", maxSettingsBytes), "the limit is 1048576"},
 			{"tailgate.dialect", "ansi", "hive or native"},
 			{"tailgate.engine", "nope", "local, warehouse"},
-			{"kyuubi.engine.type", "FLINK_SQL", `"flink"`},
-			{"set:env:PATH", "x", "Environment"},
 		} {
 			testkit.Fails(t, f.open(map[string]string{c[0]: c[1]}), c[2])
 		}
-	})
-}
-
-func TestEngineGetsOnlyItsOwnSettings(t *testing.T) {
-	withSession(t, func(t *testing.T, f *fixture) {
-		testkit.Must(t, f.open(map[string]string{"use:database": "db", "set:hiveconf:spark.sql.session.timeZone": "UTC", "tailgate.engine": "local"}))
-		info := f.local.LastSession.Load()
-		testkit.Equal(t, []any{info.User, info.Database, info.Settings}, []any{"ada", "db", map[string]string{"spark.sql.session.timeZone": "UTC"}})
 	})
 }
 
@@ -74,7 +57,7 @@ func TestSetAndReset(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
 		f.expect(f.run("/* c */ set tailgate.fetch.timeout = PT2S;"), "tailgate.fetch.timeout 2s")
 		f.expectError(f.run("stall"), "Fetch timed out")
-		f.expect(f.run("SET 'kyuubi.operation.result.max.rows' = '2'"), "kyuubi.operation.result.max.rows 2")
+		f.expect(f.run("SET 'tailgate.result.max_rows' = '2'"), "tailgate.result.max_rows 2")
 		f.expectError(f.run("SET tailgate.result.max_rows=many"), "number of rows")
 		f.expect(f.run("SET"), "tailgate.engine=local tailgate.fetch.timeout=2s tailgate.query.timeout=0s tailgate.result.max_rows=2 "+
 			"tailgate.dialect= tailgate.result.rewind=0B tailgate.result.spool=false")
@@ -96,15 +79,6 @@ func TestSwitchingEnginesKeepsBothSessions(t *testing.T) {
 	})
 }
 
-func TestDatabaseOfTheLoginIsForTheFirstEngineOnly(t *testing.T) {
-	withSession(t, func(t *testing.T, f *fixture) {
-		testkit.Must(t, f.open(map[string]string{"use:database": "sales", "set:hivevar:day": "1"}))
-		f.expect(f.run("SET tailgate.engine=warehouse"), "tailgate.engine warehouse")
-		first, second := f.local.LastSession.Load(), f.remote.LastSession.Load()
-		testkit.Equal(t, []any{first.Database, second.Database, second.Variables}, []any{"sales", "", []string{"day"}})
-	})
-}
-
 func TestUsersDefaultEngine(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
 		f.manager.options().UserEngines = map[string]string{"ada": "warehouse"}
@@ -113,5 +87,23 @@ func TestUsersDefaultEngine(t *testing.T) {
 		testkit.Must(t, f.open(map[string]string{"tailgate.engine": "local"}))
 		f.expect(f.run("SET tailgate.engine"), "tailgate.engine local")
 		f.expect(f.run("RESET tailgate.engine"), "tailgate.engine warehouse")
+	})
+}
+
+func TestBareResetGoesBackToTheLoginButStaysOnTheEngine(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		testkit.Must(t, f.open(map[string]string{"tailgate.dialect": "native"}))
+		for _, sql := range []string{"SET tailgate.dialect=hive", "SET tailgate.result.max_rows=1", "SET tailgate.engine=warehouse", "RESET"} {
+			f.run(sql)
+		}
+		testkit.Equal(t, f.session.currentSettings(), settings{engine: "warehouse", dialect: "native"})
+		testkit.Equal(t, f.remote.Statements(), []string{"RESET"})
+	})
+}
+
+func TestAStatementPastTheSizeLimitIsRefused(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		_, err := f.session.Execute(f.client, Statement{SQL: strings.Repeat(" ", 16<<20+1)})
+		testkit.Fails(t, err, "the limit is 16777216")
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
@@ -33,6 +34,6 @@ func TestAVisitorsWorkLastsBetweenItsCallsButNotPastAHangUp(t *testing.T) {
 		advance(30 * time.Minute)
 		f.visit(false, func() { f.expect(f.run("rows:1"), "1") })
 		advance(2 * time.Hour)
-		testkit.Equal(t, f.manager.Stats(), Stats{})
+		testkit.Equal(t, f.manager.stats(), activity.Stats{})
 	})
 }

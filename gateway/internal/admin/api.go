@@ -12,6 +12,7 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
 	"github.com/tailgate-sql/tailgate/internal/security/access"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
+	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
 	"github.com/tailgate-sql/tailgate/session"
 )
 
@@ -44,7 +45,7 @@ type apiCall struct {
 	identity auth.Identity
 	// user is what the access rules give the caller, and viewer says whose work the caller may see and stop.
 	user   access.User
-	viewer session.Viewer
+	viewer activity.Viewer
 	client *session.Client
 	// rowsInAnswer is the operation whose rows are in the answer, or nil.
 	rowsInAnswer *session.Operation
@@ -80,7 +81,7 @@ func (s *Server) newCall(r *http.Request) (*apiCall, error) {
 	isOwner := identity.User == "" && !hasAdmins && !s.Exposed
 	identity.User = cmp.Or(identity.User, login.Anonymous)
 	user := s.Policy().User(identity.User, identity.Groups)
-	viewer := session.Viewer{User: user.Name, Address: r.RemoteAddr, Admin: user.Admin || isOwner}
+	viewer := activity.Viewer{User: user.Name, Address: r.RemoteAddr, Admin: user.Admin || isOwner}
 	return &apiCall{Request: r, server: s, identity: identity, user: user, viewer: viewer}, nil
 }
 

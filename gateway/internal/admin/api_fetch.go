@@ -50,7 +50,10 @@ func (c *apiCall) fetch() (any, error) {
 	if err := c.readJSON(&request); err != nil {
 		return nil, err
 	}
-	o, err := c.client.Operation(decodeHandle(request.Operation))
+	handle := decodeHandle(request.Operation)
+	// An operation that is still open at the check of its handle was also open just before.
+	view := c.server.Board.Operation(handle.ID)
+	o, err := c.client.Operation(handle)
 	if err != nil {
 		return nil, err
 	}
@@ -66,8 +69,8 @@ func (c *apiCall) fetch() (any, error) {
 	case status.State != session.Running:
 		page.Columns = describeColumns(c.Context(), o)
 	}
-	_, page.State = o.Phase()
-	page.Log = o.Log(math.MaxInt32, false)
+	_, page.State = view.State()
+	page.Log = o.Log(fetch.Request{MaxRows: math.MaxInt32})
 	return page, nil
 }
 

@@ -17,58 +17,58 @@ func (c *apiCall) overview() (any, error) { return c.server.Metrics.Overview(), 
 
 func (c *apiCall) listSessions() (any, error) {
 	sessions := []adminapi.Session{}
-	for _, s := range c.server.Sessions.Sessions(c.viewer) {
+	for _, s := range c.server.Board.Sessions(c.viewer) {
 		sessions = append(sessions, s.Describe())
 	}
 	return sessions, nil
 }
 
 func (c *apiCall) closeSession() (any, error) {
-	s, err := c.server.Sessions.FindSession(c.viewer, c.PathValue("id"))
+	s, err := c.server.Board.FindSession(c.viewer, c.PathValue("id"))
 	if err != nil {
 		return nil, err
 	}
-	return noContent{}, s.Evict(c.Context(), c.viewer)
+	return noContent{}, s.Close(c.Context(), c.viewer)
 }
 
 func (c *apiCall) listOperations() (any, error) {
 	operations := []adminapi.Operation{}
-	for _, o := range c.server.Sessions.Operations(c.viewer) {
+	for _, o := range c.server.Board.Operations(c.viewer) {
 		operations = append(operations, o.Describe())
 	}
 	return operations, nil
 }
 
 func (c *apiCall) showOperation() (any, error) {
-	o, err := c.server.Sessions.FindOperation(c.viewer, c.PathValue("id"))
+	o, err := c.server.Board.FindOperation(c.viewer, c.PathValue("id"))
 	if err != nil {
 		return nil, err
 	}
 	described := o.Describe()
-	described.Log = o.KeptLog()
+	described.Log = o.Log()
 	return described, nil
 }
 
 func (c *apiCall) cancelOperation() (any, error) {
-	o, err := c.server.Sessions.FindOperation(c.viewer, c.PathValue("id"))
+	o, err := c.server.Board.FindOperation(c.viewer, c.PathValue("id"))
 	if err != nil {
 		return nil, err
 	}
-	o.Kill(c.viewer)
+	o.Cancel(c.viewer)
 	return o.Describe(), nil
 }
 
 func (c *apiCall) closeOperation() (any, error) {
-	o, err := c.server.Sessions.FindOperation(c.viewer, c.PathValue("id"))
+	o, err := c.server.Board.FindOperation(c.viewer, c.PathValue("id"))
 	if err != nil {
 		return nil, err
 	}
-	return noContent{}, o.Evict(c.Context(), c.viewer)
+	return noContent{}, o.Close(c.Context(), c.viewer)
 }
 
 func (c *apiCall) listEngines() (any, error) {
 	engines := []adminapi.Engine{}
-	first := c.server.Sessions.FirstEngine(&c.user)
+	first := c.server.Board.FirstEngine(&c.user)
 	for _, e := range c.server.Health.Engines() {
 		if e.Default = e.Name == first; !c.viewer.Admin {
 			e.Problem, e.Backends = "", nil
@@ -89,7 +89,7 @@ func (c *apiCall) setBackendMode() (any, error) {
 	if err := c.requireAdmin(fmt.Sprintf("set backend %s of %s to %s", change.Address, name, mode)); err != nil {
 		return nil, err
 	}
-	pool, isPool := c.server.Engines[name].Engine.(engine.Pool)
+	pool, isPool := c.server.Engines[name].(engine.Pool)
 	switch {
 	case !isPool:
 		return nil, engine.Errorf(engine.NotFound, "No engine with backends is named %.100q", name)

@@ -42,11 +42,11 @@ func (c *apiCall) openSession() (any, error) {
 		return nil, err
 	}
 	s, err := c.client.Open(c.Context(), session.Login{
-		User:          c.identity.User,
-		Groups:        c.identity.Groups,
-		Interface:     authn.ViaAdmin,
-		Configuration: request.Settings,
-		IdleTimeout:   sessionIdleTimeout,
+		User:        c.identity.User,
+		Groups:      c.identity.Groups,
+		Interface:   authn.ViaAdmin,
+		Settings:    request.Settings,
+		IdleTimeout: sessionIdleTimeout,
 	})
 	if err != nil {
 		return nil, err
@@ -60,11 +60,13 @@ func (c *apiCall) pingSession() (any, error) {
 	if err := c.readJSON(&request); err != nil {
 		return nil, err
 	}
-	s, err := c.client.Session(decodeHandle(request.Session))
-	if err != nil {
+	handle := decodeHandle(request.Session)
+	// A session that is still open at the check of its handle was also open just before.
+	view := c.server.Board.Session(handle.ID)
+	if _, err := c.client.Session(handle); err != nil {
 		return nil, err
 	}
-	return s.Describe(), nil
+	return view.Describe(), nil
 }
 
 // execute starts a statement, and does not wait for it.

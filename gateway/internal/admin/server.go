@@ -25,6 +25,7 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/security/access"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/security/redact"
+	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
 	"github.com/tailgate-sql/tailgate/session"
 )
 
@@ -43,7 +44,8 @@ type Options struct {
 	// Stopping reports whether the server drains.
 	Stopping func() bool
 	Sessions *session.Manager
-	Engines  map[string]session.Engine
+	Board    *activity.Board
+	Engines  map[string]engine.Engine
 	Health   *health.Cache
 	Logins   *authn.Checker
 	Metrics  *metrics.Metrics
@@ -126,7 +128,7 @@ func (s *Server) serveReadiness(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	name := s.Config().DefaultEngineName()
-	err := checkHealth(r.Context(), s.Engines[name].Engine)
+	err := checkHealth(r.Context(), s.Engines[name])
 	if err == nil {
 		_, _ = io.WriteString(w, "ready\n")
 		return

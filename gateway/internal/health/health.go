@@ -13,7 +13,6 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
 	"github.com/tailgate-sql/tailgate/internal/security/redact"
-	"github.com/tailgate-sql/tailgate/session"
 )
 
 const (
@@ -27,7 +26,8 @@ const (
 type Cache struct {
 	// ctx is the server's. Callers share a round of probes, so none of them may cancel it.
 	ctx     context.Context
-	engines map[string]session.Engine
+	engines map[string]engine.Engine
+	types   map[string]string
 	// stale is outside mu, so that Invalidate does not wait for the probes.
 	stale atomic.Bool
 
@@ -36,9 +36,9 @@ type Cache struct {
 	probedAt time.Time
 }
 
-// NewCache returns a cache whose probes end with ctx.
-func NewCache(ctx context.Context, engines map[string]session.Engine) *Cache {
-	return &Cache{ctx: ctx, engines: engines}
+// NewCache returns a cache whose probes end with ctx. types has each engine's type, by its name.
+func NewCache(ctx context.Context, engines map[string]engine.Engine, types map[string]string) *Cache {
+	return &Cache{ctx: ctx, engines: engines, types: types}
 }
 
 // Invalidate makes the next call of Engines probe again.
@@ -58,7 +58,7 @@ func (c *Cache) Engines() []adminapi.Engine {
 	c.results = make([]adminapi.Engine, len(c.engines))
 	var probes sync.WaitGroup
 	for i, name := range slices.Sorted(maps.Keys(c.engines)) {
-		probes.Go(func() { c.results[i] = probeEngine(ctx, name, c.engines[name]) })
+		probes.Go(func() { c.results[i] = probeEngine(ctx, name, c.types[name], c.engines[name]) })
 	}
 	probes.Wait()
 	c.probedAt = time.Now()
@@ -66,10 +66,10 @@ func (c *Cache) Engines() []adminapi.Engine {
 }
 
 // probeEngine asks an engine how it is. One that cannot be asked counts as healthy.
-func probeEngine(ctx context.Context, name string, e session.Engine) adminapi.Engine {
-	result := adminapi.Engine{Name: name, Type: e.Type}
+func probeEngine(ctx context.Context, name, engineType string, e engine.Engine) adminapi.Engine {
+	result := adminapi.Engine{Name: name, Type: engineType}
 	var problem error
-	switch probed := e.Engine.(type) {
+	switch probed := e.(type) {
 	case engine.Pool:
 		result.Backends, problem = probePool(ctx, probed)
 	case engine.HealthChecker:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/fetch"
+	"github.com/tailgate-sql/tailgate/gateway/internal/clientkeys"
 	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
 	"github.com/tailgate-sql/tailgate/internal/wire"
 	"github.com/tailgate-sql/tailgate/session"
@@ -37,7 +38,7 @@ func (c *connection) executeStatement(ctx context.Context, r *tcli.TExecuteState
 		return nil, err
 	}
 	o, err := s.Execute(c.client, session.Statement{
-		SQL:     r.Statement,
+		SQL:     clientkeys.StatementText(r.Statement, r.ConfOverlay),
 		Overlay: r.ConfOverlay,
 		Timeout: time.Duration(min(max(r.QueryTimeout, 0), math.MaxInt32)) * time.Second,
 	})
@@ -199,7 +200,7 @@ var logSchema = arrowrows.Strings("operation_log")
 
 func fetchLog(o *session.Operation, wanted fetch.Request) (apache.TStruct, error) {
 	var rows [][]any
-	for _, line := range o.Log(int(min(wanted.MaxRows, math.MaxInt32)), wanted.Direction == fetch.First) {
+	for _, line := range o.Log(wanted) {
 		rows = append(rows, []any{line})
 	}
 	lines := arrowrows.Build(logSchema, rows)

@@ -18,16 +18,16 @@ func agreedProtocol(r *tcli.TOpenSessionReq) tcli.TProtocolVersion {
 }
 
 // protocolOf returns the version that was agreed when the session was opened.
-func protocolOf(s *session.Session) tcli.TProtocolVersion { return tcli.TProtocolVersion(s.Protocol()) }
+func protocolOf(s *session.Session) tcli.TProtocolVersion { return s.Tag().(tcli.TProtocolVersion) }
 
 func (c *connection) openSession(ctx context.Context, r *tcli.TOpenSessionReq) (apache.TStruct, error) {
 	protocol := agreedProtocol(r)
 	s, err := c.client.Open(ctx, session.Login{
-		User:          cmp.Or(c.identity.User, r.GetUsername(), login.Anonymous),
-		Groups:        c.identity.Groups,
-		Interface:     c.via,
-		Protocol:      int(protocol),
-		Configuration: r.Configuration,
+		User:      cmp.Or(c.identity.User, r.GetUsername(), login.Anonymous),
+		Groups:    c.identity.Groups,
+		Interface: c.via,
+		Tag:       protocol,
+		Settings:  r.Configuration,
 	})
 	if err != nil {
 		return nil, err

@@ -6,12 +6,12 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
-	"github.com/tailgate-sql/tailgate/session"
+	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
 )
 
 // Overview returns the figures of the console's first page.
 func (m *Metrics) Overview() adminapi.Overview {
-	stats := m.state.Sessions.Stats()
+	stats := m.state.Board.Stats()
 	usage := m.state.Budget.Usage()
 	overview := adminapi.Overview{
 		Time:            time.Now().UTC(),
@@ -28,8 +28,8 @@ func (m *Metrics) Overview() adminapi.Overview {
 		FirstRows:       m.totals.firstRows.Load(),
 		FirstRowSeconds: time.Duration(m.totals.firstRowNanos.Load()).Seconds(),
 	}
-	for _, o := range m.state.Sessions.Operations(session.Viewer{Admin: true}) {
-		_, state := o.Phase()
+	for _, o := range m.state.Board.Operations(activity.Viewer{Admin: true}) {
+		_, state := o.State()
 		switch state {
 		case adminapi.Running:
 			overview.Running++

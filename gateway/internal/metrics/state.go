@@ -9,14 +9,14 @@ import (
 	"github.com/tailgate-sql/tailgate/gateway/internal/health"
 	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
-	"github.com/tailgate-sql/tailgate/session"
+	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
 )
 
 // State is the parts of the server that keep figures of their own, which are read at each scrape.
 type State struct {
 	// Config returns the configuration that is in force.
 	Config   func() *config.Config
-	Sessions *session.Manager
+	Board    *activity.Board
 	Budget   *fetch.Budget
 	Audit    *audit.Log
 	Health   *health.Cache
@@ -52,7 +52,7 @@ func (c stateCollector) Collect(samples chan<- prometheus.Metric) {
 }
 
 func (c stateCollector) collectSessions(out scrape) {
-	stats := c.Sessions.Stats()
+	stats := c.Board.Stats()
 	out.gauge("tailgate_sessions", "Open sessions.", int64(stats.Sessions))
 	out.gauge("tailgate_open_operations", "Operations that have a handle.", int64(stats.Operations))
 	out.gauge("tailgate_running_operations", "Operations that occupy an engine.", int64(stats.Running))
@@ -64,8 +64,8 @@ func (c stateCollector) collectSessions(out scrape) {
 func (c stateCollector) collectOperations(out scrape) {
 	type series struct{ engine, state string }
 	counts := map[series]int64{}
-	for _, o := range c.Sessions.Operations(session.Viewer{Admin: true}) {
-		name, state := o.Phase()
+	for _, o := range c.Board.Operations(activity.Viewer{Admin: true}) {
+		name, state := o.State()
 		counts[series{name, state}]++
 	}
 	for name := range c.Config().Engines {
@@ -87,7 +87,7 @@ func (c stateCollector) collectMemory(out scrape) {
 }
 
 func (c stateCollector) collectStreams(out scrape) {
-	for _, stream := range c.Sessions.Streams() {
+	for _, stream := range c.Board.Meters.Streams() {
 		labels := []string{"engine", stream.Engine, "stream", stream.Stream}
 		out.counter("tailgate_stream_rows_total", "Rows that queries have read from a stream.", stream.Rows, labels...)
 		out.counter("tailgate_stream_skipped_messages_total",

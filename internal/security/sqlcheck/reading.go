@@ -60,6 +60,9 @@ func isDisputedComment(text string) bool {
 	return strings.HasPrefix(text, "/*+") || strings.Contains(text[2:], "/*")
 }
 
+// statementEnd is what may follow a statement.
+const statementEnd = "; \t\r\n"
+
 // reading is a statement as the checks see it. Nothing that any engine takes for SQL is missing from it.
 type reading struct {
 	// tokens yields no blanks.
@@ -75,7 +78,7 @@ func read(statement *parsed.Statement) (reading, error) {
 	}
 	scanned := statement.Scanned(sqltext.Hive)
 	if scanned.Err() != nil || isDisputed(scanned) {
-		return reading{tokens: wordsAndSigns(sql)}, nil
+		return reading{tokens: wordsAndSigns(strings.TrimRight(sql, statementEnd))}, nil
 	}
 	return reading{tokens: scanned.NonBlank(), exact: true}, nil
 }

@@ -56,7 +56,8 @@ func (r reading) hasSecondStatement() bool {
 		}
 		afterSemicolon = token.Is(";")
 	}
-	return false
+	// An inexact reading ends before the closing semicolons, so this one has something invisible after it.
+	return afterSemicolon && !r.exact
 }
 
 // checkVerb refuses the kinds of statement that do more than read.
@@ -178,5 +179,5 @@ func (r reading) mayRunScript() bool {
 		hasScript = hasScript || previous.Is("USING") && !token.IsAny("(", "SAMPLE")
 		previous = token
 	}
-	return hasTransform && hasScript
+	return hasTransform && (hasScript || previous.Is("USING"))
 }

@@ -30,8 +30,6 @@ var (
 		`(?is)\bWITH(?:\s|/\*.*\*/|--[^\n]*)+SESSION(?:\s|/\*.*\*/|--[^\n]*|")+[\w."]+\s*[=/-]`)
 )
 
-const statementEnd = "; \t\r\n"
-
 // ChangedSetting returns the key that a statement sets or resets, if any. The error says why that cannot be told.
 func ChangedSetting(statement *parsed.Statement) (key string, _ error) {
 	sql, err := afterComments(statement.Text())

@@ -15,6 +15,9 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
+// MaxBytes is the size of the longest statement that a session takes.
+const MaxBytes = 16 << 20
+
 // headSize is how many tokens Head has, which is more than any command of the gateway's own takes.
 const headSize = 32
 

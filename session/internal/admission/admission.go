@@ -1,5 +1,7 @@
-// Package admission hands out counted resources. A holder gets all that it needs in one step, or holds nothing and waits,
-// so no two can wait for each other.
+// Package admission hands out counted resources, such as places for queries. A holder gets all that it needs
+// in one step, or holds nothing and waits, so no two can wait for each other.
+//
+// Start with [Controller.Reserve]. queue.go has the order in which those who wait are served.
 package admission
 
 import (
@@ -49,23 +51,31 @@ type Controller struct {
 	queueLength  int
 	queueTimeout time.Duration
 	used         map[Resource]int64
-	grants       map[string][]Need
+	// grants has what each ID holds.
+	grants map[string][]Need
 	// lines has the users who wait, the one whose turn is next first.
 	lines []*line
 	// waiting counts their requests, and places what those take of the queue.
 	waiting, places int
 }
 
-// New takes a zero timeout for none.
+// New returns a controller whose queue has the given length. A zero timeout is none.
 func New(queueLength int, queueTimeout time.Duration) *Controller {
-	return &Controller{queueLength: queueLength, queueTimeout: queueTimeout, used: map[Resource]int64{}, grants: map[string][]Need{}}
+	return &Controller{
+		queueLength:  queueLength,
+		queueTimeout: queueTimeout,
+		used:         map[Resource]int64{},
+		grants:       map[string][]Need{},
+	}
 }
 
-// Reconfigure renews the needs of those who wait. The queue's length and timeout hold for the requests that come after it.
+// Reconfigure renews the needs of those who wait.
+// The queue's length and timeout hold for the requests that come after it.
 func (c *Controller) Reconfigure(length int, timeout time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.queueLength, c.queueTimeout = length, timeout
+	c.queueLength = length
+	c.queueTimeout = timeout
 	for w := range c.inOrder() {
 		if w.Renew != nil {
 			w.Needs = summed(w.Renew())
@@ -74,14 +84,14 @@ func (c *Controller) Reconfigure(length int, timeout time.Duration) {
 	c.dispatch()
 }
 
-// Used is how much of a resource is held.
+// Used returns how much of a resource is held.
 func (c *Controller) Used(resource Resource) int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.used[resource]
 }
 
-// Waiting is the length of the queue.
+// Waiting returns how many requests wait.
 func (c *Controller) Waiting() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -103,7 +113,8 @@ func (c *Controller) take(id string, needs []Need) error {
 	return nil
 }
 
-// Exchange gives an ID these resources in place of those that it holds, if it holds any, or changes nothing. It never waits.
+// Exchange gives an ID these resources in place of those that it holds, if it holds any.
+// It never waits, and after an error nothing has changed.
 func (c *Controller) Exchange(id string, needs []Need) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -119,13 +130,16 @@ func (c *Controller) Exchange(id string, needs []Need) error {
 	return nil
 }
 
-// WouldOvertake reports whether an Exchange would take the last of something from a waiter who could run if the ID let go instead.
+// WouldOvertake reports whether an Exchange would take the last of something from a waiter
+// who could run if the ID let go instead.
 func (c *Controller) WouldOvertake(id string, needs []Need) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	defer c.grant(id, c.takeBack(id))
+	held := c.takeBack(id)
+	defer c.grant(id, held)
 	for w := range c.inOrder() {
-		if len(c.shortOf(w.Needs, nil)) == 0 && len(c.shortOf(summed(slices.Concat(w.Needs, needs)), nil)) > 0 {
+		both := summed(slices.Concat(w.Needs, needs))
+		if c.fits(w.Needs) && !c.fits(both) {
 			return true
 		}
 	}
@@ -136,7 +150,8 @@ func (c *Controller) WouldOvertake(id string, needs []Need) bool {
 func (c *Controller) Release(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.takeBack(id)) > 0 {
+	held := c.takeBack(id)
+	if len(held) > 0 {
 		c.dispatch()
 	}
 }
@@ -145,19 +160,20 @@ func (c *Controller) Release(id string) {
 // The ID must hold nothing, since it would then wait for more while holding some.
 func (c *Controller) Reserve(ctx context.Context, request Request) error {
 	request.Needs = summed(request.Needs)
-	w, err := c.enter(request)
-	if w == nil {
+	w, mustWait, err := c.enter(request)
+	if !mustWait {
 		return err
 	}
 	var timeout <-chan time.Time
 	if w.timeout > 0 {
 		timeout = time.After(w.timeout)
 	}
-	for told := 0; ; {
+	reportedPlace := 0
+	for {
 		place, short := c.placeOf(w)
-		if place != told && place > 0 {
+		if place != reportedPlace && place > 0 {
 			request.Waiting(place, short)
-			told = place
+			reportedPlace = place
 		}
 		select {
 		case err := <-w.answer:
@@ -167,7 +183,9 @@ func (c *Controller) Reserve(ctx context.Context, request Request) error {
 		case <-ctx.Done():
 			err = context.Cause(ctx)
 		case <-timeout:
-			err = engine.Errorf(engine.Exhausted, "The statement was not run: it waited for limits.queue_timeout, which is %s, at the limit %s", w.timeout, short)
+			err = engine.Errorf(engine.Exhausted,
+				"The statement was not run: it waited for limits.queue_timeout, which is %s, at the limit %s",
+				w.timeout, short)
 		}
 		c.giveUp(w)
 		return err
@@ -195,18 +213,23 @@ func (c *Controller) grant(id string, needs []Need) {
 	}
 }
 
+// takeBack frees what an ID holds, and returns it.
 func (c *Controller) takeBack(id string) []Need {
 	held := c.grants[id]
 	delete(c.grants, id)
 	for _, need := range held {
-		if c.used[need.Resource] -= need.Units; c.used[need.Resource] == 0 {
+		c.used[need.Resource] -= need.Units
+		if c.used[need.Resource] == 0 {
 			delete(c.used, need.Resource)
 		}
 	}
 	return held
 }
 
-// shortOf counts a resource as short if one who is ahead in line waits for it.
+func (c *Controller) fits(needs []Need) bool { return len(c.shortOf(needs, nil)) == 0 }
+
+// shortOf returns the needs that cannot be met now.
+// Those for an awaited resource cannot, since a request that is ahead in line waits for it.
 func (c *Controller) shortOf(needs []Need, awaited map[Resource]bool) (short []Need) {
 	for _, need := range needs {
 		if awaited[need.Resource] || c.used[need.Resource]+need.Units > need.Limit {

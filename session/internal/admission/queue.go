@@ -16,6 +16,7 @@ type line struct {
 	places  int
 }
 
+// waiter is a request in the queue.
 type waiter struct {
 	Request
 	line *line
@@ -27,62 +28,86 @@ type waiter struct {
 	waited bool
 }
 
-func (w *waiter) places() int { return 1 + w.Bytes>>16 }
+const bytesPerPlace = 64 << 10
 
-// enter returns no waiter if the request has its answer at once.
-func (c *Controller) enter(request Request) (*waiter, error) {
+// places returns how much of the queue the request takes.
+func (w *waiter) places() int { return 1 + w.Bytes/bytesPerPlace }
+
+// enter grants or refuses a request at once, or else puts it in the queue, from where it gets its answer.
+func (c *Controller) enter(request Request) (_ *waiter, mustWait bool, _ error) {
 	for _, need := range request.Needs {
 		if need.Units > need.Limit {
-			return nil, engine.Errorf(engine.Exhausted, "The statement can never run under the limit %s", need)
+			return nil, false, engine.Errorf(engine.Exhausted, "The statement can never run under the limit %s", need)
 		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.grants[request.ID] != nil {
-		return nil, engine.Errorf(engine.Internal, "%s asked to wait while it holds resources", request.ID)
+		return nil, false, engine.Errorf(engine.Internal, "%s asked to wait while it holds resources", request.ID)
 	}
-	if c.waiting == 0 && len(c.shortOf(request.Needs, nil)) == 0 {
+	if c.waiting == 0 && c.fits(request.Needs) {
 		c.grant(request.ID, request.Needs)
-		return nil, nil
+		return nil, false, nil
 	}
-	i := slices.IndexFunc(c.lines, func(l *line) bool { return l.user == request.User })
-	if i < 0 {
-		i, c.lines = len(c.lines), append(c.lines, &line{user: request.User})
-	}
-	w := &waiter{Request: request, line: c.lines[i], answer: make(chan error, 1), timeout: c.queueTimeout}
-	w.line.waiters = append(w.line.waiters, w)
-	c.waiting++
 	// A queue that was made shorter keeps those who are in it.
 	room := max(c.queueLength, c.places)
-	c.places, w.line.places = c.places+w.places(), w.line.places+w.places()
+	w := c.add(request)
 	c.dispatch()
 	w.waited = true
-	// The user with the most in a full queue loses the newest, so that nobody can keep the others out.
 	for c.places > room {
-		longest := slices.MaxFunc(append([]*line{w.line}, c.lines...), func(a, b *line) int { return cmp.Compare(a.places, b.places) })
-		refused := longest.waiters[len(longest.waiters)-1]
-		c.remove(refused)
-		refused.answer <- engine.Errorf(engine.Exhausted, "The statement was not run: the queue has reached limits.queue, which is %d, at the limit %s", c.queueLength, refused.short)
+		c.refuseOne(w.line)
 		c.dispatch()
 	}
-	return w, nil
+	return w, true, nil
+}
+
+// add puts a request at the end of its user's line.
+func (c *Controller) add(request Request) *waiter {
+	i := slices.IndexFunc(c.lines, func(l *line) bool { return l.user == request.User })
+	if i < 0 {
+		i = len(c.lines)
+		c.lines = append(c.lines, &line{user: request.User})
+	}
+	l := c.lines[i]
+	w := &waiter{Request: request, line: l, answer: make(chan error, 1), timeout: c.queueTimeout}
+	l.waiters = append(l.waiters, w)
+	l.places += w.places()
+	c.places += w.places()
+	c.waiting++
+	return w
+}
+
+// refuseOne makes room in a full queue. The user who has the most of it loses their newest request,
+// so that nobody can keep the others out. In a tie that is the user who has just come.
+func (c *Controller) refuseOne(newcomer *line) {
+	candidates := append([]*line{newcomer}, c.lines...)
+	longest := slices.MaxFunc(candidates, func(a, b *line) int { return cmp.Compare(a.places, b.places) })
+	refused := longest.waiters[len(longest.waiters)-1]
+	c.remove(refused)
+	refused.answer <- engine.Errorf(engine.Exhausted,
+		"The statement was not run: the queue has reached limits.queue, which is %d, at the limit %s",
+		c.queueLength, refused.short)
 }
 
 // inOrder goes through each user's first request, then through each one's second, and so on.
 func (c *Controller) inOrder() iter.Seq[*waiter] {
 	return func(yield func(*waiter) bool) {
-		for round, left := 0, c.waiting; left > 0; round++ {
+		left := c.waiting
+		for round := 0; left > 0; round++ {
 			for _, l := range c.lines {
-				if round < len(l.waiters) {
-					if left--; !yield(l.waiters[round]) {
-						return
-					}
+				if round >= len(l.waiters) {
+					continue
+				}
+				left--
+				if !yield(l.waiters[round]) {
+					return
 				}
 			}
 		}
 	}
 }
 
+// dispatch grants each request that fits now. A user who has been served goes to the back.
 func (c *Controller) dispatch() {
 	for w := c.nextThatFits(); w != nil; w = c.nextThatFits() {
 		c.remove(w)
@@ -94,6 +119,7 @@ func (c *Controller) dispatch() {
 	}
 }
 
+// nextThatFits returns the first waiter that can have all it needs without taking from one ahead of it, or nil.
 func (c *Controller) nextThatFits() *waiter {
 	awaited := map[Resource]bool{}
 	var previous *waiter
@@ -121,14 +147,15 @@ func (c *Controller) remove(w *waiter) {
 	if i := slices.Index(l.waiters, w); i >= 0 {
 		l.waiters = slices.Delete(l.waiters, i, i+1)
 		c.waiting--
-		c.places, l.places = c.places-w.places(), l.places-w.places()
+		c.places -= w.places()
+		l.places -= w.places()
 	}
 	if len(l.waiters) == 0 {
 		c.lines = slices.DeleteFunc(c.lines, func(other *line) bool { return other == l })
 	}
 }
 
-// giveUp also returns a grant that came in the same moment.
+// giveUp takes a request out of the queue, and frees a grant that came in the same moment.
 func (c *Controller) giveUp(w *waiter) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -137,7 +164,8 @@ func (c *Controller) giveUp(w *waiter) {
 	c.dispatch()
 }
 
-// placeOf counts from 1 among those who need what the waiter is short of. It is 0 for one that no longer waits.
+// placeOf returns the waiter's place, counted from 1 among those who need what it is short of.
+// It is 0 for one that no longer waits.
 func (c *Controller) placeOf(w *waiter) (place int, short Need) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

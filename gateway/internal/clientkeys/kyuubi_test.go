@@ -1,14 +1,15 @@
-package session
+package clientkeys
 
 import (
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
+	"github.com/tailgate-sql/tailgate/internal/sessions/hooks"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
+	"github.com/tailgate-sql/tailgate/session"
 )
-
-func logOf(o *Operation) string { return strings.Join(o.Log(100, true), "\n") }
 
 func TestSettingsThatWouldDoHarmIfIgnoredAreRefusedEverywhere(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
@@ -16,14 +17,14 @@ func TestSettingsThatWouldDoHarmIfIgnoredAreRefusedEverywhere(t *testing.T) {
 			"kyuubi.operation.plan.only.mode": "analyze", "kyuubi.operation.language": "PYTHON", "kyuubi.session.conf.profile": "prod",
 			"kyuubi.session.engine.trino.connection.url": "other", "kyuubi.engine.initialize.sql": "USE staging",
 		} {
-			for _, statement := range []Statement{
+			for _, statement := range []session.Statement{
 				{SQL: "update:1", Overlay: map[string]string{key: value}}, {SQL: "set hiveconf:" + strings.ToUpper(key) + " = " + value + ";"},
 			} {
 				_, err := f.session.Execute(f.client, statement)
 				testkit.Fails(t, err, "is refused")
 			}
 			for _, prefix := range []string{"set:hiveconf:", "set:hivevar:", ""} {
-				_, err := f.client.Open(t.Context(), Login{Configuration: map[string]string{prefix + key: value}})
+				_, err := f.client.Open(t.Context(), session.Login{Settings: map[string]string{prefix + key: value}})
 				testkit.Fails(t, err, key, "is refused")
 			}
 		}
@@ -46,7 +47,7 @@ func TestTheShorterQueryTimeoutApplies(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
 		testkit.Must(t, f.open(map[string]string{"kyuubi.operation.query.timeout": "PT5S"}))
 		for asked, want := range map[time.Duration]string{0: "after 5s", time.Second: "after 1s", time.Minute: "after 5s"} {
-			f.expectError(f.start(Statement{SQL: "stall |", Timeout: asked}), want)
+			f.expectError(f.start(session.Statement{SQL: "stall |", Timeout: asked}), want)
 		}
 	})
 }
@@ -60,9 +61,9 @@ func TestAClientCanShortenItsIdleTimeoutsAndOutliveItsConnection(t *testing.T) {
 		f.run("rows:1")
 		f.client.Disconnect()
 		advance(2 * time.Minute)
-		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 1})
+		testkit.Equal(t, f.board.Stats(), activity.Stats{Sessions: 1})
 		advance(time.Hour)
-		testkit.Equal(t, f.manager.Stats(), Stats{})
+		testkit.Equal(t, f.board.Stats(), activity.Stats{})
 		testkit.Fails(t, f.open(map[string]string{"kyuubi.session.idle.timeout": "long"}), "want a duration")
 	})
 }
@@ -78,13 +79,12 @@ func TestInitialSQLRunsInOrderAndItsFailureRefusesTheSession(t *testing.T) {
 
 		testkit.Fails(t, f.open(map[string]string{"kyuubi.engine.session.initialize.sql": "rows:1 sleep:1s fail"}), `failed at "rows:1`, "scripted failure")
 		testkit.Fails(t, f.open(map[string]string{"kyuubi.engine.session.initialize.sql": "endless stall"}), "timed out after 3m")
-		testkit.Equal(t, f.manager.Stats(), Stats{Sessions: 3})
+		testkit.Equal(t, f.board.Stats(), activity.Stats{Sessions: 3})
 	})
 }
 
 func TestProxyUserOwnsTheSession(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
-		f.manager.options().UserEngines = map[string]string{"grace": "warehouse"}
 		testkit.Must(t, f.open(map[string]string{"hive.server2.proxy.user": "grace"}))
 		f.expect(f.run("kyuubi desc session;"), f.session.Handle().String()+" grace INTERACTIVE")
 		f.expect(f.run("KYUUBI DESCRIBE ENGINE"), "warehouse hive (null)")
@@ -92,13 +92,49 @@ func TestProxyUserOwnsTheSession(t *testing.T) {
 	})
 }
 
-func TestBareResetGoesBackToTheLoginButStaysOnTheEngine(t *testing.T) {
+func TestEngineGetsOnlyItsOwnSettings(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
-		testkit.Must(t, f.open(map[string]string{"tailgate.dialect": "native"}))
-		for _, sql := range []string{"SET tailgate.dialect=hive", "SET tailgate.result.max_rows=1", "SET tailgate.engine=warehouse", "RESET"} {
-			f.run(sql)
-		}
-		testkit.Equal(t, f.session.currentSettings(), settings{engine: "warehouse", dialect: "native"})
-		testkit.Equal(t, f.remote.Statements(), []string{"RESET"})
+		testkit.Must(t, f.open(map[string]string{"use:database": "db", "set:hiveconf:spark.sql.session.timeZone": "UTC", "tailgate.engine": "local"}))
+		info := f.local.LastSession.Load()
+		testkit.Equal(t, []any{info.User, info.Database, info.Settings}, []any{"ada", "db", map[string]string{"spark.sql.session.timeZone": "UTC"}})
+	})
+}
+
+func TestDatabaseOfTheLoginIsForTheFirstEngineOnly(t *testing.T) {
+	withSession(t, func(t *testing.T, f *fixture) {
+		testkit.Must(t, f.open(map[string]string{"use:database": "sales", "set:hivevar:day": "1"}))
+		f.expect(f.run("SET tailgate.engine=warehouse"), "tailgate.engine warehouse")
+		first, second := f.local.LastSession.Load(), f.remote.LastSession.Load()
+		testkit.Equal(t, []any{first.Database, second.Database, second.Variables}, []any{"sales", "", []string{"day"}})
+	})
+}
+
+func TestKyuubiNamesForOwnSettings(t *testing.T) {
+	const flinkCap, generalCap = "kyuubi.session.engine.flink.max.rows", "kyuubi.operation.result.max.rows"
+	for _, c := range []struct {
+		given     map[string]string
+		key, want string
+	}{
+		{map[string]string{"set:hiveconf:kyuubi.session.engine.flink.fetch.timeout": "PT1M0.5S"}, hooks.FetchTimeoutKey, "1m0.5s"},
+		{map[string]string{"set:hivevar:tailgate.fetch.timeout": "1500"}, hooks.FetchTimeoutKey, "1.5s"},
+		{map[string]string{"set:tailgate.fetch.timeout": "1s"}, hooks.FetchTimeoutKey, "1s"},
+		{map[string]string{flinkCap: "5"}, hooks.RowCapKey, "5"},
+		{map[string]string{flinkCap: "5", "tailgate.engine": "warehouse"}, hooks.RowCapKey, "0"},
+		{map[string]string{flinkCap: "5", generalCap: "2"}, hooks.RowCapKey, "2"},
+		{map[string]string{generalCap: "-1"}, hooks.RowCapKey, "0"},
+		{map[string]string{"set:hivevar:" + generalCap: "5", "set:hiveconf:tailgate.result.max_rows": "7"}, hooks.RowCapKey, "7"},
+		{map[string]string{generalCap: "5", "Tailgate.result.max_rows": "7"}, hooks.RowCapKey, "7"},
+		{map[string]string{"kyuubi.engine.type": "spark_sql"}, hooks.EngineKey, "warehouse"},
+	} {
+		withSession(t, func(t *testing.T, f *fixture) {
+			testkit.Must(t, f.open(c.given))
+			f.expect(f.run("SET "+c.key), c.key+" "+c.want)
+		})
+	}
+	withSession(t, func(t *testing.T, f *fixture) {
+		f.expect(f.run("SET '"+generalCap+"' = '2'"), generalCap+" 2")
+		f.expect(f.run("rows:3"), "1 2")
+		testkit.Fails(t, f.open(map[string]string{"kyuubi.engine.type": "FLINK_SQL"}), `"flink"`)
+		testkit.Fails(t, f.open(map[string]string{"set:env:PATH": "x"}), "Environment")
 	})
 }

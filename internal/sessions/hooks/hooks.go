@@ -1,0 +1,60 @@
+// Package hooks is what the gateway plugs into a session manager: its policy, audit log and metrics,
+// and the keys that its clients send.
+//
+// These are the gateway's own affairs, so they stay out of package session's public API. Start with [Gateway].
+package hooks
+
+import (
+	"context"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/internal/security/access"
+	"github.com/tailgate-sql/tailgate/internal/security/audit"
+	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
+)
+
+// Gateway holds the hooks. Any of them may be nil.
+type Gateway struct {
+	// Policy says who may do what. Without one, everyone may do everything.
+	Policy *access.Policy
+	// LookUp finds a user whom another acts for, in the directory.
+	LookUp func(ctx context.Context, user string) (name string, groups []string, err error)
+	Audit  *audit.Log
+	// Board is given the manager's work to show. A reload must keep the same one.
+	Board    *activity.Board
+	Observer Observer
+	Keys     ClientKeys
+}
+
+// WithDefaults returns g with something in place of a missing Policy, Board, Observer or Keys.
+func (g Gateway) WithDefaults() Gateway {
+	if g.Policy == nil {
+		g.Policy = &access.Policy{TrustsNames: true}
+	}
+	if g.Board == nil {
+		g.Board = new(activity.Board)
+	}
+	if g.Observer == nil {
+		g.Observer = noObserver{}
+	}
+	if g.Keys == nil {
+		g.Keys = noKeys{}
+	}
+	return g
+}
+
+// Observer is told of operations, for metrics. Its methods must not block.
+type Observer interface {
+	// Admitted is told how long an operation waited in the queue.
+	Admitted(engine string, waited time.Duration)
+	// FirstRow is told how long after its start an operation had a row.
+	FirstRow(engine string, after time.Duration)
+	// Ended gets one of the audit log's outcomes.
+	Ended(engine, outcome string)
+}
+
+type noObserver struct{}
+
+func (noObserver) Admitted(string, time.Duration) {}
+func (noObserver) FirstRow(string, time.Duration) {}
+func (noObserver) Ended(string, string)           {}

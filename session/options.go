@@ -1,0 +1,64 @@
+package session
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/fetch"
+	"github.com/tailgate-sql/tailgate/internal/sessions/hooks"
+)
+
+// Options configure a Manager. Engines, DefaultEngine and Budget are required. A zero duration turns its timeout off.
+type Options struct {
+	// Engines are keyed by name. The caller closes them after the Manager.
+	Engines map[string]engine.Engine
+	// DefaultEngine is where sessions start. UserEngines replaces it for the users that it names.
+	DefaultEngine string
+	UserEngines   map[string]string
+
+	// Budget bounds the memory and disk of all results. The caller closes it after the Manager.
+	Budget *fetch.Budget
+	Limits Limits
+
+	// These are the defaults of tailgate.dialect, tailgate.fetch.timeout, tailgate.result.max_rows
+	// and tailgate.result.rewind, which each session may change.
+	Dialect      engine.Dialect
+	FetchTimeout time.Duration
+	RowCap       int64
+	Rewind       int64
+
+	// SessionIdleTimeout and OperationIdleTimeout close what no client has used for so long.
+	SessionIdleTimeout   time.Duration
+	OperationIdleTimeout time.Duration
+	// DisconnectedTimeout replaces SessionIdleTimeout while no connection that has used the session is open.
+	DisconnectedTimeout time.Duration
+
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+
+	// Gateway is set by package gateway, for its access rules, audit log and metrics.
+	// Other programs leave it out. What it holds is not part of the API.
+	Gateway hooks.Gateway
+}
+
+// Limits say what is admitted. The zero value admits all that the budget has room for.
+//
+// A query holds its place from before it runs until its engine has let go of it.
+// It counts as a stream instead once it turns out to be endless, has waited a second for its client,
+// or has been giving rows for a minute.
+type Limits struct {
+	// Server is for all users together, User for each one, and Engines for each engine by its name.
+	Server, User Counts
+	Engines      map[string]Counts
+	// OperationsPerSession counts handles. Zero is no limit.
+	OperationsPerSession int
+	// Queue is how many operations may wait for a place, and QueueTimeout for how long.
+	Queue        int
+	QueueTimeout time.Duration
+}
+
+// Counts limit what may be open at once. Nil is no limit.
+type Counts struct {
+	Sessions, Queries, Streams *int
+}
