@@ -12,6 +12,8 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
+const fence = "```"
+
 // page is one Markdown file, split into its code blocks and the rest.
 type page struct {
 	// name is the file's path from the root of the repository.
@@ -74,12 +76,11 @@ func readPage(t *testing.T, name string) page {
 			parsed.blocks[len(parsed.blocks)-1].output = text
 		} else {
 			notRun := i > 0 && strings.HasPrefix(lines[i-1], "<!-- not run: ")
-			parsed.blocks = append(parsed.blocks, block{position: position, language: language, text: text, notRun: notRun})
+			found := block{position: position, language: language, text: text, notRun: notRun}
+			parsed.blocks = append(parsed.blocks, found)
 		}
 		followsBlock = true
 		i += length + 1
 	}
 	return parsed
 }
-
-const fence = "```"
