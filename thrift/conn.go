@@ -12,7 +12,6 @@ import (
 	apache "github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/tailgate-sql/tailgate/internal/wire"
-	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
 // Endpoint says where and as whom a client connects.
@@ -25,6 +24,9 @@ type Endpoint struct {
 	// TLS is nil for a plain connection.
 	TLS *tls.Config
 }
+
+// logsInWithSession reports whether the password has to go in OpenSession, as it does without SASL.
+func (e Endpoint) logsInWithSession() bool { return e.NoSASL && e.Password != "" }
 
 // Conn is a client's connection. tcli.NewTCLIServiceClient gives it the protocol's methods.
 // Calls take turns. One whose context ends closes the connection, since its reply may still come.
@@ -49,21 +51,25 @@ func Dial(ctx context.Context, endpoint Endpoint) (*Conn, error) {
 		return c, nil
 	}
 	// Servers refuse an empty name or password even when they check neither.
-	user, password := cmp.Or(endpoint.User, "anonymous"), cmp.Or(endpoint.Password, "anonymous")
-	if err := c.exchange(ctx, func() error { return c.wire.LogIn(user, password) }); err != nil {
-		if refusal, refused := errors.AsType[*wire.RefusedError](err); refused {
-			err = &Error{SQLState: "28000", Message: refusal.Error()}
-		}
+	user := cmp.Or(endpoint.User, "anonymous")
+	password := cmp.Or(endpoint.Password, "anonymous")
+	err = c.exchange(ctx, func() error { return c.wire.LogIn(user, password) })
+	if refusal, refused := errors.AsType[*wire.RefusedError](err); refused {
+		return nil, &Error{SQLState: "28000", Message: refusal.Error()}
+	}
+	if err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
 // Call sends one request and reads its reply.
-func (c *Conn) Call(ctx context.Context, method string, args, result apache.TStruct) (meta apache.ResponseMeta, err error) {
+func (c *Conn) Call(
+	ctx context.Context, method string, args, result apache.TStruct,
+) (meta apache.ResponseMeta, err error) {
 	err = c.exchange(ctx, func() (err error) {
 		meta, err = c.wire.Call(ctx, method, args, result)
-		if _, answered := errors.AsType[apache.TApplicationException](err); err != nil && !answered {
+		if breaksConnection(err) {
 			return fmt.Errorf("lost the connection to %s: %w", c.socket.RemoteAddr(), err)
 		}
 		return err
@@ -71,46 +77,31 @@ func (c *Conn) Call(ctx context.Context, method string, args, result apache.TStr
 	return meta, err
 }
 
+// exchange runs talk with the connection to itself. It closes the connection if ctx ends or talk breaks off.
 func (c *Conn) exchange(ctx context.Context, talk func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
+	stop := context.AfterFunc(ctx, func() { _ = c.Close() })
+	defer stop()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	err := talk()
-	if _, answered := errors.AsType[apache.TApplicationException](err); err == nil || answered {
+	if !breaksConnection(err) {
 		return err
 	}
 	_ = c.Close()
-	return cmp.Or(ctx.Err(), err)
+	if ctx.Err() != nil {
+		return ctx.Err() // The error of talk only says that the socket was closed.
+	}
+	return err
+}
+
+// breaksConnection reports whether a connection is unusable after err. An exception from the server is a whole reply.
+func breaksConnection(err error) bool {
+	_, isReply := errors.AsType[apache.TApplicationException](err)
+	return err != nil && !isReply
 }
 
 // Close drops the connection, and ends a call that is waiting.
 func (c *Conn) Close() error { return c.socket.Close() }
-
-// Error is an error that the server reported.
-type Error struct {
-	SQLState string
-	Code     int32
-	Message  string
-}
-
-func (e *Error) Error() string { return e.Message }
-
-// Is matches by vendor code, so errors.Is(err, fetch.ErrTimeout) holds on the client's side too.
-func (e *Error) Is(target error) bool {
-	coded, ok := target.(interface{ VendorCode() int32 })
-	return ok && e.Code != 0 && coded.VendorCode() == e.Code
-}
-
-// checked folds a reply's status into the call's error.
-func checked[R interface{ GetStatus() *tcli.TStatus }](reply R, err error) (R, error) {
-	if err != nil {
-		return reply, err
-	}
-	if status := reply.GetStatus(); status.StatusCode >= tcli.TStatusCode_ERROR_STATUS {
-		return reply, &Error{SQLState: status.GetSqlState(), Code: status.GetErrorCode(), Message: status.GetErrorMessage()}
-	}
-	return reply, nil
-}

@@ -15,14 +15,14 @@ type ClientConn struct {
 	client    apache.TClient
 }
 
-// NewClientConn speaks NOSASL, unless LogIn comes first.
+// NewClientConn returns a connection that speaks NOSASL, unless LogIn is called first.
 func NewClientConn(conn net.Conn) *ClientConn {
 	t := newTransport(conn)
 	protocol := newProtocol(t, maxReplyBytes)
 	return &ClientConn{transport: t, client: apache.NewTStandardClient(protocol, protocol)}
 }
 
-// LogIn runs the SASL PLAIN handshake. A server that says no gives a *RefusedError.
+// LogIn runs the SASL PLAIN handshake. If the server refuses the login, the error is a *RefusedError.
 func (c *ClientConn) LogIn(user, password string) error {
 	return c.transport.loginPlain(user, password)
 }

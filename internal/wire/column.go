@@ -13,32 +13,34 @@ import (
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
-// variant is a member of the TColumn union.
-type variant struct {
+// columnKind is a member of the TColumn union.
+type columnKind struct {
+	// field is the member's id in the IDL.
 	field   uint16
 	element apache.TType
 	// width is the size of a value, or zero where each carries its length.
 	width int
 }
 
-func variantOf(id tcli.TTypeId) variant {
-	switch id {
+// columnKindOf returns the member that carries values of a type. Most types travel as text.
+func columnKindOf(dataType arrow.DataType) columnKind {
+	switch typeID(hivetype.Base(dataType)) {
 	case tcli.TTypeId_BOOLEAN_TYPE:
-		return variant{1, apache.BOOL, 1}
+		return columnKind{field: 1, element: apache.BOOL, width: 1}
 	case tcli.TTypeId_TINYINT_TYPE:
-		return variant{2, apache.BYTE, 1}
+		return columnKind{field: 2, element: apache.BYTE, width: 1}
 	case tcli.TTypeId_SMALLINT_TYPE:
-		return variant{3, apache.I16, 2}
+		return columnKind{field: 3, element: apache.I16, width: 2}
 	case tcli.TTypeId_INT_TYPE:
-		return variant{4, apache.I32, 4}
+		return columnKind{field: 4, element: apache.I32, width: 4}
 	case tcli.TTypeId_BIGINT_TYPE:
-		return variant{5, apache.I64, 8}
+		return columnKind{field: 5, element: apache.I64, width: 8}
 	case tcli.TTypeId_FLOAT_TYPE, tcli.TTypeId_DOUBLE_TYPE:
-		return variant{6, apache.DOUBLE, 8}
+		return columnKind{field: 6, element: apache.DOUBLE, width: 8}
 	case tcli.TTypeId_BINARY_TYPE:
-		return variant{8, apache.STRING, 0}
+		return columnKind{field: 8, element: apache.STRING}
 	default:
-		return variant{7, apache.STRING, 0}
+		return columnKind{field: 7, element: apache.STRING}
 	}
 }
 
@@ -47,29 +49,38 @@ type columnEncoder struct {
 	batches  []arrow.RecordBatch
 	rows     int
 	maxBytes int
-	nulls    []byte
+	// nulls is the bitmap of the column that is being written, with a bit set for each NULL.
+	nulls []byte
 }
 
+// appendColumn appends the TColumn of the batches' column at index. It fails with errOverCap if dst gets too long.
 func (e *columnEncoder) appendColumn(dst []byte, index int, dataType arrow.DataType) ([]byte, error) {
-	v := variantOf(typeID(hivetype.Base(dataType)))
-	dst = appendField(dst, apache.STRUCT, v.field)
-	dst = appendListHeader(appendField(dst, apache.LIST, 1), v.element, e.rows)
+	kind := columnKindOf(dataType)
+	dst = appendField(dst, apache.STRUCT, kind.field)
+	dst = appendListField(dst, 1, kind.element, e.rows) // values
 	e.nulls = append(e.nulls[:0], make([]byte, (e.rows+7)/8)...)
 
-	for done, i := 0, 0; done < e.rows; i++ {
-		values := e.batches[i].Column(index)
-		count := min(values.Len(), e.rows-done)
+	written := 0
+	for _, batch := range e.batches {
+		if written == e.rows {
+			break
+		}
+		values := batch.Column(index)
+		count := min(values.Len(), e.rows-written)
 		var err error
-		if v.width > 0 {
-			dst = e.appendFixed(dst, values, count, done, v.width)
-		} else if dst, err = e.appendText(dst, values, count, done); err != nil {
+		if kind.width > 0 {
+			dst = e.appendFixed(dst, values, count, written, kind.width)
+		} else {
+			dst, err = e.appendText(dst, values, count, written)
+		}
+		if err != nil {
 			return dst, err
 		}
-		done += count
+		written += count
 	}
 
-	dst = binary.BigEndian.AppendUint32(appendField(dst, apache.STRING, 2), uint32(len(e.nulls)))
-	dst = append(append(dst, e.nulls...), apache.STOP, apache.STOP)
+	dst = appendBinaryField(dst, 2, e.nulls) // nulls
+	dst = append(dst, apache.STOP, apache.STOP)
 	if e.overCap(dst) {
 		return dst, errOverCap
 	}
@@ -80,6 +91,7 @@ func (e *columnEncoder) overCap(dst []byte) bool { return e.maxBytes > 0 && len(
 
 func (e *columnEncoder) markNull(row int) { e.nulls[row/8] |= 1 << (row % 8) }
 
+// appendFixed appends the first count values of an array, each of width bytes. They start at firstRow of the page.
 func (e *columnEncoder) appendFixed(dst []byte, values arrow.Array, count, firstRow, width int) []byte {
 	start := len(dst)
 	dst = append(dst, make([]byte, count*width)...)
@@ -97,6 +109,7 @@ func (e *columnEncoder) appendFixed(dst []byte, values arrow.Array, count, first
 	return dst
 }
 
+// putFixed fills out with count values in big-endian order. An unsigned integer takes the next wider signed type.
 func putFixed(out []byte, values arrow.Array, count int) {
 	switch values := values.(type) {
 	case *array.Boolean:
@@ -146,6 +159,7 @@ func put64[T uint32 | int64](out []byte, values []T) {
 	}
 }
 
+// appendText appends the first count values of an array as strings. They start at firstRow of the page.
 func (e *columnEncoder) appendText(dst []byte, values arrow.Array, count, firstRow int) ([]byte, error) {
 	format, err := valuetext.NewFormatter(values)
 	if err != nil {
@@ -154,7 +168,7 @@ func (e *columnEncoder) appendText(dst []byte, values arrow.Array, count, firstR
 	isNull := valuetext.NullTest(values)
 	for i := range count {
 		start := len(dst)
-		dst = append(dst, 0, 0, 0, 0)
+		dst = append(dst, 0, 0, 0, 0) // The length is filled in once it is known, and stays zero for a NULL.
 		if isNull != nil && isNull(i) {
 			e.markNull(firstRow + i)
 			continue

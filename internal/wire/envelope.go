@@ -23,21 +23,26 @@ func (e *envelope) Read(ctx context.Context, p apache.TProtocol) error {
 	found := false
 	for {
 		_, kind, id, err := p.ReadFieldBegin(ctx)
-		switch {
-		case err != nil:
-		case kind == apache.STOP && found:
-			return nil
-		case kind == apache.STOP:
-			err = errors.New("the call has no request")
-		case id == e.id && kind == apache.STRUCT:
-			found, err = true, e.content.Read(ctx, p)
-		default:
+		if err != nil {
+			return err
+		}
+		if kind == apache.STOP {
+			break
+		}
+		if id == e.id && kind == apache.STRUCT {
+			found = true
+			err = e.content.Read(ctx, p)
+		} else {
 			err = apache.SkipDefaultDepth(ctx, p, kind)
 		}
 		if err != nil {
 			return err
 		}
 	}
+	if !found {
+		return errors.New("the call has no request")
+	}
+	return nil
 }
 
 func (e *envelope) Write(ctx context.Context, p apache.TProtocol) error {

@@ -9,12 +9,13 @@ import (
 // AcceptHTTP returns a connection that holds the request's one call.
 // The request's context takes the place of WatchPeer.
 func AcceptHTTP(w http.ResponseWriter, r *http.Request) *ServerConn {
-	t := newTransport(&httpExchange{ResponseController: http.NewResponseController(w), ReadCloser: r.Body, response: w})
-	t.oneMessage = true
-	return newServerConn(t)
+	exchange := &httpExchange{ResponseController: http.NewResponseController(w), ReadCloser: r.Body, response: w}
+	c := newServerConn(newTransport(exchange))
+	c.isHTTP = true
+	return c
 }
 
-// httpExchange reads a request's body, and takes the response's in one write.
+// httpExchange makes a socket of an HTTP request and its response. The response's body must come in one write.
 type httpExchange struct {
 	*http.ResponseController
 	io.ReadCloser

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 
@@ -60,8 +61,28 @@ const (
 	wholeCall = callStart + "\x0b\x00\x02\x00\x00\x00\x03ada" + "\x0d\x00\x04\x0b\x0b\x00\x00\x00\x01\x00\x00\x00\x01k\x00\x00\x00\x01v" + "\x00\x00"
 )
 
+func TestDetectNamesTheProtocolAndLosesNoByte(t *testing.T) {
+	for start, want := range map[string]Protocol{"\x01": Binary, "\x80": Binary, "\x16": TLS, "POST /": HTTP} {
+		sent := start + strings.Repeat("0123456789", readBufferSize)
+		protocol, conn, err := Detect(recorded{Reader: strings.NewReader(sent)})
+		testkit.Must(t, err)
+		testkit.Equal(t, protocol, want)
+		testkit.Must(t, iotest.TestReader(conn, []byte(sent)))
+	}
+	_, _, err := Detect(recorded{Reader: strings.NewReader("\x00")})
+	testkit.Fails(t, err, "first byte 0x00 is neither")
+	_, _, err = Detect(recorded{Reader: strings.NewReader("")})
+	testkit.Equal(t, errors.Is(err, io.EOF), true)
+}
+
 func TestAClientThatStallsTimesOut(t *testing.T) {
-	for sent, after := range map[string]time.Duration{"": handshakeTimeout, "\x01\x00\x00": handshakeTimeout, "\x80": transferTimeout, callStart: 2 * transferTimeout, wholeCall: transferTimeout} {
+	for sent, after := range map[string]time.Duration{
+		"":             handshakeTimeout,
+		"\x01\x00\x00": handshakeTimeout,
+		"\x80":         transferTimeout,
+		callStart:      2 * transferTimeout,
+		wholeCall:      transferTimeout,
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			server, client := net.Pipe()
 			defer func() { _ = client.Close() }()
@@ -102,6 +123,8 @@ func TestARowOverTheLimitIsAnError(t *testing.T) {
 	schema := arrowrows.Strings("a")
 	batch := arrowrows.Build(schema, [][]any{{strings.Repeat("x", valuetext.MaxRowBytes)}, {"y"}})
 	_, _, err := RowSet{Schema: schema, Batches: []arrow.RecordBatch{batch}, Offset: 6, MaxBytes: 1 << 20}.Encode()
+	testkit.Fails(t, err, "Row 7 is larger than the limit of 256 MiB")
+	_, err = valuetext.Rows([]arrow.RecordBatch{batch}, 6, 1<<20)
 	testkit.Fails(t, err, "Row 7 is larger than the limit of 256 MiB")
 }
 

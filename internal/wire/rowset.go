@@ -2,7 +2,6 @@ package wire
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -16,7 +15,7 @@ import (
 // FetchTypeLog in a FetchResults call asks for the log in place of the rows.
 const FetchTypeLog = 1
 
-// RowSet is the source of one successful FetchResults reply.
+// RowSet is a page of a result, to be sent as one successful FetchResults reply.
 type RowSet struct {
 	Schema *arrow.Schema
 	// Batches may be empty; the reply then has every column, and says that no more rows follow.
@@ -44,21 +43,22 @@ func (s RowSet) Encode() (reply apache.TStruct, rows int, err error) {
 	return &encodedReply{encoded}, rows, nil
 }
 
+// errOverCap stops the encoding of a page that has grown too large.
+var errOverCap = errors.New("over the byte cap")
+
+// encode writes the columnar reply, and halves the number of rows until it fits.
 func (s RowSet) encode() (encoded *buffer, rows int, err error) {
 	for _, batch := range s.Batches {
 		rows += int(batch.NumRows())
 	}
 	encoded = newBuffer()
-	for {
-		encoded.bytes, err = s.appendReply(encoded.bytes[:0], rows)
-		if !errors.Is(err, errOverCap) {
-			break
-		}
-		if rows == 1 {
-			err = valuetext.RowTooLarge(s.Offset)
-			break
-		}
+	encoded.bytes, err = s.appendReply(encoded.bytes, rows)
+	for errors.Is(err, errOverCap) && rows > 1 {
 		rows /= 2
+		encoded.bytes, err = s.appendReply(encoded.bytes[:0], rows)
+	}
+	if errors.Is(err, errOverCap) {
+		err = valuetext.RowTooLarge(s.Offset)
 	}
 	if err != nil {
 		encoded.release()
@@ -67,46 +67,32 @@ func (s RowSet) encode() (encoded *buffer, rows int, err error) {
 	return encoded, rows, nil
 }
 
-var errOverCap = errors.New("over the byte cap")
-
-// appendReply writes the binary protocol by hand. The numbers are the fields' in the IDL.
+// appendReply appends a TFetchResultsResp with the first rows of the set. The comments name the IDL's fields.
 func (s RowSet) appendReply(dst []byte, rows int) ([]byte, error) {
-	dst = appendField(dst, apache.STRUCT, 1) // status
-	dst = binary.BigEndian.AppendUint32(appendField(dst, apache.I32, 1), uint32(tcli.TStatusCode_SUCCESS_STATUS))
+	dst = appendField(dst, apache.STRUCT, 1)                             // status
+	dst = appendI32Field(dst, 1, int32(tcli.TStatusCode_SUCCESS_STATUS)) // status.statusCode
 	dst = append(dst, apache.STOP)
-	dst = append(appendField(dst, apache.BOOL, 2), boolByte(rows > 0)) // hasMoreRows
 
-	dst = appendField(dst, apache.STRUCT, 3) // results
-	dst = binary.BigEndian.AppendUint64(appendField(dst, apache.I64, 1), uint64(s.Offset))
-	dst = appendListHeader(appendField(dst, apache.LIST, 2), apache.STRUCT, 0)
-	dst = appendListHeader(appendField(dst, apache.LIST, 3), apache.STRUCT, s.Schema.NumFields())
+	dst = appendBoolField(dst, 2, rows > 0) // hasMoreRows
+
+	dst = appendField(dst, apache.STRUCT, 3)                           // results
+	dst = appendI64Field(dst, 1, s.Offset)                             // results.startRowOffset
+	dst = appendListField(dst, 2, apache.STRUCT, 0)                    // results.rows
+	dst = appendListField(dst, 3, apache.STRUCT, s.Schema.NumFields()) // results.columns
 
 	encoder := columnEncoder{batches: s.Batches, rows: rows, maxBytes: s.MaxBytes}
 	if rows <= 1 {
 		encoder.maxBytes = valuetext.MaxRowBytes
 	}
 	for i := range s.Schema.NumFields() {
+		field := s.Schema.Field(i)
 		var err error
-		if dst, err = encoder.appendColumn(dst, i, s.Schema.Field(i).Type); err != nil {
-			return dst, fmt.Errorf("column %s: %w", s.Schema.Field(i).Name, err)
+		dst, err = encoder.appendColumn(dst, i, field.Type)
+		if err != nil {
+			return dst, fmt.Errorf("column %s: %w", field.Name, err)
 		}
 	}
 	return append(dst, apache.STOP, apache.STOP), nil
-}
-
-func appendField(dst []byte, kind apache.TType, id uint16) []byte {
-	return binary.BigEndian.AppendUint16(append(dst, byte(kind)), id)
-}
-
-func appendListHeader(dst []byte, element apache.TType, size int) []byte {
-	return binary.BigEndian.AppendUint32(append(dst, byte(element)), uint32(size))
-}
-
-func boolByte(b bool) byte {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 // encodedReply is a struct that is already in the binary protocol.

@@ -19,6 +19,7 @@ import (
 	apache "github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
+	"github.com/tailgate-sql/tailgate/internal/types/valuetext"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
@@ -226,9 +227,45 @@ func TestValuesAsText(t *testing.T) {
 		{record, `[{"a\"":[]}, {"a\"":["2024-02-29"],"b":"/wA="}, {}]`, []any{`{"a\"":["2024-02-29"],"b":"/wA="}`, `{"a\"":null,"b":null}`}},
 	} {
 		t.Run(c.dataType.Name(), func(t *testing.T) {
-			reply, _ := decode(t, singleColumn(t, c.dataType, c.values))
+			set := singleColumn(t, c.dataType, c.values)
+			reply, _ := decode(t, set)
 			testkit.Equal(t, decodeColumn(reply.Results.Columns[0]), c.want)
+			expectSameText(t, set)
 		})
+	}
+}
+
+// expectSameText checks that the REST API's rows read as those that a HiveServer2 client decodes.
+func expectSameText(t *testing.T, set RowSet) {
+	t.Helper()
+	reply, _ := decode(t, set)
+	decoded, err := DecodeRows(reply.Results)
+	testkit.Must(t, err)
+	spelled, err := valuetext.Rows(set.Batches, set.Offset, math.MaxInt)
+	testkit.Must(t, err)
+	testkit.Equal(t, len(spelled), len(decoded))
+	for r, cells := range decoded {
+		want := make([]*string, len(cells))
+		for c, cell := range cells {
+			if cell != nil {
+				want[c] = new(CellText(cell))
+			}
+		}
+		testkit.Equal(t, spelled[r], want)
+	}
+}
+
+func TestRowsAsTextAgreeWithTheRowSet(t *testing.T) {
+	for seed := range uint64(100) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		set, _ := randomSet(r, generators, r.IntN(4), 30)
+		expectSameText(t, set)
+	}
+	for _, float := range []arrow.DataType{arrow.PrimitiveTypes.Float32, arrow.PrimitiveTypes.Float64} {
+		expectSameText(t, singleColumn(t, float, `[0, "NaN", "Inf", "-Inf", 1e-7, 1e21, 123456789]`))
+	}
+	for _, binary := range []arrow.DataType{arrow.BinaryTypes.LargeBinary, &arrow.FixedSizeBinaryType{ByteWidth: 1}} {
+		expectSameText(t, singleColumn(t, binary, `[null, "/w==", null]`))
 	}
 }
 

@@ -21,6 +21,7 @@ const (
 	maxSASLPayload = 64 << 10
 )
 
+// appendSASL appends one handshake message: a status byte, the payload's length, and the payload.
 func appendSASL(dst []byte, status byte, payload string) []byte {
 	dst = binary.BigEndian.AppendUint32(append(dst, status), uint32(len(payload)))
 	return append(dst, payload...)
@@ -57,7 +58,7 @@ func (t *transport) acceptPlain(logIn func(user, password string) error) error {
 	return err
 }
 
-// readPlainLogin passes over the name to act as, which comes first. Clients ask for that with a setting.
+// readPlainLogin reads the client's two messages: the mechanism's name, and then the login.
 func readPlainLogin(r io.Reader) (user, password string, err error) {
 	_, mechanism, err := readSASL(r)
 	if err != nil {
@@ -71,21 +72,24 @@ func readPlainLogin(r io.Reader) (user, password string, err error) {
 		return "", "", err
 	}
 	// Java marks its login as COMPLETE, the other clients as OK.
+	isLogin := status == saslOK || status == saslComplete
+	// The first field is the name to act as. It is passed over, since clients ask for that with a setting.
 	fields := strings.SplitN(login, "\x00", 3)
-	if status != saslOK && status != saslComplete || len(fields) != 3 {
+	if !isLogin || len(fields) != 3 {
 		return "", "", errors.New("malformed SASL PLAIN login")
 	}
 	return fields[1], fields[2], nil
 }
 
-// RefusedError is a server's no to a login.
+// RefusedError is the error of a login that the server has refused.
 type RefusedError struct{ reason string }
 
 func (e *RefusedError) Error() string { return "login refused: " + e.reason }
 
 // loginPlain runs the client's side of the handshake.
 func (t *transport) loginPlain(user, password string) error {
-	login := appendSASL(appendSASL(nil, saslStart, plainMechanism), saslOK, "\x00"+user+"\x00"+password)
+	login := appendSASL(nil, saslStart, plainMechanism)
+	login = appendSASL(login, saslOK, "\x00"+user+"\x00"+password)
 	if _, err := t.conn.Write(login); err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
-// typeID takes the first word of a type's name.
+// typeID returns the protocol's ID for the first word of a type's name. A type that it lacks is a STRING.
 func typeID(base string) tcli.TTypeId {
 	id, err := tcli.TTypeIdFromString(base + "_TYPE")
 	if err != nil {
@@ -16,7 +16,7 @@ func typeID(base string) tcli.TTypeId {
 	return id
 }
 
-// describeType prefers the type that a field declares to the one that carries its values.
+// describeType returns the type that clients see for a field, with its length or its precision and scale.
 func describeType(field arrow.Field) *tcli.TPrimitiveTypeEntry {
 	base, arguments := hivetype.Parse(hivetype.OfField(field))
 	id := typeID(base)
@@ -30,6 +30,7 @@ func describeType(field arrow.Field) *tcli.TPrimitiveTypeEntry {
 	return entry
 }
 
+// qualifierNames names the numbers that follow a type's name.
 var qualifierNames = map[tcli.TTypeId][]string{
 	tcli.TTypeId_DECIMAL_TYPE: {"precision", "scale"},
 	tcli.TTypeId_VARCHAR_TYPE: {"characterMaximumLength"},

@@ -11,30 +11,20 @@ import (
 	apache "github.com/apache/thrift/lib/go/thrift"
 )
 
-const (
-	// MaxRequestBytes bounds a call.
-	MaxRequestBytes = 32 << 20
-	// MaxStringBytes bounds a statement or a value in it.
-	MaxStringBytes = 16 << 20
-	// maxUnauthenticatedBytes has room for the settings of an OpenSession.
-	maxUnauthenticatedBytes = 2 << 20
-	maxHeaderBytes          = 1 << 10
-	// The generated code allocates a map by its declared size, before it reads an entry.
-	maxRequestEntries = 10_000
-	// transferTimeout is for a request that has begun, and for a reply.
-	transferTimeout = 5 * time.Minute
-)
-
-// ServerConn is the server's end of one connection. It serves one call at a time.
+// ServerConn is the server's end of one connection. It serves one call at a time:
+// NextCall, and then either ReadRequest and Reply, or RejectUnknown.
 type ServerConn struct {
 	// Unauthenticated keeps requests small, for a client that has yet to log in.
 	Unauthenticated bool
 
 	transport *transport
 	protocol  *requestProtocol
-	method    string
-	sequence  int32
-	watch     peerWatch
+	// isHTTP means that the connection is a request's body, which holds one call and nothing more.
+	isHTTP bool
+	watch  peerWatch
+	// method and sequence are those of the call in progress, which its reply repeats.
+	method   string
+	sequence int32
 }
 
 // Accept starts to serve a connection that speaks the Binary protocol. If the client opens with SASL, Accept completes
@@ -54,7 +44,8 @@ func Accept(conn net.Conn, logIn func(user, password string) error) (*ServerConn
 }
 
 func newServerConn(t *transport) *ServerConn {
-	return &ServerConn{transport: t, protocol: &requestProtocol{TProtocol: newProtocol(t, MaxRequestBytes), transport: t}}
+	protocol := &requestProtocol{TProtocol: newProtocol(t, MaxRequestBytes), transport: t}
+	return &ServerConn{transport: t, protocol: protocol}
 }
 
 func newProtocol(t *transport, maxMessageBytes int32) apache.TProtocol {
@@ -64,7 +55,7 @@ func newProtocol(t *transport, maxMessageBytes int32) apache.TProtocol {
 	})
 }
 
-// NextCall waits for a call and returns its method. ReadRequest and Reply, or RejectUnknown, must follow.
+// NextCall waits for a call and returns its method.
 func (c *ServerConn) NextCall(ctx context.Context) (method string, err error) {
 	t := c.transport
 	// A connection may be idle for any time, but not a call that has begun.
@@ -76,40 +67,44 @@ func (c *ServerConn) NextCall(ctx context.Context) (method string, err error) {
 	}
 	t.allowance = maxHeaderBytes
 	c.method, _, c.sequence, err = c.protocol.ReadMessageBegin(ctx)
-	if t.allowance = MaxRequestBytes; c.Unauthenticated {
+	t.allowance = MaxRequestBytes
+	if c.Unauthenticated {
 		t.allowance = maxUnauthenticatedBytes
 	}
 	return c.method, err
 }
 
-// ErrTooLarge is wrapped by the error for a statement or a value over its limit.
-var ErrTooLarge = errors.New("is larger than the limit")
-
 // ReadRequest decodes the call's argument. After ErrTooLarge the call must be answered, and the connection goes on.
 // On any other error it tells the client, and the connection is spent.
 func (c *ServerConn) ReadRequest(ctx context.Context, request apache.TStruct) error {
-	c.protocol.skipped = 0
-	err := c.endRequest((&envelope{id: requestField, content: request}).Read(ctx, c.protocol))
-	if err != nil {
-		_ = c.raise(ctx, apache.PROTOCOL_ERROR, fmt.Sprintf("malformed or oversized request (limit %d MiB): %v", MaxRequestBytes>>20, err))
-	} else if c.protocol.skipped > 0 {
-		err = fmt.Errorf("A statement or value of %d bytes %w of %d MiB", c.protocol.skipped, ErrTooLarge, MaxStringBytes>>20)
+	c.protocol.skippedBytes = 0
+	arguments := envelope{id: requestField, content: request}
+	err := arguments.Read(ctx, c.protocol)
+	if err == nil {
+		err = c.endRequest()
 	}
-	return err
+	if err != nil {
+		message := fmt.Sprintf("malformed or oversized request (limit %d MiB): %v", MaxRequestBytes>>20, err)
+		_ = c.raise(ctx, apache.PROTOCOL_ERROR, message) // The connection is spent either way.
+		return err
+	}
+	if size := c.protocol.skippedBytes; size > 0 {
+		return fmt.Errorf("A statement or value of %d bytes %w of %d MiB", size, ErrTooLarge, MaxStringBytes>>20)
+	}
+	return nil
 }
 
-// endRequest lifts the deadline that NextCall has set.
-func (c *ServerConn) endRequest(err error) error {
+// endRequest follows a request that has been read whole, and lifts the deadline that NextCall has set.
+func (c *ServerConn) endRequest() error {
 	// An HTTP server watches for a hang-up only once the body has been read to its end.
-	if c.transport.oneMessage && err == nil {
-		if _, err = c.transport.reader.Peek(1); err == nil {
-			err = errors.New("the body goes on after its call")
-		} else if errors.Is(err, io.EOF) {
-			err = nil
+	if c.isHTTP {
+		_, err := c.transport.reader.Peek(1)
+		if err == nil {
+			return errors.New("the body goes on after its call")
 		}
-	}
-	if err != nil {
-		return err
+		if !errors.Is(err, io.EOF) {
+			return err
+		}
 	}
 	return c.transport.conn.SetReadDeadline(time.Time{})
 }
@@ -119,17 +114,21 @@ func (c *ServerConn) Reply(ctx context.Context, response apache.TStruct) error {
 	return c.send(ctx, apache.REPLY, &envelope{id: responseField, content: response})
 }
 
-// ReplySize is how many bytes the last reply took.
-func (c *ServerConn) ReplySize() int { return c.transport.sent }
+// ReplySize returns how many bytes the last reply took.
+func (c *ServerConn) ReplySize() int { return c.transport.lastSentBytes }
 
 // RejectUnknown answers that there is no such method, and leaves the connection usable.
 func (c *ServerConn) RejectUnknown(ctx context.Context) error {
-	if err := c.endRequest(apache.SkipDefaultDepth(ctx, c.protocol, apache.STRUCT)); err != nil {
+	if err := apache.SkipDefaultDepth(ctx, c.protocol, apache.STRUCT); err != nil {
+		return err
+	}
+	if err := c.endRequest(); err != nil {
 		return err
 	}
 	return c.raise(ctx, apache.UNKNOWN_METHOD, fmt.Sprintf("Invalid method name: %.100q", c.method))
 }
 
+// raise answers the call with one of Thrift's own exceptions.
 func (c *ServerConn) raise(ctx context.Context, kind int32, message string) error {
 	return c.send(ctx, apache.EXCEPTION, apache.NewTApplicationException(kind, message))
 }

@@ -1,4 +1,3 @@
-// Package wire is HiveServer2's protocol below its calls: SASL, HTTP and framing, and the Arrow row set codec.
 package wire
 
 import (
@@ -7,32 +6,15 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"sync"
 	"time"
 )
 
 const (
 	frameHeaderSize = 4
 	readBufferSize  = 4 << 10
-	// Larger buffers are rare, and are left to the garbage collector.
-	largestPooledBuffer = 16 << 20
 )
 
 var errMessageTooLarge = errors.New("message is larger than the limit")
-
-// buffer is pooled, so that an idle connection holds no memory of its largest reply.
-type buffer struct{ bytes []byte }
-
-var buffers = sync.Pool{New: func() any { return new(buffer) }}
-
-func newBuffer() *buffer { return buffers.Get().(*buffer) }
-
-func (b *buffer) release() {
-	if cap(b.bytes) <= largestPooledBuffer {
-		b.bytes = b.bytes[:0]
-		buffers.Put(b)
-	}
-}
 
 // socket is a connection, or one HTTP request with its response.
 type socket interface {
@@ -44,20 +26,25 @@ type socket interface {
 // transport carries Thrift messages over a socket: bare for NOSASL and HTTP, in frames after a SASL handshake.
 // Each message goes out in one write.
 type transport struct {
-	conn               socket
-	reader             *bufio.Reader
-	framed, oneMessage bool
-	// frameLeft and allowance count the unread bytes of the frame, and those that the message may still take.
-	frameLeft, allowance int
-	unsent               *buffer
-	// sent is the size of the last message.
-	sent int
+	conn   socket
+	reader *bufio.Reader
+	// framed is set by the SASL handshake.
+	framed bool
+	// frameLeft counts the unread bytes of the current frame.
+	frameLeft int
+	// allowance is how many more bytes the message that is being read may have.
+	allowance int
+	// unsent is the message that is being written, after room for a frame's header. It is nil between messages.
+	unsent *buffer
+	// lastSentBytes is the size of the last message that was flushed.
+	lastSentBytes int
 }
 
 func newTransport(conn socket) *transport {
 	return &transport{conn: conn, reader: bufio.NewReaderSize(conn, readBufferSize)}
 }
 
+// Read reads the bytes of the current message, without frame headers, and fails once its allowance is spent.
 func (t *transport) Read(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
@@ -67,12 +54,8 @@ func (t *transport) Read(p []byte) (int, error) {
 	}
 	limit := min(len(p), t.allowance)
 	if t.framed {
-		for t.frameLeft == 0 {
-			var header [frameHeaderSize]byte
-			if _, err := io.ReadFull(t.reader, header[:]); err != nil {
-				return 0, err
-			}
-			t.frameLeft = int(binary.BigEndian.Uint32(header[:]))
+		if err := t.enterFrame(); err != nil {
+			return 0, err
 		}
 		limit = min(limit, t.frameLeft)
 	}
@@ -84,6 +67,19 @@ func (t *transport) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// enterFrame reads frame headers until it is inside a frame that has unread bytes.
+func (t *transport) enterFrame() error {
+	for t.frameLeft == 0 {
+		var header [frameHeaderSize]byte
+		if _, err := io.ReadFull(t.reader, header[:]); err != nil {
+			return err
+		}
+		t.frameLeft = int(binary.BigEndian.Uint32(header[:]))
+	}
+	return nil
+}
+
+// Write adds to the message that the next Flush sends.
 func (t *transport) Write(p []byte) (int, error) {
 	if t.unsent == nil {
 		t.unsent = newBuffer()
@@ -106,9 +102,11 @@ func (t *transport) Flush(context.Context) (err error) {
 		binary.BigEndian.PutUint32(unsent.bytes, uint32(len(message)))
 		message = unsent.bytes
 	}
-	t.sent, err = t.conn.Write(message)
+	t.lastSentBytes, err = t.conn.Write(message)
 	return err
 }
+
+// These complete apache.TTransport.
 
 func (t *transport) RemainingBytes() uint64 { return uint64(t.allowance) }
 func (t *transport) Open() error            { return nil }

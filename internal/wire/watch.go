@@ -11,19 +11,21 @@ import (
 // watchDelay is how long a call may go unwatched. Most end sooner, and never pay for a goroutine.
 const watchDelay = 20 * time.Millisecond
 
-// peerWatch leaves its timer running when a call ends, since starting one for each call would wake another thread each time.
+// peerWatch notices a client that hangs up during a call. Its timer starts a goroutine that reads ahead on the socket.
+// The timer is left running when a call ends, since starting one for each call would wake another thread each time.
 type peerWatch struct {
 	mu      sync.Mutex
 	timer   *time.Timer
 	isArmed bool
-	// gone is nil between calls, and finished unless the socket is being watched.
-	gone     func()
+	// onHangUp belongs to the call in progress, and is nil between calls.
+	onHangUp func()
+	// finished is closed when the watching goroutine ends. It is nil unless the socket is being watched.
 	finished chan struct{}
 }
 
-// WatchPeer calls gone if the client hangs up before stop is called.
+// WatchPeer calls onHangUp if the client hangs up before stop is called.
 // Nothing else may read the connection in between. stop waits for the watcher.
-func (c *ServerConn) WatchPeer(gone func()) (stop func()) {
+func (c *ServerConn) WatchPeer(onHangUp func()) (stop func()) {
 	w := &c.watch
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -32,29 +34,35 @@ func (c *ServerConn) WatchPeer(gone func()) (stop func()) {
 	} else if !w.isArmed {
 		w.timer.Reset(watchDelay)
 	}
-	w.gone, w.isArmed = gone, true
+	w.isArmed = true
+	w.onHangUp = onHangUp
 	return c.stopWatching
 }
 
+// watchSocket runs when the timer fires. It waits for the socket to fail, or for stopWatching to interrupt it.
 func (c *ServerConn) watchSocket() {
 	w := &c.watch
 	w.mu.Lock()
-	gone, finished := w.gone, make(chan struct{})
-	if w.isArmed = false; gone != nil {
-		w.finished = finished
-	}
-	w.mu.Unlock()
-	if gone == nil {
+	w.isArmed = false
+	onHangUp := w.onHangUp
+	if onHangUp == nil {
+		w.mu.Unlock()
 		return
 	}
+	finished := make(chan struct{})
+	w.finished = finished
+	w.mu.Unlock()
 	defer close(finished)
+
+	// Peeking leaves what the client sends meanwhile for the next call.
 	reader := c.transport.reader
 	var err error
 	for err == nil {
 		_, err = reader.Peek(reader.Buffered() + 1)
 	}
-	if !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, bufio.ErrBufferFull) {
-		gone()
+	wasStopped := errors.Is(err, os.ErrDeadlineExceeded)
+	if !wasStopped && !errors.Is(err, bufio.ErrBufferFull) {
+		onHangUp()
 	}
 }
 
@@ -62,10 +70,11 @@ func (c *ServerConn) stopWatching() {
 	w := &c.watch
 	w.mu.Lock()
 	finished := w.finished
-	w.gone, w.finished = nil, nil
+	w.finished = nil
+	w.onHangUp = nil
 	w.mu.Unlock()
 	if finished != nil {
-		_ = c.transport.conn.SetReadDeadline(time.Unix(1, 0))
+		_ = c.transport.conn.SetReadDeadline(time.Unix(1, 0)) // A deadline in the past interrupts the read.
 		<-finished
 		_ = c.transport.conn.SetReadDeadline(time.Time{})
 	}

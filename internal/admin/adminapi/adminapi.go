@@ -1,4 +1,5 @@
-// Package adminapi has the documents of /api/v1, for the server and for the command line. gateway/openapi.yaml describes them.
+// Package adminapi has the documents of /api/v1, for the server and for the command line.
+// gateway/openapi.yaml describes each field.
 package adminapi
 
 import "time"
@@ -12,7 +13,7 @@ type Problem struct {
 	SQLState string `json:"sql_state,omitempty"`
 }
 
-// Me is who is asking.
+// Me describes the caller, and the server that answers.
 type Me struct {
 	User     string `json:"user"`
 	Admin    bool   `json:"admin"`
@@ -20,7 +21,7 @@ type Me struct {
 	Stopping bool   `json:"stopping"`
 }
 
-// Overview is the whole server's counts. A client makes rates of those that only grow.
+// Overview has the whole server's counts. A client makes rates of those that only grow.
 type Overview struct {
 	Time            time.Time `json:"time"`
 	Started         time.Time `json:"started"`
@@ -39,7 +40,7 @@ type Overview struct {
 	FirstRowSeconds float64   `json:"first_row_seconds_total"`
 }
 
-// Session is one that is open.
+// Session describes an open session.
 type Session struct {
 	ID          string    `json:"id"`
 	User        string    `json:"user"`
@@ -63,10 +64,10 @@ const (
 	Cancelled = "cancelled"
 )
 
-// States lists them.
+// States lists every state of an operation.
 var States = []string{Queued, Running, Streaming, Finished, Failed, Cancelled}
 
-// Operation is one that has a handle.
+// Operation describes a statement or a catalog call that has not been closed.
 type Operation struct {
 	ID            string    `json:"id"`
 	Session       string    `json:"session"`
@@ -85,7 +86,7 @@ type Operation struct {
 	Log []string `json:"log,omitempty"`
 }
 
-// Engine is one that the caller may use.
+// Engine describes an engine that the caller may use, and its health.
 type Engine struct {
 	Name    string `json:"name"`
 	Type    string `json:"type"`
@@ -96,7 +97,7 @@ type Engine struct {
 	Backends []Backend `json:"backends,omitempty"`
 }
 
-// Backend is one server of an engine.
+// Backend describes one server of an engine, and its health.
 type Backend struct {
 	Address  string `json:"address"`
 	Mode     string `json:"mode"`
@@ -105,7 +106,7 @@ type Backend struct {
 	Sessions int    `json:"sessions"`
 }
 
-// ModeChange asks for a backend's mode.
+// ModeChange is the request that sets a backend's mode.
 type ModeChange struct {
 	Address string `json:"address"`
 	Mode    string `json:"mode"`

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-// Strings returns a schema of string columns.
+// Strings returns a schema of nullable string columns with these names.
 func Strings(names ...string) *arrow.Schema {
 	fields := make([]arrow.Field, len(names))
 	for i, name := range names {

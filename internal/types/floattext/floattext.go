@@ -6,14 +6,16 @@ import (
 	"strconv"
 )
 
-// Format uses an exponent only for the very large and the very small.
+// Format returns the shortest text that reads back as v. Only the very large and the very small get an exponent.
 func Format(v float64) string {
-	switch size := math.Abs(v); {
+	size := math.Abs(v)
+	isTiny := size != 0 && size < 1e-6
+	switch {
 	case math.IsInf(v, 1):
 		return "Infinity"
 	case math.IsInf(v, -1):
 		return "-Infinity"
-	case size != 0 && size < 1e-6 || size >= 1e21:
+	case isTiny || size >= 1e21:
 		return strconv.FormatFloat(v, 'g', -1, 64)
 	default:
 		return strconv.FormatFloat(v, 'f', -1, 64)

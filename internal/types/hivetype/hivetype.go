@@ -1,5 +1,7 @@
 // Package hivetype names the Hive type that clients see for an Arrow type, and lets a field declare another.
 // A value that a backend sends as text can then travel as that text, with no conversion that could change it.
+//
+// Start reading at OfField.
 package hivetype
 
 import (
@@ -14,16 +16,18 @@ const metadataKey = "tailgate.hive_type"
 // Field returns a nullable field that clients see as typeName.
 // The carrier must be the Arrow type of the protocol's column for that type, which for most is a string.
 func Field(name string, carrier arrow.DataType, typeName string) arrow.Field {
-	return arrow.Field{Name: name, Type: carrier, Nullable: true, Metadata: arrow.NewMetadata([]string{metadataKey}, []string{typeName})}
+	metadata := arrow.NewMetadata([]string{metadataKey}, []string{typeName})
+	return arrow.Field{Name: name, Type: carrier, Nullable: true, Metadata: metadata}
 }
 
-// Declared returns the type that Field was given, or nothing.
+// Declared returns the type that Field was given, or "" for a field that declares none.
 func Declared(field arrow.Field) string {
 	name, _ := field.Metadata.GetValue(metadataKey)
 	return name
 }
 
-// Parse splits a name such as decimal(10,2) or ARRAY<INT> into its first word, in upper case, and the numbers after it.
+// Parse splits a name such as decimal(10,2) or ARRAY<INT> into its first word, in upper case,
+// and the numbers in the parentheses after that.
 func Parse(typeName string) (base string, arguments []int32) {
 	head, _, _ := strings.Cut(typeName, "<")
 	base, list, _ := strings.Cut(head, "(")

@@ -14,61 +14,78 @@ func smallDecimalFormatter[T ~int32 | ~int64](unscaled []T, scale int) Formatter
 }
 
 func decimal128Formatter(values *array.Decimal128) Formatter {
-	unscaled, scale := values.Values(), scaleOf(values)
+	unscaled := values.Values()
+	scale := scaleOf(values)
 	return func(dst []byte, i int) []byte {
 		v := unscaled[i]
-		if low := int64(v.LowBits()); v.HighBits() == low>>63 {
+		low := int64(v.LowBits())
+		fitsInt64 := v.HighBits() == low>>63
+		if fitsInt64 {
 			return appendSmallDecimal(dst, low, scale)
 		}
 		return appendBigDecimal(dst, v.BigInt(), scale)
 	}
 }
 
-// appendSmallDecimal writes from the last digit backwards, which needs no second pass to place the point.
+// appendSmallDecimal appends a decimal that has scale digits after the point, without allocating.
+// It writes from the last digit backwards, which needs no second pass to place the point.
 func appendSmallDecimal(dst []byte, unscaled int64, scale int) []byte {
 	const maxScale = 38
 	var text [len("0.") + maxScale]byte
 	if scale < 0 || scale > maxScale {
 		return appendBigDecimal(dst, big.NewInt(unscaled), scale)
 	}
-	rest, at := uint64(unscaled), len(text)
+	start := len(text)
+	rest := uint64(unscaled)
 	if unscaled < 0 {
 		rest = -rest
 	}
 	if scale > 0 {
 		for range scale {
-			at--
-			text[at], rest = byte('0'+rest%10), rest/10
+			start--
+			text[start] = byte('0' + rest%10)
+			rest /= 10
 		}
-		at--
-		text[at] = '.'
+		start--
+		text[start] = '.'
 	}
-	for more := true; more; more = rest > 0 {
-		at--
-		text[at], rest = byte('0'+rest%10), rest/10
+	// The whole part has at least one digit.
+	for {
+		start--
+		text[start] = byte('0' + rest%10)
+		rest /= 10
+		if rest == 0 {
+			break
+		}
 	}
 	if unscaled < 0 {
 		dst = append(dst, '-')
 	}
-	return append(dst, text[at:]...)
+	return append(dst, text[start:]...)
 }
 
-// appendBigDecimal never uses an exponent.
+// appendBigDecimal appends a decimal of any size and scale. It never uses an exponent.
 func appendBigDecimal(dst []byte, unscaled *big.Int, scale int) []byte {
 	digits := unscaled.Append(nil, 10)
 	if digits[0] == '-' {
-		dst, digits = append(dst, '-'), digits[1:]
+		dst = append(dst, '-')
+		digits = digits[1:]
 	}
-	whole := len(digits) - scale
+	wholeDigits := len(digits) - scale
 	switch {
 	case scale <= 0 && unscaled.Sign() == 0:
 		return append(dst, '0')
 	case scale <= 0:
-		return appendZeros(append(dst, digits...), -scale)
-	case whole <= 0:
-		return append(appendZeros(append(dst, "0."...), -whole), digits...)
+		dst = append(dst, digits...)
+		return appendZeros(dst, -scale)
+	case wholeDigits <= 0:
+		dst = append(dst, "0."...)
+		dst = appendZeros(dst, -wholeDigits)
+		return append(dst, digits...)
 	default:
-		return append(append(append(dst, digits[:whole]...), '.'), digits[whole:]...)
+		dst = append(dst, digits[:wholeDigits]...)
+		dst = append(dst, '.')
+		return append(dst, digits[wholeDigits:]...)
 	}
 }
 

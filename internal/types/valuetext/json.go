@@ -21,6 +21,7 @@ func jsonFormatter(values arrow.Array) (Formatter, error) {
 	}, err
 }
 
+// jsonValueFormatter is jsonFormatter for values that are not NULL.
 func jsonValueFormatter(values arrow.Array) (Formatter, error) {
 	switch values := values.(type) {
 	case *array.Map:
@@ -38,7 +39,9 @@ func jsonValueFormatter(values arrow.Array) (Formatter, error) {
 		return func(dst []byte, i int) []byte { return appendJSONFloat(dst, values.Value(i), 64) }, nil
 	}
 	text, err := utf8Formatter(values)
-	if id := values.DataType().ID(); id == arrow.BOOL || arrow.IsInteger(id) || arrow.IsDecimal(id) {
+	id := values.DataType().ID()
+	needsQuotes := id != arrow.BOOL && !arrow.IsInteger(id) && !arrow.IsDecimal(id)
+	if !needsQuotes {
 		return text, err
 	}
 	var scratch []byte
@@ -54,6 +57,7 @@ func appendQuoted(dst, text []byte) []byte {
 	return dst
 }
 
+// appendJSONFloat appends a number, or a string for the values that JSON has no number for.
 func appendJSONFloat(dst []byte, v float64, bits int) []byte {
 	switch {
 	case math.IsNaN(v):
@@ -66,6 +70,7 @@ func appendJSONFloat(dst []byte, v float64, bits int) []byte {
 	return strconv.AppendFloat(dst, v, 'g', -1, bits)
 }
 
+// sequenceFormatter spells the elements of each list between two brackets, with commas between them.
 func sequenceFormatter(values array.ListLike, opening, closing byte, element Formatter) Formatter {
 	return func(dst []byte, i int) []byte {
 		dst = append(dst, opening)
@@ -80,40 +85,54 @@ func sequenceFormatter(values array.ListLike, opening, closing byte, element For
 	}
 }
 
+// mapFormatter spells each map as an object. A key that is no string gets quotes, since JSON has no other keys.
 func mapFormatter(values *array.Map) (Formatter, error) {
-	key, err := jsonFormatter(values.Keys())
+	formatKey, err := jsonFormatter(values.Keys())
 	if err != nil {
 		return nil, err
 	}
-	item, err := jsonFormatter(values.Items())
-	var name []byte
-	return sequenceFormatter(values, '{', '}', func(dst []byte, i int) []byte {
-		if name = key(name[:0], i); name[0] == '"' {
-			dst = append(dst, name...)
+	formatItem, err := jsonFormatter(values.Items())
+	if err != nil {
+		return nil, err
+	}
+	var key []byte
+	formatEntry := func(dst []byte, i int) []byte {
+		key = formatKey(key[:0], i)
+		if key[0] == '"' {
+			dst = append(dst, key...)
 		} else {
-			dst = appendQuoted(dst, name)
+			dst = appendQuoted(dst, key)
 		}
-		return item(append(dst, ':'), i)
-	}), err
+		dst = append(dst, ':')
+		return formatItem(dst, i)
+	}
+	return sequenceFormatter(values, '{', '}', formatEntry), nil
 }
 
 func structFormatter(values *array.Struct) (Formatter, error) {
-	fields := values.DataType().(*arrow.StructType).Fields()
-	names, members := make([][]byte, len(fields)), make([]Formatter, len(fields))
-	for i, field := range fields {
-		if i > 0 {
-			names[i] = []byte{','}
-		}
-		names[i] = append(appendQuoted(names[i], []byte(field.Name)), ':')
-		var err error
-		if members[i], err = jsonFormatter(values.Field(i)); err != nil {
+	type member struct {
+		// prefix is all that comes before the value: a comma unless it is the first, the name and a colon.
+		prefix []byte
+		format Formatter
+	}
+	var members []member
+	for i, field := range values.DataType().(*arrow.StructType).Fields() {
+		format, err := jsonFormatter(values.Field(i))
+		if err != nil {
 			return nil, err
 		}
+		var prefix []byte
+		if i > 0 {
+			prefix = append(prefix, ',')
+		}
+		prefix = appendQuoted(prefix, []byte(field.Name))
+		members = append(members, member{prefix: append(prefix, ':'), format: format})
 	}
-	return func(dst []byte, row int) []byte {
+	return func(dst []byte, i int) []byte {
 		dst = append(dst, '{')
-		for i, member := range members {
-			dst = member(append(dst, names[i]...), row)
+		for _, member := range members {
+			dst = append(dst, member.prefix...)
+			dst = member.format(dst, i)
 		}
 		return append(dst, '}')
 	}, nil

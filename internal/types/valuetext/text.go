@@ -1,4 +1,7 @@
-// Package valuetext spells Arrow values as text.
+// Package valuetext spells Arrow values as text, so that every kind of client gets the same spelling.
+//
+// Start reading at NewFormatter, which the row set codec uses for each column that travels as text.
+// Rows builds on it for the REST API, where every value is text.
 package valuetext
 
 import (
@@ -9,15 +12,19 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
-// Formatter appends value i of an array, which is not NULL.
+// Formatter appends the text of value i of an array to dst. The value must not be NULL.
+// A formatter may keep state between calls, so only one goroutine may use it.
 type Formatter func(dst []byte, i int) []byte
 
-// NewFormatter spells values as clients parse them. Binary values stay raw.
+// binaryArray is any of Arrow's arrays of binary values.
+type binaryArray interface{ Value(int) []byte }
+
+// NewFormatter returns a formatter that spells the values as clients parse them. Binary values stay raw.
 func NewFormatter(values arrow.Array) (Formatter, error) {
 	switch values := values.(type) {
 	case *array.String:
 		return func(dst []byte, i int) []byte { return append(dst, values.Value(i)...) }, nil
-	case interface{ Value(int) []byte }:
+	case binaryArray:
 		return func(dst []byte, i int) []byte { return append(dst, values.Value(i)...) }, nil
 	case *array.Decimal32:
 		return smallDecimalFormatter(values.Values(), scaleOf(values)), nil
@@ -51,25 +58,28 @@ func NewFormatter(values arrow.Array) (Formatter, error) {
 	}
 }
 
-// utf8Formatter is for values that travel in a STRING column, where binary ones have to be base64.
+// utf8Formatter is NewFormatter with binary values in base64. It is for values that travel inside a STRING column.
 func utf8Formatter(values arrow.Array) (Formatter, error) {
-	if binary, ok := values.(interface{ Value(int) []byte }); ok {
+	if binary, ok := values.(binaryArray); ok {
 		return func(dst []byte, i int) []byte { return base64.StdEncoding.AppendEncode(dst, binary.Value(i)) }, nil
 	}
 	return NewFormatter(values)
 }
 
+// unionFormatter spells each value with the formatter that formatterOf makes for its member of the union.
 func unionFormatter(values array.Union, formatterOf func(arrow.Array) (Formatter, error)) (Formatter, error) {
 	members := make([]Formatter, values.NumFields())
 	for i := range members {
-		var err error
-		if members[i], err = formatterOf(values.Field(i)); err != nil {
+		member, err := formatterOf(values.Field(i))
+		if err != nil {
 			return nil, err
 		}
+		members[i] = member
 	}
 	return func(dst []byte, i int) []byte { return members[values.ChildID(i)](dst, memberIndex(values, i)) }, nil
 }
 
+// memberIndex returns where value i of a union is in its member's array.
 func memberIndex(values array.Union, i int) int {
 	if dense, ok := values.(*array.DenseUnion); ok {
 		return int(dense.ValueOffset(i))
@@ -77,25 +87,11 @@ func memberIndex(values array.Union, i int) int {
 	return i
 }
 
-// WidenFloat goes through decimal text, so that the FLOAT 0.1 arrives as 0.1.
+// WidenFloat converts a FLOAT to the DOUBLE that clients get.
+// It goes through decimal text, so that 0.1 arrives as 0.1 and not as 0.10000000149011612.
 func WidenFloat(v float32) float64 {
 	var text [32]byte
-	wide, _ := strconv.ParseFloat(string(strconv.AppendFloat(text[:0], float64(v), 'g', -1, 32)), 64)
+	shortest := strconv.AppendFloat(text[:0], float64(v), 'g', -1, 32)
+	wide, _ := strconv.ParseFloat(string(shortest), 64) // It takes all that AppendFloat writes.
 	return wide
-}
-
-// NullTest also finds the NULLs that Arrow keeps outside the array's own bitmap. It is nil where there are none.
-func NullTest(values arrow.Array) func(i int) bool {
-	switch values := values.(type) {
-	case *array.Null:
-		return func(int) bool { return true }
-	case *array.Dictionary:
-		return func(i int) bool { return values.IsNull(i) || values.Dictionary().IsNull(values.GetValueIndex(i)) }
-	case array.Union:
-		return func(i int) bool { return values.Field(values.ChildID(i)).IsNull(memberIndex(values, i)) }
-	}
-	if values.NullN() == 0 {
-		return nil
-	}
-	return values.IsNull
 }

@@ -13,8 +13,8 @@ import (
 
 const secondsPerDay = 24 * 60 * 60
 
-// infinity names the values that DuckDB and PostgreSQL use for the ends of time.
-func infinity(value, largest int64) string {
+// infinityName returns the name of a value that DuckDB and PostgreSQL use for an end of time, and otherwise "".
+func infinityName(value, largest int64) string {
 	switch value {
 	case largest:
 		return "infinity"
@@ -31,57 +31,74 @@ type calendar struct {
 	text []byte
 }
 
+// appendDay appends the date of a day, which counts from 1970-01-01.
 func (c *calendar) appendDay(dst []byte, day int64) []byte {
 	if day != c.day || c.text == nil {
-		midnight := time.Unix(day*secondsPerDay, 0).UTC()
-		if year, month, dayOfMonth := midnight.Date(); year < 0 || year > 9999 {
-			c.text = midnight.AppendFormat(c.text[:0], time.DateOnly)
-		} else {
-			y, m, d := uint(year), uint(month), uint(dayOfMonth)
-			c.text = append(c.text[:0], digit(y/1000), digit(y/100), digit(y/10), digit(y), '-', digit(m/10), digit(m), '-', digit(d/10), digit(d))
-		}
 		c.day = day
+		c.text = appendDate(c.text[:0], time.Unix(day*secondsPerDay, 0).UTC())
 	}
 	return append(dst, c.text...)
 }
 
-func digit(n uint) byte { return byte('0' + n%10) }
+func appendDate(dst []byte, midnight time.Time) []byte {
+	year, month, day := midnight.Date()
+	if year < 0 || year > 9999 {
+		return midnight.AppendFormat(dst, time.DateOnly)
+	}
+	y, m, d := uint(year), uint(month), uint(day)
+	return append(dst,
+		lastDigit(y/1000), lastDigit(y/100), lastDigit(y/10), lastDigit(y), '-',
+		lastDigit(m/10), lastDigit(m), '-',
+		lastDigit(d/10), lastDigit(d))
+}
+
+func lastDigit(n uint) byte { return byte('0' + n%10) }
 
 func dateFormatter(days []arrow.Date32) Formatter {
 	var dates calendar
 	return func(dst []byte, i int) []byte {
-		if name := infinity(int64(days[i]), math.MaxInt32); name != "" {
+		if name := infinityName(int64(days[i]), math.MaxInt32); name != "" {
 			return append(dst, name...)
 		}
 		return dates.appendDay(dst, int64(days[i]))
 	}
 }
 
-// zoneClock keeps the offset that a zone has from one second up to another.
+// zoneClock converts to a zone's local time. It keeps the last offset, since looking one up is slow.
 type zoneClock struct {
-	zone                *time.Location
-	from, until, offset int64
+	zone *time.Location
+	// offset holds for the Unix times from from up to, and without, until. All are in seconds.
+	offset      int64
+	from, until int64
 }
 
+// local adds the zone's offset to a Unix time.
 func (c *zoneClock) local(second int64) int64 {
 	if second < c.from || second >= c.until {
-		moment := time.Unix(second, 0).In(c.zone)
-		_, offset := moment.Zone()
-		start, end := moment.ZoneBounds()
-		c.from, c.until, c.offset = math.MinInt64, math.MaxInt64, int64(offset)
-		if !start.IsZero() {
-			// In the year of a zone's last change of rules, start can lie before that change.
-			c.from = second
-		}
-		if !end.IsZero() {
-			c.until = end.Unix()
-		}
+		c.lookUpOffset(second)
 	}
 	return second + c.offset
 }
 
+func (c *zoneClock) lookUpOffset(second int64) {
+	moment := time.Unix(second, 0).In(c.zone)
+	_, offset := moment.Zone()
+	c.offset = int64(offset)
+	c.from, c.until = math.MinInt64, math.MaxInt64
+	start, end := moment.ZoneBounds()
+	if !start.IsZero() {
+		// start itself cannot be trusted: in the year of a zone's last change of rules, it can lie before that change.
+		c.from = second
+	}
+	if !end.IsZero() {
+		c.until = end.Unix()
+	}
+}
+
+// floorDivide divides and rounds down, so that the rest is never negative.
 func floorDivide(n, by int64) (quotient, rest int64) {
-	if quotient, rest = n/by, n%by; rest < 0 {
+	quotient, rest = n/by, n%by
+	if rest < 0 {
 		return quotient - 1, rest + by
 	}
 	return quotient, rest
@@ -94,15 +111,21 @@ func timestampFormatter(values *array.Timestamp) (Formatter, error) {
 	if err != nil {
 		return nil, err
 	}
-	ticks, tick := values.Values(), dataType.Unit.Multiplier()
-	ticksPerSecond, clock, dates := int64(time.Second/tick), zoneClock{zone: zone}, calendar{}
+	ticks := values.Values()
+	tick := dataType.Unit.Multiplier()
+	ticksPerSecond := int64(time.Second / tick)
+	clock := zoneClock{zone: zone}
+	var dates calendar
 	return func(dst []byte, i int) []byte {
-		if name := infinity(int64(ticks[i]), math.MaxInt64); name != "" {
+		if name := infinityName(int64(ticks[i]), math.MaxInt64); name != "" {
 			return append(dst, name...)
 		}
 		second, fraction := floorDivide(int64(ticks[i]), ticksPerSecond)
-		day, second := floorDivide(clock.local(second), secondsPerDay)
-		return appendFraction(appendSeconds(append(dates.appendDay(dst, day), ' '), uint(second)), uint(fraction)*uint(tick))
+		day, secondOfDay := floorDivide(clock.local(second), secondsPerDay)
+		dst = dates.appendDay(dst, day)
+		dst = append(dst, ' ')
+		dst = appendSeconds(dst, uint(secondOfDay))
+		return appendFraction(dst, uint(fraction)*uint(tick))
 	}, nil
 }
 
@@ -110,29 +133,37 @@ func clockFormatter[T arrow.Time32 | arrow.Time64](unit arrow.TimeUnit, values [
 	return func(dst []byte, i int) []byte { return appendClock(dst, time.Duration(values[i])*unit.Multiplier()) }
 }
 
+// appendClock appends a duration as HH:MM:SS and a fraction. It may be negative, and have any number of hours.
 func appendClock(dst []byte, d time.Duration) []byte {
 	if d < 0 {
-		dst, d = append(dst, '-'), d.Abs()
+		dst = append(dst, '-')
+		d = d.Abs()
 	}
-	if hundreds := int64(d / (100 * time.Hour)); hundreds > 0 {
+	const hundredHours = 100 * time.Hour
+	if hundreds := int64(d / hundredHours); hundreds > 0 {
 		dst = strconv.AppendInt(dst, hundreds, 10)
 	}
-	return appendFraction(appendSeconds(dst, uint(d%(100*time.Hour)/time.Second)), uint(d%time.Second))
+	dst = appendSeconds(dst, uint(d%hundredHours/time.Second))
+	return appendFraction(dst, uint(d%time.Second))
 }
 
-// appendSeconds takes less than 100 hours.
+// appendSeconds appends seconds as HH:MM:SS. They must be less than 100 hours.
 func appendSeconds(dst []byte, seconds uint) []byte {
 	h, m, s := seconds/3600, seconds/60%60, seconds%60
-	return append(dst, digit(h/10), digit(h), ':', digit(m/10), digit(m), ':', digit(s/10), digit(s))
+	return append(dst,
+		lastDigit(h/10), lastDigit(h), ':',
+		lastDigit(m/10), lastDigit(m), ':',
+		lastDigit(s/10), lastDigit(s))
 }
 
-// appendFraction leaves out trailing zeros.
+// appendFraction appends the fraction of a second without trailing zeros, and nothing if it is zero.
 func appendFraction(dst []byte, nanos uint) []byte {
 	if nanos > 0 {
 		dst = append(dst, '.')
 	}
-	for ; nanos > 0; nanos = nanos % 1e8 * 10 {
+	for nanos > 0 {
 		dst = append(dst, byte('0'+nanos/1e8))
+		nanos = nanos % 1e8 * 10
 	}
 	return dst
 }
@@ -151,7 +182,7 @@ func appendInterval(dst []byte, interval arrow.MonthDayNanoInterval) []byte {
 		}
 	}
 	if interval.Nanoseconds == 0 && len(dst) > start {
-		return dst[:len(dst)-1]
+		return dst[:len(dst)-1] // No clock follows the last space.
 	}
 	return appendClock(dst, time.Duration(interval.Nanoseconds))
 }
