@@ -1,11 +1,9 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"os"
 	"slices"
@@ -17,16 +15,18 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/datadir"
 )
 
+// configureEngines has each engine's factory check its keys, and returns the starters by name. It opens nothing.
 func configureEngines(options Options) (map[string]engine.Starter, error) {
 	c := options.Config
 	var problems []error
 	starters := map[string]engine.Starter{}
 	for _, name := range slices.Sorted(maps.Keys(c.Engines)) {
-		if c.Engines[name].Type != "" {
-			var err error
-			starters[name], err = configureEngine(options, name)
-			problems = append(problems, err)
+		if c.Engines[name].Type == "" {
+			continue // The configuration's own check reports that.
 		}
+		starter, err := configureEngine(options, name)
+		starters[name] = starter
+		problems = append(problems, err)
 	}
 	return starters, errors.Join(problems...)
 }
@@ -43,16 +43,18 @@ func configureEngine(options Options, name string) (engine.Starter, error) {
 	starter, err := factory(engine.Spec{
 		Name: name,
 		Decode: func(into any) error {
-			decoded, decodeErr = true, entry.Decode(name, into)
+			decoded = true
+			decodeErr = entry.Decode(name, into)
 			return decodeErr
 		},
 		StateDir: datadir.EngineDir(options.Config.DataDir, name),
 		FilesDir: datadir.FilesDir(options.Config.DataDir),
 		Private:  options.private.list,
-		Logger:   cmp.Or(options.Logger, slog.Default()).With("engine", name),
+		Logger:   options.logger().With("engine", name),
 	})
 	switch {
 	case decodeErr != nil:
+		// That error names its key already.
 		return nil, decodeErr
 	case err != nil:
 		return nil, fmt.Errorf("engines.%s: %w", name, err)
@@ -63,7 +65,8 @@ func configureEngine(options Options, name string) (engine.Starter, error) {
 	return starter, nil
 }
 
-// privateFiles only grows, since a password file that is no longer in use still has its hashes.
+// privateFiles are the paths that the engines must keep SQL from reading.
+// The list only grows, since a password file that a reload has replaced still has its hashes.
 type privateFiles struct {
 	mu    sync.Mutex
 	paths []string
@@ -72,7 +75,10 @@ type privateFiles struct {
 func (p *privateFiles) add(c *config.Config) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.paths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.paths, datadir.Private(c.DataDir), c.PrivateFiles()))))
+	// This is a new slice, since callers of list may hold the old one.
+	paths := slices.Concat(p.paths, datadir.Private(c.DataDir), c.PrivateFiles())
+	slices.Sort(paths)
+	p.paths = slices.Compact(paths)
 }
 
 func (p *privateFiles) list() []string {

@@ -24,7 +24,8 @@ func (s *Server) Reload(ctx context.Context, load func() (*config.Config, error)
 	}
 	event := audit.Event{Kind: audit.Control, Call: "reload", Outcome: audit.OK}
 	if err != nil {
-		event.Outcome, event.Reason = audit.Failed, err.Error()
+		event.Outcome = audit.Failed
+		event.Reason = err.Error()
 		s.logger.Error("the configuration was not reloaded, and the old one stays", "error", err)
 	} else {
 		s.logger.Info("configuration reloaded")
@@ -34,89 +35,111 @@ func (s *Server) Reload(ctx context.Context, load func() (*config.Config, error)
 	return err
 }
 
+// reload does all that can fail first, and only then changes the running server.
 func (s *Server) reload(ctx context.Context, wanted *config.Config) error {
-	options, old := s.options, s.current.Load()
-	// The next start must not fail on what is passed over now.
+	old := s.current.Load()
+	options := s.options
 	options.Config = wanted
+	// The keys that need a restart are checked too, so that the next start does not fail on them.
 	if err := Check(options); err != nil {
 		return err
 	}
-	var kept []string
-	options.Config, kept = s.keepFixedKeys(*wanted, old.config)
-	next, starters, err := configure(options)
-	switch {
-	case err != nil:
-		return fmt.Errorf("it does not hold without the changes to %v, which need a restart: %w", kept, err)
-	case next.gate.IsOn() != old.gate.IsOn():
-		return errors.New("auth: turning logins on or off needs a restart, since open connections have been let in under the other rule")
+	effective, needRestart := s.keepFixedKeys(*wanted, old.config)
+	options.Config = effective
+	next, err := configure(options)
+	if err != nil {
+		return fmt.Errorf("it does not hold without the changes to %v, which need a restart: %w", needRestart, err)
 	}
-	pools := map[engine.Pool]engine.Engine{}
-	defer func() {
-		for _, started := range pools {
-			_ = started.Close(ctx) // It has no sessions.
-		}
-	}()
-	for name, running := range s.engines {
-		if pool, isPool := running.(engine.Pool); isPool {
-			started, err := starters[name](ctx)
-			if err != nil {
-				return fmt.Errorf("engine %s: %w", name, err)
-			}
-			pools[pool] = started
-		}
+	if next.gate.IsOn() != old.gate.IsOn() {
+		return errors.New("auth: turning logins on or off needs a restart, " +
+			"since open connections have been let in under the other rule")
+	}
+	if err := s.reloadPools(ctx, next.starters); err != nil {
+		return err
 	}
 
-	for pool, started := range pools {
-		pool.Adopt(started)
-	}
 	next.gate.Succeed(old.gate)
 	s.current.Store(next)
 	s.sessions.Reconfigure(s.sessionOptions(next))
 	s.health.Invalidate()
-	if kept != nil {
-		s.logger.Warn("some changes need a restart", "keys", kept)
+	if len(needRestart) > 0 {
+		s.logger.Warn("some changes need a restart", "keys", needRestart)
 	}
 	return nil
 }
 
-// keepFixedKeys returns c with the old values of the keys that only a start can change, and the names of those that differ.
-func (s *Server) keepFixedKeys(c config.Config, old *config.Config) (_ *config.Config, kept []string) {
-	keep := func(key string, wanted, running any) {
-		if target, value := reflect.ValueOf(wanted).Elem(), reflect.ValueOf(running); !reflect.DeepEqual(target.Interface(), running) {
-			target.Set(value)
-			kept = append(kept, key)
+// reloadPools starts a second engine with the new keys for each running pool, which then adopts its settings.
+// If one of them fails to start, no pool changes.
+func (s *Server) reloadPools(ctx context.Context, starters map[string]engine.Starter) error {
+	replacements := map[engine.Pool]engine.Engine{}
+	defer func() {
+		for _, replacement := range replacements {
+			_ = replacement.Close(ctx) // It has no sessions.
 		}
+	}()
+	for name, running := range s.engines {
+		pool, isPool := running.(engine.Pool)
+		if !isPool {
+			continue
+		}
+		replacement, err := starters[name](ctx)
+		if err != nil {
+			return fmt.Errorf("engine %s: %w", name, err)
+		}
+		replacements[pool] = replacement
 	}
-	keep("listen", &c.Listen, old.Listen)
-	keep("admin.listen", &c.Admin.Listen, old.Admin.Listen)
-	keep("data_dir", &c.DataDir, old.DataDir)
-	keep("log", &c.Log, old.Log)
-	keep("tls", &c.TLS, old.TLS)
-	keep("audit", &c.Audit, old.Audit)
-	keep("zookeeper", &c.ZooKeeper, old.ZooKeeper)
-	keep("fetch.memory", &c.Fetch.Memory, old.Fetch.Memory)
-	keep("fetch.disk", &c.Fetch.Disk, old.Fetch.Disk)
-	keep("fetch.idle_flush", &c.Fetch.IdleFlush, old.Fetch.IdleFlush)
+	for pool, replacement := range replacements {
+		pool.Adopt(replacement)
+	}
+	return nil
+}
 
+// keepFixedKeys returns c with the old values of the keys that only a start can change.
+// It also returns the names of those among them that c has changed.
+func (s *Server) keepFixedKeys(c config.Config, old *config.Config) (_ *config.Config, changed []string) {
+	keep(&changed, "listen", &c.Listen, old.Listen)
+	keep(&changed, "admin.listen", &c.Admin.Listen, old.Admin.Listen)
+	keep(&changed, "data_dir", &c.DataDir, old.DataDir)
+	keep(&changed, "log", &c.Log, old.Log)
+	keep(&changed, "tls", &c.TLS, old.TLS)
+	keep(&changed, "audit", &c.Audit, old.Audit)
+	keep(&changed, "zookeeper", &c.ZooKeeper, old.ZooKeeper)
+	keep(&changed, "fetch.memory", &c.Fetch.Memory, old.Fetch.Memory)
+	keep(&changed, "fetch.disk", &c.Fetch.Disk, old.Fetch.Disk)
+	keep(&changed, "fetch.idle_flush", &c.Fetch.IdleFlush, old.Fetch.IdleFlush)
+
+	// Of the engines, only a pool that keeps its type can take new keys. None can be added or removed.
 	wanted := c.Engines
 	c.Engines = maps.Clone(old.Engines)
-	for name := range maps.Keys(wanted) {
-		if _, runs := old.Engines[name]; !runs {
-			kept = append(kept, "engines."+name)
+	for name := range wanted {
+		if _, isRunning := old.Engines[name]; !isRunning {
+			changed = append(changed, "engines."+name)
 		}
 	}
 	for name, running := range old.Engines {
-		if _, isPool := s.engines[name].(engine.Pool); isPool && wanted[name].Type == running.Type {
+		_, isPool := s.engines[name].(engine.Pool)
+		switch {
+		case isPool && wanted[name].Type == running.Type:
 			c.Engines[name] = wanted[name]
-		} else if !sameEngine(wanted[name], running) {
-			kept = append(kept, "engines."+name)
+		case !sameEngine(wanted[name], running):
+			changed = append(changed, "engines."+name)
 		}
 	}
-	slices.Sort(kept)
-	return &c, kept
+	slices.Sort(changed)
+	return &c, changed
 }
 
+// keep puts the running value back in place of a wanted one that differs, and adds its key to changed.
+func keep[T any](changed *[]string, key string, wanted *T, running T) {
+	if !reflect.DeepEqual(*wanted, running) {
+		*wanted = running
+		*changed = append(*changed, key)
+	}
+}
+
+// sameEngine reports whether two entries have the same type, keys and values.
 func sameEngine(a, b config.Engine) bool {
-	first, second := map[string]any{}, map[string]any{}
-	return a.Type == b.Type && a.Decode("", &first) == nil && b.Decode("", &second) == nil && reflect.DeepEqual(first, second)
+	keysOfA, keysOfB := map[string]any{}, map[string]any{}
+	err := errors.Join(a.Decode("", &keysOfA), b.Decode("", &keysOfB))
+	return err == nil && a.Type == b.Type && reflect.DeepEqual(keysOfA, keysOfB)
 }

@@ -28,7 +28,9 @@ func (c *ClientConn) LogIn(user, password string) error {
 }
 
 // Call sends one request and reads its reply.
-func (c *ClientConn) Call(ctx context.Context, method string, args, result apache.TStruct) (apache.ResponseMeta, error) {
+func (c *ClientConn) Call(
+	ctx context.Context, method string, args, result apache.TStruct,
+) (apache.ResponseMeta, error) {
 	c.transport.allowance = maxReplyBytes
 	return c.client.Call(ctx, method, args, result)
 }

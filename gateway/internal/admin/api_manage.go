@@ -10,7 +10,12 @@ import (
 )
 
 func (c *apiCall) me() (any, error) {
-	return adminapi.Me{User: c.viewer.User, Admin: c.viewer.Admin, Version: version.Number, Stopping: c.server.Stopping()}, nil
+	return adminapi.Me{
+		User:     c.viewer.User,
+		Admin:    c.viewer.Admin,
+		Version:  version.Number,
+		Stopping: c.server.Stopping(),
+	}, nil
 }
 
 func (c *apiCall) overview() (any, error) { return c.server.Metrics.Overview(), nil }
@@ -66,16 +71,20 @@ func (c *apiCall) closeOperation() (any, error) {
 	return noContent{}, o.Close(c.Context(), c.viewer)
 }
 
+// listEngines gives an admin every engine. Others get those that they may use, and nothing that names a backend.
 func (c *apiCall) listEngines() (any, error) {
 	engines := []adminapi.Engine{}
 	first := c.server.Board.FirstEngine(&c.user)
 	for _, e := range c.server.Health.Engines() {
-		if e.Default = e.Name == first; !c.viewer.Admin {
-			e.Problem, e.Backends = "", nil
+		e.Default = e.Name == first
+		if !c.viewer.Admin {
+			if !c.user.MayUse(e.Name) {
+				continue
+			}
+			e.Problem = ""
+			e.Backends = nil
 		}
-		if c.viewer.Admin || c.user.MayUse(e.Name) {
-			engines = append(engines, e)
-		}
+		engines = append(engines, e)
 	}
 	return engines, nil
 }
@@ -85,21 +94,23 @@ func (c *apiCall) setBackendMode() (any, error) {
 	if err := c.readJSON(&change); err != nil {
 		return nil, err
 	}
-	name, mode := c.PathValue("name"), engine.BackendMode(change.Mode)
+	name := c.PathValue("name")
+	mode := engine.BackendMode(change.Mode)
 	if err := c.requireAdmin(fmt.Sprintf("set backend %s of %s to %s", change.Address, name, mode)); err != nil {
 		return nil, err
 	}
 	pool, isPool := c.server.Engines[name].(engine.Pool)
-	switch {
-	case !isPool:
+	if !isPool {
 		return nil, engine.Errorf(engine.NotFound, "No engine with backends is named %.100q", name)
-	case !slices.Contains([]engine.BackendMode{engine.Active, engine.Draining, engine.Masked}, mode):
+	}
+	if !slices.Contains([]engine.BackendMode{engine.Active, engine.Draining, engine.Masked}, mode) {
 		return nil, engine.Errorf(engine.Invalid, "The mode must be active, draining or masked, not %.100q", mode)
 	}
 	if err := pool.SetMode(change.Address, mode); err != nil {
 		return nil, err
 	}
 	c.server.Health.Invalidate()
-	c.server.Logger.Info("backend's mode set", "engine", name, "backend", change.Address, "mode", mode, "by", c.viewer.User)
+	c.server.Logger.Info("backend's mode set",
+		"engine", name, "backend", change.Address, "mode", mode, "by", c.viewer.User)
 	return noContent{}, nil
 }

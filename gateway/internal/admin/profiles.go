@@ -11,9 +11,13 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
-const defaultProfileSeconds, maxProfileSeconds = 30, 300
+const (
+	defaultProfileSeconds = 30
+	maxProfileSeconds     = 300
+)
 
-// serveProfile stands in for net/http/pprof, whose import alone would put the profiles on an embedder's default mux, for anyone.
+// serveProfile gives an admin one of Go's profiles, or the list of their names. It stands in for net/http/pprof,
+// whose import alone would put the profiles on an embedder's default mux, for anyone.
 func (s *Server) serveProfile(w http.ResponseWriter, r *http.Request) {
 	call, err := s.newCall(r)
 	if err != nil {
@@ -25,7 +29,8 @@ func (s *Server) serveProfile(w http.ResponseWriter, r *http.Request) {
 		writeProblem(w, http.StatusForbidden, err.Error())
 		return
 	}
-	switch profile := pprof.Lookup(name); {
+	profile := pprof.Lookup(name)
+	switch {
 	case name == "":
 		_, _ = fmt.Fprintln(w, "profile?seconds=30")
 		for _, each := range pprof.Profiles() {
@@ -37,7 +42,7 @@ func (s *Server) serveProfile(w http.ResponseWriter, r *http.Request) {
 		writeProblem(w, http.StatusNotFound, "There is no such profile")
 	default:
 		debug, _ := strconv.Atoi(r.FormValue("debug"))
-		_ = profile.WriteTo(w, debug) // The client has gone.
+		_ = profile.WriteTo(w, debug) // It fails only if the client has gone.
 	}
 }
 
@@ -47,12 +52,15 @@ func profileCPU(w http.ResponseWriter, r *http.Request) {
 		writeProblem(w, http.StatusBadRequest, fmt.Sprint("seconds must be from 1 to ", maxProfileSeconds))
 		return
 	}
-	length, control := time.Duration(seconds)*time.Second, http.NewResponseController(w)
-	_, _ = control.SetWriteDeadline(time.Now().Add(length+transferTimeout)), control.SetReadDeadline(time.Time{})
+	// The profile may take longer than the server gives a request.
+	length := time.Duration(seconds) * time.Second
+	control := http.NewResponseController(w)
+	_ = control.SetWriteDeadline(time.Now().Add(length + transferTimeout))
+	_ = control.SetReadDeadline(time.Time{})
 	if err := pprof.StartCPUProfile(w); err != nil {
 		writeProblem(w, http.StatusConflict, err.Error())
 		return
 	}
 	defer pprof.StopCPUProfile()
-	_ = await.Sleep(r.Context(), length) // The client has gone.
+	_ = await.Sleep(r.Context(), length) // It ends early if the client has gone.
 }

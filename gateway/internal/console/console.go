@@ -1,4 +1,5 @@
-// Package console is the web page of the admin port. Its files are served as they are written, so building the server needs no other tool.
+// Package console is the web page of the admin port.
+// Its files are served as they are written, so building the server needs no other tool.
 package console
 
 import (

@@ -13,10 +13,11 @@ func infoText(text string) *tcli.TGetInfoValue    { return &tcli.TGetInfoValue{S
 func infoNumber(number int16) *tcli.TGetInfoValue { return &tcli.TGetInfoValue{SmallIntValue: &number} }
 func infoBits(bits int32) *tcli.TGetInfoValue     { return &tcli.TGetInfoValue{IntegerBitmask: &bits} }
 
-// anyLength is in the member that Hive uses for lengths.
+// anyLength says that a length has no limit. It is in the member of the union that Hive uses for lengths.
 var anyLength = &tcli.TGetInfoValue{LenValue: new(int64(0))}
 
-// fixedInfo claims only what holds on every engine. The comments name ODBC's constants, in which a limit of zero is none.
+// fixedInfo has the answers to GetInfo that are the same for every session. It claims only what holds on every engine.
+// The comments name ODBC's constants. In ODBC a limit of zero means none.
 var fixedInfo = map[tcli.TGetInfoType]*tcli.TGetInfoValue{
 	tcli.TGetInfoType_CLI_ACCESSIBLE_PROCEDURES:      infoText("N"),
 	tcli.TGetInfoType_CLI_ACCESSIBLE_TABLES:          infoText("N"),
