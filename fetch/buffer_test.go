@@ -15,6 +15,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/flow/spill"
+	"github.com/tailgate-sql/tailgate/internal/testing/arrowcheck"
 	"github.com/tailgate-sql/tailgate/internal/testing/fakeengine"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
@@ -30,10 +31,18 @@ type fixture struct {
 	filled    atomic.Bool
 }
 
-// newBudget checks at the end that nothing is left in memory or on disk.
+// arrowMemory belongs to the newest budget. No test here runs in parallel.
+var arrowMemory *arrowcheck.Tracker
+
+// newBudget checks at the end that nothing is left in memory or on disk, by the budget's count and by Arrow's.
 func newBudget(t *testing.T, limits Limits) *Budget {
 	t.Helper()
-	limits.Memory, limits.Disk, limits.Directory = cmp.Or(limits.Memory, 1<<30), cmp.Or(limits.Disk, 1<<30), cmp.Or(limits.Directory, t.TempDir())
+	limits.Memory = cmp.Or(limits.Memory, 1<<30)
+	limits.Disk = cmp.Or(limits.Disk, 1<<30)
+	limits.Directory = cmp.Or(limits.Directory, t.TempDir())
+	tracker := arrowcheck.Start()
+	arrowMemory = tracker
+	t.Cleanup(func() { testkit.Must(t, tracker.Stop()) })
 	budget, err := NewBudget(limits)
 	testkit.Must(t, err)
 	t.Cleanup(func() {
@@ -42,6 +51,16 @@ func newBudget(t *testing.T, limits Limits) *Budget {
 		testkit.Equal(t, []int64{usage.Memory, usage.Disk, int64(len(spillFiles(t, budget)))}, []int64{0, 0, 0})
 	})
 	return budget
+}
+
+// watched makes the test fail unless each batch from next is released exactly once.
+func watched(next source) source {
+	tracker := arrowMemory
+	return func(ctx context.Context) (engine.Batch, error) {
+		batch, err := next(ctx)
+		tracker.Watch(batch.Rows)
+		return batch, err
+	}
 }
 
 func spillFiles(t *testing.T, budget *Budget) []string {
@@ -61,7 +80,7 @@ func fill(t *testing.T, script string, options Options) *fixture {
 	options.Log, options.Failed = func(line string) { f.log = append(f.log, line) }, cancel
 	f.Buffer = NewBuffer(result.Info(), options)
 	go func() {
-		_ = f.Fill(ctx, result.Next)
+		_ = f.Fill(ctx, watched(result.Next))
 		f.filled.Store(true)
 	}()
 	t.Cleanup(func() {
@@ -117,7 +136,9 @@ func TestReadyRowsGoAtOnceWithoutFillingThePage(t *testing.T) {
 }
 
 func TestFetchWaitsWithoutATimeoutAndPastEmptyBatches(t *testing.T) {
-	withBuffer(t, "empty sleep:100h empty rows:1 stall", Options{}, func(_ *testing.T, f *fixture) { f.expect(10, "1", 100*time.Hour) })
+	withBuffer(t, "empty sleep:100h empty rows:1 stall", Options{}, func(_ *testing.T, f *fixture) {
+		f.expect(10, "1", 100*time.Hour)
+	})
 }
 
 func TestTimeoutLosesNoRow(t *testing.T) {
@@ -198,7 +219,13 @@ func TestChangelogGetsAnOpColumn(t *testing.T) {
 }
 
 func TestRowCapLogsOnlyWhenItCuts(t *testing.T) {
-	for script, cut := range map[string]bool{"rows:2 rows:2": true, "rows:3 rows:1": true, "endless rows:3 stall": true, "rows:3 stall": true, "rows:3": false} {
+	for script, cut := range map[string]bool{
+		"rows:2 rows:2":        true,
+		"rows:3 rows:1":        true,
+		"endless rows:3 stall": true,
+		"rows:3 stall":         true,
+		"rows:3":               false,
+	} {
 		withBuffer(t, script, Options{RowCap: 3}, func(t *testing.T, f *fixture) {
 			f.expect(10, "1,2,3", 0)
 			rest, err := f.fetch(10)
@@ -219,8 +246,9 @@ func TestBadSourcesFailTheResult(t *testing.T) {
 			return engine.Batch{Rows: arrowrows.Build(arrowrows.Strings("a", "b"), [][]any{{}})}, nil
 		},
 	} {
-		f := &fixture{t: t, Buffer: NewBuffer(engine.ResultInfo{Schema: arrowrows.Strings("a")}, Options{Budget: newBudget(t, Limits{})})}
-		testkit.Fails(t, f.Fill(t.Context(), next), want)
+		info := engine.ResultInfo{Schema: arrowrows.Strings("a")}
+		f := &fixture{t: t, Buffer: NewBuffer(info, Options{Budget: newBudget(t, Limits{})})}
+		testkit.Fails(t, f.Fill(t.Context(), watched(next)), want)
 		_, err := f.fetch(1)
 		testkit.Fails(t, err, want)
 	}

@@ -36,7 +36,9 @@ func (f *fixture) expectCount(from, to int) {
 func TestAFullBudgetFlushesTheLargestUntilBelowHalf(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		options := Options{Budget: newBudget(t, Limits{Memory: 9 * mebibyte})}
-		small, large, medium := fill(t, "wide:1", options), fill(t, "wide:1 wide:1 wide:1 wide:1", options), fill(t, "wide:2", options)
+		small := fill(t, "wide:1", options)
+		large := fill(t, "wide:1 wide:1 wide:1 wide:1", options)
+		medium := fill(t, "wide:2", options)
 		time.Sleep(activeTime)
 		written := options.Budget.Usage().DiskWritten
 		testkit.Equal(t, written, 0)
@@ -56,7 +58,10 @@ func TestAFullBudgetFlushesTheLargestUntilBelowHalf(t *testing.T) {
 func TestAStalledClientTakesOneWindowOfDisk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stalls := 0
-		f := fill(t, "wide:1 repeat", Options{Budget: newBudget(t, Limits{IdleFlush: time.Minute}), Stalled: func() bool { stalls++; return stalls == 3 }})
+		f := fill(t, "wide:1 repeat", Options{
+			Budget:  newBudget(t, Limits{IdleFlush: time.Minute}),
+			Stalled: func() bool { stalls++; return stalls == 3 },
+		})
 		time.Sleep(59 * time.Second)
 		testkit.Equal(t, f.inMemory(), 4)
 		time.Sleep(time.Hour)

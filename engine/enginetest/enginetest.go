@@ -1,4 +1,6 @@
 // Package enginetest is the contract suite that every engine runs.
+//
+// Start at [Fixture] and [Run]. checks.go lists the checks, and subject.go holds the steps that they share.
 package enginetest
 
 import (
@@ -10,6 +12,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/testing/arrowcheck"
 )
 
 // Fixture gives the suite an engine, and statements in that engine's language.
@@ -42,12 +45,19 @@ type Fixture struct {
 	// Table and TableColumns name a table that exists. They are required if the session is an engine.Catalog.
 	Table        engine.TableName
 	TableColumns []string
+
+	// CheckMemory makes a check fail if the engine leaves Arrow memory unreleased once it is closed, or releases
+	// a batch that it has handed over. For that, memory.DefaultAllocator is a memory.CheckedAllocator from before
+	// Start until the check ends. If the engine takes an allocator, give it that one in Start.
+	// Of memory from elsewhere, such as C, only the batches that Next returns are checked.
+	CheckMemory bool
 }
 
-// patience bounds each check, and promptly a cancel or a close.
 const (
-	patience = 2 * time.Minute
-	promptly = 10 * time.Second
+	// checkTimeout bounds each check.
+	checkTimeout = 2 * time.Minute
+	// stopTimeout bounds a cancel or a close.
+	stopTimeout = 10 * time.Second
 )
 
 var errNotOffered = errors.New("the fixture has no statement for this check")
@@ -61,38 +71,63 @@ func Run(t *testing.T, fixture Fixture) {
 	}
 	for _, c := range checks {
 		t.Run(c.name, func(t *testing.T) {
-			if err := run(t, fixture, c.check); errors.Is(err, errNotOffered) {
+			err := run(t, fixture, c.check)
+			if errors.Is(err, errNotOffered) {
 				t.Skip(err)
-			} else if err != nil {
+			}
+			if err != nil {
 				t.Fatal(err)
 			}
 		})
 	}
 }
 
-func run(t *testing.T, fixture Fixture, check func(context.Context, *subject) error) error {
+// run starts an engine for one check, and afterwards looks for what the engine has left behind.
+func run(t *testing.T, fixture Fixture, check check) (err error) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), checkTimeout)
 	defer cancel()
-	e := fixture.Start(t)
-	before := goleak.IgnoreCurrent()
+	s := &subject{Fixture: fixture}
+	if fixture.CheckMemory {
+		s.memory = arrowcheck.Start()
+		defer func() {
+			misuse := s.memory.Stop()
+			// A check that has failed may have left batches of its own.
+			if misuse != nil && (err == nil || errors.Is(err, errNotOffered)) {
+				err = misuse
+			}
+		}()
+	}
+	s.engine = fixture.Start(t)
+	goroutinesBefore := goleak.IgnoreCurrent()
 
+	err = s.runInSession(ctx, check)
+	if errors.Is(err, errHung) {
+		return err // The engine must not be closed under a call that is still running.
+	}
+	closeErr := s.engine.Close(ctx)
+	if leftover := errors.Join(closeErr, goleak.Find(goroutinesBefore)); leftover != nil {
+		return leftover
+	}
+	return err
+}
+
+// runInSession opens the session, runs a check, and closes the session unless a call into it hangs.
+func (s *subject) runInSession(ctx context.Context, check check) error {
 	// The context of Open covers only that call.
 	openCtx, endOpen := context.WithCancel(ctx)
-	session, err := e.Open(openCtx, fixture.Session)
+	session, err := s.engine.Open(openCtx, s.Session)
 	endOpen()
-	if err == nil {
-		s := &subject{Fixture: fixture, engine: e, session: session}
-		err = check(ctx, s)
-		if errors.Is(err, errHung) {
-			return err
-		}
-		if closeErr := s.close(ctx); closeErr != nil {
-			err = closeErr
-		}
+	if err != nil {
+		return err
 	}
-	if after := errors.Join(e.Close(ctx), goleak.Find(before)); after != nil {
-		return after
+	s.session = session
+	err = check(ctx, s)
+	if errors.Is(err, errHung) {
+		return err
+	}
+	if closeErr := s.close(ctx); closeErr != nil {
+		return closeErr
 	}
 	return err
 }

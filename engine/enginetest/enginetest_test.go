@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/testing/fakeengine"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
+	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
 )
 
 func goodFixture() Fixture {
@@ -22,6 +26,7 @@ func goodFixture() Fixture {
 		Update:         "update:7",
 		UpdateCount:    7,
 		Values:         map[string]string{"rows:1 rows:1": `[{"n":"1"},{"n":"2"}]`},
+		CheckMemory:    true,
 	}
 }
 
@@ -73,13 +78,81 @@ func TestEachFaultIsCaught(t *testing.T) {
 		t.Run(fault.check, func(t *testing.T) {
 			fixture := goodFixture()
 			fault.apply(&fixture)
-			var err error
-			for _, c := range checks {
-				if c.name == fault.check {
-					err = run(t, fixture, c.check)
-				}
-			}
-			testkit.Fails(t, err, fault.complaint)
+			testkit.Fails(t, runCheck(t, fixture, fault.check), fault.complaint)
 		})
 	}
+}
+
+func runCheck(t *testing.T, fixture Fixture, name string) error {
+	for _, c := range checks {
+		if c.name == name {
+			return run(t, fixture, c.check)
+		}
+	}
+	t.Fatalf("there is no check %s", name)
+	return nil
+}
+
+// carelessEngine answers any statement with one row, and passes each such batch to misuse first.
+type carelessEngine struct {
+	misuse func(arrow.RecordBatch, *carelessSession)
+}
+
+type carelessSession struct {
+	carelessEngine
+	releaseAtClose []arrow.RecordBatch
+}
+
+func (e carelessEngine) Open(context.Context, engine.SessionInfo) (engine.Session, error) {
+	return &carelessSession{carelessEngine: e}, nil
+}
+
+func (carelessEngine) Close(context.Context) error { return nil }
+
+func (s *carelessSession) Execute(context.Context, engine.Request) (engine.Result, error) {
+	rows := oneRow()
+	s.misuse(rows, s)
+	return engine.NewResult(rows), nil
+}
+
+func (s *carelessSession) Close(context.Context) error {
+	release(s.releaseAtClose)
+	return nil
+}
+
+func oneRow() arrow.RecordBatch { return arrowrows.Build(arrowrows.Strings("n"), [][]any{{"1"}}) }
+
+func withMisuse(misuse func(arrow.RecordBatch, *carelessSession)) Fixture {
+	fixture := goodFixture()
+	fixture.Start = func(*testing.T) engine.Engine { return carelessEngine{misuse} }
+	return fixture
+}
+
+func TestMisusedMemoryIsCaught(t *testing.T) {
+	for complaint, misuse := range map[string]func(arrow.RecordBatch, *carelessSession){
+		"Arrow memory were never released":    func(arrow.RecordBatch, *carelessSession) { oneRow() },
+		"1 Arrow batches were never released": func(rows arrow.RecordBatch, _ *carelessSession) { rows.Retain() },
+		"already released":                    func(rows arrow.RecordBatch, _ *carelessSession) { rows.Release() },
+		"released twice": func(rows arrow.RecordBatch, s *carelessSession) {
+			s.releaseAtClose = append(s.releaseAtClose, rows)
+		},
+	} {
+		allocator := memory.DefaultAllocator
+		testkit.Fails(t, runCheck(t, withMisuse(misuse), "OneRow"), complaint)
+		testkit.Equal(t, memory.DefaultAllocator == allocator, true)
+	}
+}
+
+func TestAnEngineMayHoldItsOwnReferenceUntilItCloses(t *testing.T) {
+	fixture := withMisuse(func(rows arrow.RecordBatch, s *carelessSession) {
+		rows.Retain()
+		s.releaseAtClose = append(s.releaseAtClose, rows)
+	})
+	testkit.Must(t, runCheck(t, fixture, "OneRow"))
+}
+
+func TestAnEngineMayLeaveMemoryToTheCollectorUnlessItAsksForTheCheck(t *testing.T) {
+	fixture := withMisuse(func(arrow.RecordBatch, *carelessSession) { oneRow() })
+	fixture.CheckMemory = false
+	testkit.Must(t, runCheck(t, fixture, "OneRow"))
 }

@@ -11,22 +11,26 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/flow/eof"
+	"github.com/tailgate-sql/tailgate/internal/testing/arrowcheck"
 )
 
-var errHung = fmt.Errorf("did not return within %s", promptly)
+var errHung = fmt.Errorf("did not return within %s", stopTimeout)
 
-// subject is an open session, and the results that the suite has to close.
+// subject is what a check works on: an open session, and the results that the suite has to close.
 type subject struct {
 	Fixture
 	engine  engine.Engine
 	session engine.Session
 	results []engine.Result
+	// memory is nil without Fixture.CheckMemory.
+	memory *arrowcheck.Tracker
 }
 
 func request(sql string) engine.Request {
 	return engine.Request{SQL: sql, Log: func(string) {}, Progress: func(engine.Progress) {}}
 }
 
+// execute starts a statement, whose result the suite closes later. An empty one skips the check.
 func (s *subject) execute(ctx context.Context, sql string) (engine.Result, error) {
 	if sql == "" {
 		return nil, errNotOffered
@@ -40,23 +44,25 @@ func (s *subject) execute(ctx context.Context, sql string) (engine.Result, error
 }
 
 func (s *subject) close(ctx context.Context) error {
-	return within("Close", func() error {
+	return promptly("Close", func() error {
 		var problems []error
 		for _, result := range s.results {
 			problems = append(problems, result.Close(ctx))
 		}
-		return errors.Join(errors.Join(problems...), s.session.Close(ctx))
+		problems = append(problems, s.session.Close(ctx))
+		return errors.Join(problems...)
 	})
 }
 
-// within abandons a call that hangs, so that the test fails with a reason.
-func within(what string, call func() error) error {
+// promptly runs a call that must return within stopTimeout. It abandons one that hangs, so that the test fails
+// with a reason.
+func promptly(what string, call func() error) error {
 	returned := make(chan error, 1)
 	go func() { returned <- call() }()
 	select {
 	case err := <-returned:
 		return err
-	case <-time.After(promptly):
+	case <-time.After(stopTimeout):
 		return fmt.Errorf("%s %w", what, errHung)
 	}
 }
@@ -66,31 +72,51 @@ type violation string
 
 func (v violation) Error() string { return string(v) }
 
-// next is Next with the rules for a batch checked.
-func next(ctx context.Context, result engine.Result) (arrow.RecordBatch, error) {
+// isEngineFailure reports whether err is an error that the engine returned, and so neither nil nor a violation.
+func isEngineFailure(err error) bool {
+	_, isViolation := errors.AsType[violation](err)
+	return err != nil && !isViolation
+}
+
+// next calls Next and checks the rules for a batch. The caller releases the batch.
+func (s *subject) next(ctx context.Context, result engine.Result) (arrow.RecordBatch, error) {
 	batch, err := result.Next(ctx)
-	info := result.Info()
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case batch.Rows == nil || batch.Rows.NumRows() == 0:
-		return nil, violation("Next returned an empty batch")
-	case !batch.Rows.Schema().Equal(info.Schema):
-		return nil, violation(fmt.Sprintf("a batch has the schema %v, but the result has %v", batch.Rows.Schema(), info.Schema))
-	case info.Changelog && int64(len(batch.Changes)) != batch.Rows.NumRows(), !info.Changelog && batch.Changes != nil:
-		return nil, violation("Changes must have one entry per row in a changelog, and be nil otherwise")
+	}
+	if err := checkBatch(batch, result.Info()); err != nil {
+		return nil, err
+	}
+	if s.memory != nil {
+		s.memory.Watch(batch.Rows)
 	}
 	return batch.Rows, nil
 }
 
+func checkBatch(batch engine.Batch, info engine.ResultInfo) error {
+	rows := batch.Rows
+	switch {
+	case rows == nil || rows.NumRows() == 0:
+		return violation("Next returned an empty batch")
+	case arrowcheck.IsFreed(rows):
+		return violation("Next returned a batch that was already released")
+	case !rows.Schema().Equal(info.Schema):
+		return violation(fmt.Sprintf("a batch has the schema %v, but the result has %v", rows.Schema(), info.Schema))
+	case info.Changelog && int64(len(batch.Changes)) != rows.NumRows(), !info.Changelog && batch.Changes != nil:
+		return violation("Changes must have one entry per row in a changelog, and be nil otherwise")
+	}
+	return nil
+}
+
 // drain returns the batches before the end or the error. The caller releases them.
-func drain(ctx context.Context, result engine.Result) ([]arrow.RecordBatch, error) {
+func (s *subject) drain(ctx context.Context, result engine.Result) ([]arrow.RecordBatch, error) {
 	var batches []arrow.RecordBatch
 	for {
-		batch, err := next(ctx, result)
+		batch, err := s.next(ctx, result)
 		if eof.Is(err) {
 			return batches, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return batches, err
 		}
 		batches = append(batches, batch)
@@ -103,12 +129,13 @@ func release(batches []arrow.RecordBatch) {
 	}
 }
 
-// finishCount reads the rest of Count(n), closes it, and only then looks at the batches, which the caller owns.
-func finishCount(ctx context.Context, result engine.Result, n int, already ...arrow.RecordBatch) error {
+// finishCount reads the rest of the result of Count(n), and checks its rows with those that were already read.
+// It closes the result first, since batches must outlive their result. It releases all of them.
+func (s *subject) finishCount(ctx context.Context, result engine.Result, n int, already ...arrow.RecordBatch) error {
 	if info := result.Info(); info.Schema == nil || info.Schema.NumFields() != 1 || info.Unbounded {
 		return fmt.Errorf("Count(%d) needs a bounded result with one column, and has %+v", n, info)
 	}
-	batches, err := drain(ctx, result)
+	batches, err := s.drain(ctx, result)
 	batches = append(batches, already...)
 	defer release(batches)
 	if err := errors.Join(err, result.Close(ctx)); err != nil {
@@ -131,14 +158,16 @@ func finishCount(ctx context.Context, result engine.Result, n int, already ...ar
 	return nil
 }
 
+// count runs Count(n) and checks its rows.
 func (s *subject) count(ctx context.Context, n int) error {
 	result, err := s.execute(ctx, s.Count(n))
 	if err != nil {
 		return err
 	}
-	return finishCount(ctx, result, n)
+	return s.finishCount(ctx, result, n)
 }
 
+// stillWorks checks that the session can run another query.
 func (s *subject) stillWorks(ctx context.Context) error {
 	if err := s.count(ctx, 3); err != nil {
 		return fmt.Errorf("the session is unusable afterwards: %w", err)

@@ -15,5 +15,7 @@ func TestContract(t *testing.T) {
 		Stalled: "COUNTDOWN 1 1h",
 		Invalid: "SELECT 1",
 		Values:  map[string]string{"COUNTDOWN 2": `[{"n": 2}, {"n": 1}]`},
+
+		CheckMemory: true,
 	})
 }

@@ -4,15 +4,23 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/tailgate-sql/tailgate/internal/testing/arrowcheck"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
 )
 
 var schema = arrowrows.Strings("word")
+
+// checkMemory fails the test at its end if Arrow memory is left.
+func checkMemory(t *testing.T) {
+	tracker := arrowcheck.Start()
+	t.Cleanup(func() { testkit.Must(t, tracker.Stop()) })
+}
 
 func batchOf(t *testing.T, word string) arrow.RecordBatch {
 	batch := arrowrows.Build(schema, [][]any{{word}})
@@ -23,10 +31,11 @@ func batchOf(t *testing.T, word string) arrow.RecordBatch {
 // wordOf returns the one value in a batch, and releases the batch.
 func wordOf(batch arrow.RecordBatch) string {
 	defer batch.Release()
-	return string([]byte(batch.Column(0).ValueStr(0)))
+	return strings.Clone(batch.Column(0).ValueStr(0))
 }
 
 func TestADirectoryKeepsItsFilesWithinTheLimit(t *testing.T) {
+	checkMemory(t)
 	directory, err := OpenDirectory(t.TempDir())
 	testkit.Must(t, err)
 	block, err := Encode(schema, batchOf(t, "a"), batchOf(t, "b"))
@@ -54,6 +63,7 @@ func TestAMalformedBatchIsAnError(t *testing.T) {
 }
 
 func TestAQueueKeepsOrderAndLeavesNoName(t *testing.T) {
+	checkMemory(t)
 	directory := t.TempDir()
 	queue, err := NewQueue(directory, 1)
 	testkit.Must(t, err)
