@@ -1,4 +1,6 @@
 // Package auth is the interface for a way to log in that a program which embeds the gateway brings along.
+//
+// Implement [Authenticator], and pass it to the gateway in its options.
 package auth
 
 import (
@@ -10,14 +12,15 @@ import (
 
 // Authenticator says who a client is. It may be called concurrently.
 type Authenticator interface {
-	// Authenticate returns an error that wraps ErrRejected for credentials that it does not accept, and the next one is then tried.
+	// Authenticate returns the identity that the credentials prove. For credentials that it does not accept,
+	// it returns an error that wraps ErrRejected, and the next Authenticator is then tried.
 	// Any other error means that it could not tell. Errors are logged, so they must hold no secret.
 	Authenticate(ctx context.Context, credentials Credentials) (Identity, error)
 }
 
 // Directory is an optional interface of an Authenticator. It gives the groups of a user whom another acts for.
 type Directory interface {
-	// Lookup returns an error that wraps ErrRejected for a user that it does not know.
+	// Lookup returns a user's identity, or an error that wraps ErrRejected for a user that it does not know.
 	Lookup(ctx context.Context, user string) (Identity, error)
 }
 

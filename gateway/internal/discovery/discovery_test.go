@@ -27,18 +27,19 @@ func TestTheAdvertisedAddress(t *testing.T) {
 		{"10.0.0.7:0", "", "10.0.0.7:4000"}, {"gateway:4000", "", "gateway:4000"}, {":4000", "outside:443", "outside:443"},
 		{":0", "", name + ":4000"}, {"0.0.0.0:4000", "", name + ":4000"}, {"[::]:4000", "", name + ":4000"},
 	} {
-		host, port, err := advertised(&config.Config{Listen: c[0], ZooKeeper: config.ZooKeeper{Advertise: c[1]}}, 4000)
+		host, port, err := advertisedAddress(&config.Config{Listen: c[0], ZooKeeper: config.ZooKeeper{Advertise: c[1]}}, 4000)
 		testkit.Must(t, err)
 		testkit.Equal(t, host+":"+port, c[2])
 	}
 }
 
 func TestAnEmptyPasswordIsRefused(t *testing.T) {
-	testkit.Fails(t, Check(&config.Config{ZooKeeper: config.ZooKeeper{User: "ada", Password: config.NewSecret("")}}), "zookeeper.password")
+	settings := config.ZooKeeper{User: "ada", Password: config.NewSecret("")}
+	testkit.Fails(t, Check(&config.Config{ZooKeeper: settings}), "zookeeper.password")
 }
 
 func TestEachServerIsTriedBeforeAPause(t *testing.T) {
-	var r rota
+	var r roundRobin
 	testkit.Must(t, r.Init([]string{"a", "b", "c"}))
 	offers := func(count int) (text string) {
 		for range count {

@@ -1,7 +1,6 @@
 package discovery
 
 import (
-	"fmt"
 	"net"
 	"os"
 	"strconv"
@@ -11,38 +10,49 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/version"
 )
 
-// entry is what clients read. gohive parses the node's name, and the JDBC drivers its data.
+// entry is what clients read about a server. gohive parses the node's name, and the JDBC drivers its data.
 type entry struct {
 	host, port string
+	// tls and login say whether clients need those.
 	tls, login bool
 }
 
-// advertised takes the port that was bound, since that of listen may be 0.
-func advertised(c *config.Config, bound int) (host, port string, err error) {
+// advertisedAddress returns where clients are sent: zookeeper.advertise, or else the host of listen, with this
+// machine's name in place of a wildcard. It takes the port that was bound, since that of listen may be 0.
+func advertisedAddress(c *config.Config, boundPort int) (host, port string, err error) {
 	if c.ZooKeeper.Advertise != "" {
 		return net.SplitHostPort(c.ZooKeeper.Advertise)
 	}
-	if host, _, err = net.SplitHostPort(c.Listen); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+	host, _, err = net.SplitHostPort(c.Listen)
+	if err != nil {
+		return "", "", err
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host, err = os.Hostname()
 	}
-	return host, strconv.Itoa(bound), err
+	return host, strconv.Itoa(boundPort), err
 }
 
-// addressPrefix starts the name of every node for this address, whatever its version.
+// addressPrefix returns the start of the name of every node for this address, whatever its version.
 func (e entry) addressPrefix() string { return "serverUri=" + e.host + ":" + e.port + ";" }
 
-// name lacks the number that ZooKeeper appends.
+// name returns the node's name, without the number that ZooKeeper appends.
 func (e entry) name() string { return e.addressPrefix() + "version=" + version.Number + ";sequence=" }
 
-// data describes both transports, as they share the port. A URL's own options beat these.
+// data returns the node's content. It describes both transports, as they share the port.
+// A URL's own options beat these.
 func (e entry) data() string {
 	authentication := "NONE"
 	if e.login {
 		authentication = "CUSTOM"
 	}
-	const prefix = "hive.server2."
-	return prefix + strings.Join([]string{
-		"thrift.bind.host=" + e.host, "thrift.port=" + e.port, "transport.mode=binary", "thrift.http.port=" + e.port, "thrift.http.path=cliservice",
-		"authentication=" + authentication, fmt.Sprint("use.SSL=", e.tls),
-	}, ";"+prefix)
+	return strings.Join([]string{
+		"hive.server2.thrift.bind.host=" + e.host,
+		"hive.server2.thrift.port=" + e.port,
+		"hive.server2.transport.mode=binary",
+		"hive.server2.thrift.http.port=" + e.port,
+		"hive.server2.thrift.http.path=cliservice",
+		"hive.server2.authentication=" + authentication,
+		"hive.server2.use.SSL=" + strconv.FormatBool(e.tls),
+	}, ";")
 }

@@ -9,12 +9,14 @@ import (
 	"github.com/go-zookeeper/zk"
 )
 
+// reminderInterval is how often a failure that goes on is warned of again.
 const reminderInterval = 5 * time.Minute
 
-type failure int
+// failureKind tells a ZooKeeper that cannot be reached from one that refuses a request.
+type failureKind int
 
 const (
-	unreachable failure = iota
+	unreachable failureKind = iota
 	refused
 	failureKinds
 )
@@ -23,11 +25,12 @@ const (
 type outageLog struct {
 	logger *slog.Logger
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// warned has the time of the last warning for each kind. It is all zero while there is no outage.
 	warned [failureKinds]time.Time
 }
 
-func (o *outageLog) failed(kind failure, problem string) {
+func (o *outageLog) failed(kind failureKind, problem string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	const message = "not registered in ZooKeeper; trying again"
@@ -39,16 +42,19 @@ func (o *outageLog) failed(kind failure, problem string) {
 	o.logger.Warn(message, "error", problem)
 }
 
+// succeeded logs a registration if the node is new or an outage has ended.
 func (o *outageLog) succeeded(isNew bool, node string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if isNew || o.warned != [failureKinds]time.Time{} {
+	hadOutage := o.warned != [failureKinds]time.Time{}
+	if isNew || hadOutage {
 		o.logger.Info("registered in ZooKeeper", "node", node)
 	}
 	clear(o.warned[:])
 }
 
-func classify(err error) (_ failure, problem string) {
+// classify returns the kind of a failed request, and its text for the log.
+func classify(err error) (kind failureKind, problem string) {
 	switch {
 	case errors.Is(err, zk.ErrConnectionClosed), errors.Is(err, zk.ErrNoServer), errors.Is(err, zk.ErrSessionExpired):
 		return unreachable, err.Error()

@@ -11,22 +11,26 @@ import (
 	"github.com/go-zookeeper/zk"
 )
 
-// node is this server's child of the namespace.
+// anyVersion makes a deletion unconditional.
+const anyVersion = -1
+
+// node is this server's child of the namespace. Only the registration's goroutine uses it.
 type node struct {
 	entry
+	// parent is the path of the namespace.
 	parent string
-	// guarded means that there is a login to reserve changes for.
-	guarded bool
-	logger  *slog.Logger
+	// hasLogin means that there is a ZooKeeper login, for which changes can be reserved.
+	hasLogin bool
+	logger   *slog.Logger
 
 	// path is empty until the first registration.
 	path string
-	// sessions are this process's that may still own a node.
+	// sessions are the ids of this process's sessions that may still own a node.
 	sessions []int64
 }
 
-// ensure leaves exactly one node of this process, and a watch on it.
-func (n *node) ensure(conn *zk.Conn) (isNew bool, _ error) {
+// ensure leaves exactly one node of this process, and a watch on it. It reports whether the node is a new one.
+func (n *node) ensure(conn *zk.Conn) (isNew bool, err error) {
 	session := conn.SessionID()
 	if !slices.Contains(n.sessions, session) {
 		n.sessions = append(n.sessions, session)
@@ -40,7 +44,9 @@ func (n *node) ensure(conn *zk.Conn) (isNew bool, _ error) {
 	}
 	n.sessions = []int64{session}
 	if own == "" {
-		if own, err = conn.Create(path.Join(n.parent, n.name()), []byte(n.data()), zk.FlagEphemeralSequential, n.acl(zk.PermRead)); err != nil {
+		prefix := path.Join(n.parent, n.name())
+		own, err = conn.Create(prefix, []byte(n.data()), zk.FlagEphemeralSequential, n.acl(zk.PermRead))
+		if err != nil {
 			return false, fmt.Errorf("creating a node in %s: %w", n.parent, err)
 		}
 	}
@@ -50,14 +56,15 @@ func (n *node) ensure(conn *zk.Conn) (isNew bool, _ error) {
 	if n.path == "" {
 		n.warnOfOpenParent(conn)
 	}
-	isNew, n.path = own != n.path, own
+	isNew = own != n.path
+	n.path = own
 	return isNew, nil
 }
 
-// sweep finds the session's node, which may be one whose creation got no reply, and deletes those left by earlier sessions.
-// Only the first registration deletes another process's, as that of a killed predecessor. Two live servers would never stop.
-func (n *node) sweep(conn *zk.Conn, session int64) (own string, _ error) {
-	// A follower may not yet have the node that was asked of another.
+// sweep goes through the nodes for this server's address. It returns the path of the session's own, which may be one
+// whose creation got no reply, or "" if there is none. It deletes those that are stale.
+func (n *node) sweep(conn *zk.Conn, session int64) (own string, err error) {
+	// A follower may not yet have the node that was asked of another server.
 	if _, err := conn.Sync(n.parent); err != nil {
 		return "", err
 	}
@@ -71,19 +78,15 @@ func (n *node) sweep(conn *zk.Conn, session int64) (own string, _ error) {
 		}
 		child := path.Join(n.parent, name)
 		data, stat, err := conn.Get(child)
-		switch {
-		case err != nil:
-		case own == "" && stat.EphemeralOwner == session && string(data) == n.data():
-			own = child
-		case slices.Contains(n.sessions, stat.EphemeralOwner):
-			err = conn.Delete(child, -1)
-		case n.path == "":
-			n.logger.Info("replacing another process's node for this address in ZooKeeper", "node", child)
-			err = conn.Delete(child, -1)
-		default:
-			n.logger.Warn("another server has this address in ZooKeeper; give each its own zookeeper.advertise", "node", child)
+		if err == nil {
+			isOwn := stat.EphemeralOwner == session && string(data) == n.data()
+			if isOwn && own == "" {
+				own = child
+				continue
+			}
+			err = n.deleteIfStale(conn, child, stat.EphemeralOwner)
 		}
-		// One that may not be deleted goes with its session.
+		// A node that may not be deleted goes with its session.
 		if err != nil && !errors.Is(err, zk.ErrNoNode) && !errors.Is(err, zk.ErrNoAuth) {
 			return "", err
 		}
@@ -91,11 +94,27 @@ func (n *node) sweep(conn *zk.Conn, session int64) (own string, _ error) {
 	return own, nil
 }
 
+// deleteIfStale deletes a surplus node for this address if one of this process's sessions left it.
+// Only the first registration deletes another process's node, taking it for that of a killed predecessor.
+// Two live servers would otherwise never stop deleting each other's.
+func (n *node) deleteIfStale(conn *zk.Conn, child string, owner int64) error {
+	if slices.Contains(n.sessions, owner) {
+		return conn.Delete(child, anyVersion)
+	}
+	if n.path == "" {
+		n.logger.Info("replacing another process's node for this address in ZooKeeper", "node", child)
+		return conn.Delete(child, anyVersion)
+	}
+	n.logger.Warn("another server has this address in ZooKeeper; give each its own zookeeper.advertise", "node", child)
+	return nil
+}
+
+// createParent creates the namespace, and the nodes above it that are missing.
 func (n *node) createParent(conn *zk.Conn) error {
 	ancestor := ""
 	for name := range strings.SplitSeq(n.parent[1:], "/") {
 		ancestor += "/" + name
-		// Creating one that exists needs the right to create it.
+		// Ask first: creating a node that exists fails too, without the right to create it.
 		exists, _, err := conn.Exists(ancestor)
 		if err == nil && !exists {
 			_, err = conn.Create(ancestor, nil, zk.FlagPersistent, n.acl(zk.PermAll))
@@ -107,23 +126,27 @@ func (n *node) createParent(conn *zk.Conn) error {
 	return nil
 }
 
-// acl lets anyone read, and the login do all. Without a login, anyone has the rights given.
+// acl returns the rights for a new node: anyone may read, and the login may do all.
+// Without a login, anyone has the rights given.
 func (n *node) acl(withoutLogin int32) []zk.ACL {
-	if n.guarded {
+	if n.hasLogin {
 		return append(zk.AuthACL(zk.PermAll), zk.WorldACL(zk.PermRead)...)
 	}
 	return zk.WorldACL(withoutLogin)
 }
 
-// The parent's ACL decides who may add and delete nodes. One that was there before is not ours to change.
+// warnOfOpenParent warns if, in spite of the login, the namespace's ACL lets anyone add and delete servers.
+// A namespace that was there before is not ours to change.
 func (n *node) warnOfOpenParent(conn *zk.Conn) {
-	if !n.guarded {
+	if !n.hasLogin {
 		return
 	}
-	acl, _, _ := conn.GetACL(n.parent)
-	if slices.ContainsFunc(acl, func(a zk.ACL) bool {
-		return a.Scheme == "world" && a.Perms&(zk.PermCreate|zk.PermDelete|zk.PermAdmin) != 0
-	}) {
-		n.logger.Warn("anyone may add and delete servers in ZooKeeper; restrict the namespace with setAcl", "namespace", n.parent)
+	letsAnyoneChange := func(acl zk.ACL) bool {
+		return acl.Scheme == "world" && acl.Perms&(zk.PermCreate|zk.PermDelete|zk.PermAdmin) != 0
+	}
+	acls, _, _ := conn.GetACL(n.parent)
+	if slices.ContainsFunc(acls, letsAnyoneChange) {
+		n.logger.Warn("anyone may add and delete servers in ZooKeeper; restrict the namespace with setAcl",
+			"namespace", n.parent)
 	}
 }

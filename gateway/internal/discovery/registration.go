@@ -1,4 +1,7 @@
 // Package discovery keeps a node in ZooKeeper as HiveServer2 does, for URLs with serviceDiscoveryMode=zooKeeper.
+//
+// Start at [Start]. A [Registration] holds one ZooKeeper session after another (session.go), and in each makes sure of
+// its node (node.go), whose name and data are what clients read (entry.go).
 package discovery
 
 import (
@@ -26,19 +29,22 @@ type Options struct {
 	// Config has passed Validate.
 	Config *config.Config
 	// Port is the one that was bound.
-	Port       int
+	Port int
+	// TLS and Login say whether clients need those.
 	TLS, Login bool
 	Logger     *slog.Logger
 }
 
-// Registration has one goroutine, which owns a link and its goroutines at a time. Close waits for it.
+// Registration keeps this server's node in ZooKeeper, through outages, until Close.
+// It has one goroutine, which owns one session at a time, with that session's goroutines.
 type Registration struct {
 	settings config.ZooKeeper
 	// digest is empty without a login.
-	digest     string
-	node       node
-	log        *outageLog
-	registered atomic.Pointer[link]
+	digest string
+	node   node
+	log    *outageLog
+	// registered is the session that holds the node, or nil.
+	registered atomic.Pointer[zkSession]
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -50,6 +56,7 @@ func Check(c *config.Config) error {
 	return err
 }
 
+// digestOf returns the digest login as ZooKeeper takes it, or "" if there is none.
 func digestOf(z config.ZooKeeper) (string, error) {
 	if !z.Password.IsSet() {
 		return "", nil
@@ -61,7 +68,8 @@ func digestOf(z config.ZooKeeper) (string, error) {
 	return z.User + ":" + password, nil
 }
 
-// Start returns without waiting for ZooKeeper. The result is nil if none is configured.
+// Start begins to register the server, and returns without waiting for ZooKeeper.
+// The result is nil if no ZooKeeper is configured.
 func Start(options Options) (*Registration, error) {
 	z := options.Config.ZooKeeper
 	if len(z.Servers) == 0 {
@@ -71,19 +79,25 @@ func Start(options Options) (*Registration, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, port, err := advertised(options.Config, options.Port)
+	host, port, err := advertisedAddress(options.Config, options.Port)
 	if err != nil {
 		return nil, fmt.Errorf("zookeeper.advertise: it has no default here: %w", err)
 	}
-	if hostport.IsLoopback(host) && slices.ContainsFunc(z.Servers, func(server string) bool {
-		name, _, _ := net.SplitHostPort(server)
-		return !hostport.IsLoopback(name)
-	}) {
-		options.Logger.Warn("the address in ZooKeeper is a loopback address, which clients on other hosts cannot reach; see listen and zookeeper.advertise")
+	if hostport.IsLoopback(host) && slices.ContainsFunc(z.Servers, isRemote) {
+		options.Logger.Warn("the address in ZooKeeper is a loopback address, " +
+			"which clients on other hosts cannot reach; see listen and zookeeper.advertise")
 	}
-	r := &Registration{settings: z, digest: digest, log: &outageLog{logger: options.Logger}, node: node{
-		entry: entry{host: host, port: port, tls: options.TLS, login: options.Login}, parent: path.Join("/", z.Namespace), guarded: digest != "", logger: options.Logger,
-	}}
+	r := &Registration{
+		settings: z,
+		digest:   digest,
+		log:      &outageLog{logger: options.Logger},
+		node: node{
+			entry:    entry{host: host, port: port, tls: options.TLS, login: options.Login},
+			parent:   path.Join("/", z.Namespace),
+			hasLogin: digest != "",
+			logger:   options.Logger,
+		},
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	r.stop = stop
 	r.running.Go(func() {
@@ -94,13 +108,20 @@ func Start(options Options) (*Registration, error) {
 	return r, nil
 }
 
-// Registered is false also while ZooKeeper is out of reach, when the node may still be there.
-func (r *Registration) Registered() bool {
-	l := r.registered.Load()
-	return l != nil && l.State() == zk.StateHasSession
+func isRemote(server string) bool {
+	host, _, _ := net.SplitHostPort(server)
+	return !hostport.IsLoopback(host)
 }
 
-// Close ends the session, and with it the node. ZooKeeper gets a second to answer. It is safe to repeat, and on nil.
+// Registered reports whether the node is known to be there.
+// It is false also while ZooKeeper is out of reach, when the node may still exist.
+func (r *Registration) Registered() bool {
+	session := r.registered.Load()
+	return session != nil && session.State() == zk.StateHasSession
+}
+
+// Close ends the session, and with it the node. ZooKeeper gets a second to answer.
+// It is safe to repeat, and to call on nil.
 func (r *Registration) Close() {
 	if r != nil {
 		r.stop()
@@ -108,9 +129,9 @@ func (r *Registration) Close() {
 	}
 }
 
-// holdSession keeps the node in place until its session is lost, or ctx has ended.
+// holdSession opens a session and keeps the node in place, until that session is lost or ctx has ended.
 func (r *Registration) holdSession(ctx context.Context) {
-	l, err := connect(ctx, r.settings, func(problem string) {
+	session, err := openSession(ctx, r.settings, func(problem string) {
 		if !r.Registered() {
 			r.log.failed(unreachable, problem)
 		}
@@ -120,21 +141,19 @@ func (r *Registration) holdSession(ctx context.Context) {
 		_ = await.Sleep(ctx, retryDelay) // The caller looks at ctx.
 		return
 	}
-	defer l.close()
+	defer session.close()
 	defer r.registered.Store(nil)
 	var retry <-chan time.Time
 	for {
 		select {
-		case <-l.ctx.Done():
+		case <-session.ctx.Done():
 			return
-		case <-l.changed:
+		case <-session.changed:
 		case <-retry:
 		}
 		retry = nil
-		if created, err := r.register(l); err == nil {
-			r.registered.Store(l)
-			r.log.succeeded(created, r.node.path)
-		} else if l.ctx.Err() == nil {
+		err := r.register(session)
+		if err != nil && session.ctx.Err() == nil {
 			r.registered.Store(nil)
 			r.log.failed(classify(err))
 			retry = time.After(retryDelay)
@@ -142,9 +161,16 @@ func (r *Registration) holdSession(ctx context.Context) {
 	}
 }
 
-func (r *Registration) register(l *link) (created bool, _ error) {
-	if err := l.logIn(r.digest); err != nil {
-		return false, err
+// register logs in, makes sure of the node, and notes the success.
+func (r *Registration) register(session *zkSession) error {
+	if err := session.logIn(r.digest); err != nil {
+		return err
 	}
-	return r.node.ensure(l.Conn)
+	isNew, err := r.node.ensure(session.Conn)
+	if err != nil {
+		return err
+	}
+	r.registered.Store(session)
+	r.log.succeeded(isNew, r.node.path)
+	return nil
 }

@@ -15,106 +15,144 @@ import (
 	"github.com/tailgate-sql/tailgate/gateway/auth"
 )
 
+// clockSkew is how far the issuer's clock may be from ours.
 const clockSkew = 30 * time.Second
 
-// algorithms has none whose key is shared, since a public key would then do to sign with.
+// algorithms are those that a token may be signed with. None has a shared key, since anybody could then sign
+// with the issuer's public key.
 var algorithms = []jose.SignatureAlgorithm{
-	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
+	jose.RS256, jose.RS384, jose.RS512,
+	jose.PS256, jose.PS384, jose.PS512,
+	jose.ES256, jose.ES384, jose.ES512,
+	jose.EdDSA,
 }
 
-// badToken says what is wrong with a token, which its holder may know.
+// badToken is auth.ErrRejected with what is wrong with a token, which its holder may be told.
 type badToken string
 
 func (b badToken) Error() string { return "The token " + string(b) }
 func (badToken) Unwrap() error   { return auth.ErrRejected }
 
-func looksLikeToken(text string) bool {
-	return strings.HasPrefix(text, "eyJ") && strings.Count(text, ".") == 2
+// looksLikeToken reports whether a password has the form of a JWT: three parts, of which the first is JSON in base64.
+func looksLikeToken(password string) bool {
+	return strings.HasPrefix(password, "eyJ") && strings.Count(password, ".") == 2
 }
 
-type tokens struct {
+// tokenVerifier is the login method for JSON Web Tokens.
+type tokenVerifier struct {
 	config.JWT
-	// keys is given the id of the key that is wanted, to know when to look for new ones.
-	keys func(ctx context.Context, id string) ([]jose.JSONWebKey, error)
+	keys keySource
 }
 
-// newTokens's errors start with the key that they are about.
-func newTokens(c config.JWT, logger *slog.Logger) (t *tokens, err error) {
-	c.UserClaim, c.GroupsClaim = cmp.Or(c.UserClaim, "sub"), cmp.Or(c.GroupsClaim, "groups")
-	t = &tokens{JWT: c}
+// newTokenVerifier checks the settings and fills in their defaults. An error starts with the key that it is about.
+func newTokenVerifier(c config.JWT, logger *slog.Logger) (*tokenVerifier, error) {
+	c.UserClaim = cmp.Or(c.UserClaim, "sub")
+	c.GroupsClaim = cmp.Or(c.GroupsClaim, "groups")
+	v := &tokenVerifier{JWT: c}
+	var err error
 	switch {
 	case c.Issuer == "":
 		err = errors.New("issuer: is missing")
 	case c.Audience == "":
 		err = errors.New("audience: is missing; without it, a token for any other service would do here")
-	case c.JWKSFile != "" && (c.JWKSURL != "" || c.TLS != nil):
+	case c.JWKSFile == "":
+		v.keys, err = newKeyServer(c, logger)
+	case c.JWKSURL != "" || c.TLS != nil:
 		err = errors.New("jwks_file: it excludes jwks_url and tls")
-	case c.JWKSFile != "":
-		t.keys, err = keysInFile(c.JWKSFile, logger)
 	default:
-		t.keys, err = keysOnServer(c, logger)
+		v.keys, err = newKeyFile(c.JWKSFile, logger)
 	}
-	return t, err
+	return v, err
 }
 
-func (t *tokens) Authenticate(ctx context.Context, c auth.Credentials) (auth.Identity, error) {
+// Authenticate verifies a token's signature and then its claims. The token may come as the password.
+func (v *tokenVerifier) Authenticate(ctx context.Context, c auth.Credentials) (auth.Identity, error) {
 	token, err := jwt.ParseSigned(cmp.Or(c.Token, c.Password), algorithms)
 	if err != nil {
 		return auth.Identity{}, badToken("is no JWT that is signed with RSA, ECDSA or EdDSA")
 	}
 	header := token.Headers[0]
-	keys, err := t.keys(ctx, header.KeyID)
+	keys, err := v.keys.get(ctx, header.KeyID)
 	if err != nil {
 		return auth.Identity{}, err
 	}
 	for _, key := range keys {
+		idFits := header.KeyID == "" || header.KeyID == key.KeyID
+		algorithmFits := key.Algorithm == "" || key.Algorithm == header.Algorithm
+		if !idFits || !algorithmFits {
+			continue
+		}
 		var standard jwt.Claims
 		var all map[string]any
-		fits := (header.KeyID == "" || header.KeyID == key.KeyID) && (key.Algorithm == "" || key.Algorithm == header.Algorithm)
-		if fits && token.Claims(key, &standard, &all) == nil {
-			return t.identify(standard, all)
+		if err := token.Claims(key, &standard, &all); err == nil {
+			return v.identify(standard, all)
 		}
 	}
 	return auth.Identity{}, badToken("is not signed with a key of the issuer")
 }
 
-func (t *tokens) identify(standard jwt.Claims, all map[string]any) (identity auth.Identity, _ error) {
-	identity.User, _ = claim(all, t.UserClaim).(string)
-	switch err := standard.ValidateWithLeeway(jwt.Expected{Issuer: t.Issuer, AnyAudience: jwt.Audience{t.Audience}}, clockSkew); {
-	case errors.Is(err, jwt.ErrInvalidIssuer):
-		return auth.Identity{}, badToken("is from another issuer")
-	case errors.Is(err, jwt.ErrInvalidAudience):
-		return auth.Identity{}, badToken("is for another audience")
-	case errors.Is(err, jwt.ErrExpired):
-		return auth.Identity{}, badToken("has expired")
-	case err != nil:
-		return auth.Identity{}, badToken("is not valid yet")
-	case standard.Expiry == nil:
-		return auth.Identity{}, badToken("has no expiry")
-	case identity.User == "":
-		return auth.Identity{}, badToken("has no claim " + t.UserClaim)
-	case t.UserClaim == "email" && all["email_verified"] == false:
+// identify returns the identity in the claims of a token whose signature is good.
+func (v *tokenVerifier) identify(standard jwt.Claims, all map[string]any) (auth.Identity, error) {
+	if err := v.checkStandardClaims(standard); err != nil {
+		return auth.Identity{}, err
+	}
+	user, _ := findClaim(all, v.UserClaim).(string)
+	if user == "" {
+		return auth.Identity{}, badToken("has no claim " + v.UserClaim)
+	}
+	if v.UserClaim == "email" && all["email_verified"] == false {
 		return auth.Identity{}, badToken("has an email address that is not verified")
 	}
-	identity.Expires = standard.Expiry.Time().Add(clockSkew)
-	groups := claim(all, t.GroupsClaim)
-	list, isList := groups.([]any)
-	if !isList {
-		list = []any{groups}
-	}
-	for _, group := range list {
-		if name, isText := group.(string); isText {
-			identity.Groups = append(identity.Groups, name)
-		}
-	}
-	return identity, nil
+	return auth.Identity{
+		User:    user,
+		Groups:  stringsIn(findClaim(all, v.GroupsClaim)),
+		Expires: standard.Expiry.Time().Add(clockSkew),
+	}, nil
 }
 
-// claim takes a name as it is, which may be a URL, and failing that as a path such as realm_access.roles.
-func claim(claims map[string]any, name string) any {
-	outer, rest, isPath := strings.Cut(name, ".")
-	if inner, isObject := claims[outer].(map[string]any); claims[name] == nil && isPath && isObject {
-		return claim(inner, rest)
+func (v *tokenVerifier) checkStandardClaims(claims jwt.Claims) error {
+	expected := jwt.Expected{Issuer: v.Issuer, AnyAudience: jwt.Audience{v.Audience}}
+	err := claims.ValidateWithLeeway(expected, clockSkew)
+	switch {
+	case errors.Is(err, jwt.ErrInvalidIssuer):
+		return badToken("is from another issuer")
+	case errors.Is(err, jwt.ErrInvalidAudience):
+		return badToken("is for another audience")
+	case errors.Is(err, jwt.ErrExpired):
+		return badToken("has expired")
+	case err != nil:
+		return badToken("is not valid yet")
+	case claims.Expiry == nil:
+		return badToken("has no expiry")
 	}
-	return claims[name]
+	return nil
+}
+
+// findClaim returns the claim with exactly that name, which may be a URL with dots in it.
+// Failing that, it takes the name for a path into nested objects, such as realm_access.roles.
+func findClaim(claims map[string]any, name string) any {
+	if value := claims[name]; value != nil {
+		return value
+	}
+	outer, rest, isPath := strings.Cut(name, ".")
+	inner, isObject := claims[outer].(map[string]any)
+	if isPath && isObject {
+		return findClaim(inner, rest)
+	}
+	return nil
+}
+
+// stringsIn returns the strings in a claim that is a list or a single value.
+func stringsIn(claim any) []string {
+	list, isList := claim.([]any)
+	if !isList {
+		list = []any{claim}
+	}
+	var texts []string
+	for _, item := range list {
+		if text, isText := item.(string); isText {
+			texts = append(texts, text)
+		}
+	}
+	return texts
 }

@@ -1,16 +1,12 @@
 package login
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-ldap/ldap/v3"
 
@@ -18,131 +14,55 @@ import (
 	"github.com/tailgate-sql/tailgate/gateway/auth"
 )
 
-const (
-	userMark, dnMark   = "{user}", "{dn}"
-	defaultGroupFilter = "(|(member={dn})(uniqueMember={dn})(memberUid={user}))"
-	defaultLDAPTimeout = 10 * time.Second
-)
-
-// directory makes a connection for each login, since a bind changes who a connection is.
-type directory struct {
+// ldapDirectory is the login method for an LDAP server. ldap_config.go builds it.
+// It makes a connection for each login, since a bind changes who a connection is.
+type ldapDirectory struct {
 	config.LDAP
-	address, bindPassword string
+	address      string
+	bindPassword string
 	// tls is nil for a plain connection.
 	tls *tls.Config
 }
 
-// newDirectory's errors start with the key that they are about.
-func newDirectory(c config.LDAP) (d *directory, err error) {
-	c.UserAttribute, c.GroupAttribute = cmp.Or(c.UserAttribute, "uid"), cmp.Or(c.GroupAttribute, "cn")
-	c.UserFilter, c.GroupFilter = cmp.Or(c.UserFilter, "("+c.UserAttribute+"="+userMark+")"), cmp.Or(c.GroupFilter, defaultGroupFilter)
-	c.Timeout = cmp.Or(c.Timeout, defaultLDAPTimeout)
-	d = &directory{LDAP: c}
-	address, err := url.Parse(c.URL)
-	if err != nil || address.Hostname() == "" || address.User != nil || len(address.Path) > 1 || address.Scheme != "ldap" && address.Scheme != "ldaps" {
-		return nil, errors.New("url: want ldaps://HOST or ldap://HOST, with an optional port")
-	}
-	isSecure := address.Scheme == "ldaps"
-	d.address = net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), map[bool]string{false: "389", true: "636"}[isSecure]))
-	switch {
-	case isSecure && c.StartTLS:
-		return nil, errors.New("start_tls: is for a url that starts with ldap://")
-	case c.TLS != nil && !isSecure && !c.StartTLS:
-		return nil, errors.New("tls: needs a url that starts with ldaps://, or start_tls")
-	case c.UserDN == "" && c.UserBase == "":
-		return nil, errors.New("user_base: it or user_dn is needed")
-	case c.UserDN != "" && !strings.Contains(c.UserDN, userMark):
-		return nil, errors.New("user_dn: must have " + userMark + " in it")
-	case !strings.Contains(c.UserFilter, userMark) || !isFilter(c.UserFilter):
-		return nil, errors.New("user_filter: want a filter in parentheses with " + userMark + " in it")
-	case !strings.Contains(c.GroupFilter, userMark) && !strings.Contains(c.GroupFilter, dnMark) || !isFilter(c.GroupFilter):
-		return nil, errors.New("group_filter: want a filter in parentheses with " + dnMark + " or " + userMark + " in it")
-	case c.BindDN == "" && c.BindPassword.IsSet():
-		return nil, errors.New("bind_dn: is missing")
-	case c.Timeout < 0:
-		return nil, errors.New("timeout: must be positive")
-	}
-	if d.bindPassword, err = c.BindPassword.Reveal(); err != nil && c.BindDN != "" {
-		return nil, fmt.Errorf("bind_password: %w", err)
-	}
-	if isSecure || c.StartTLS {
-		if d.tls, err = cmp.Or(c.TLS, &config.ClientTLS{}).Load(); err != nil {
-			return nil, fmt.Errorf("tls.%w", err)
-		}
-		d.tls.ServerName = cmp.Or(d.tls.ServerName, address.Hostname())
-	}
-	return d, nil
-}
-
-func isFilter(template string) bool {
-	_, err := ldap.CompileFilter(fill(template, "user", "dn"))
-	return err == nil
-}
-
-// fill replaces in one pass, so that a name which holds a mark stays as it is.
-func fill(filter, user, dn string) string {
-	return strings.NewReplacer(userMark, ldap.EscapeFilter(user), dnMark, ldap.EscapeFilter(dn)).Replace(filter)
-}
-
-func (d *directory) Authenticate(ctx context.Context, c auth.Credentials) (auth.Identity, error) {
+// Authenticate checks a password by binding as the user.
+func (d *ldapDirectory) Authenticate(ctx context.Context, c auth.Credentials) (auth.Identity, error) {
 	// A bind with an empty password is an anonymous one, and succeeds.
 	if c.Password == "" || !IsName(c.User) {
 		return auth.Identity{}, rejection("no name or no password")
 	}
-	return d.connected(ctx, func(conn *ldap.Conn) (_ auth.Identity, err error) {
-		var entry *ldap.Entry
-		dn := d.dnOf(c.User)
-		if dn == "" {
-			if entry, err = d.find(conn, c.User); err != nil {
-				return auth.Identity{}, err
-			}
-			dn = entry.DN
+	return d.identify(ctx, func(conn *ldap.Conn) (*ldap.Entry, error) {
+		if d.UserDN != "" {
+			return d.bindThenSearch(conn, c)
 		}
-		if err := conn.Bind(dn, c.Password); ldap.IsErrorAnyOf(err, ldap.LDAPResultInvalidCredentials, ldap.LDAPResultInvalidDNSyntax,
-			ldap.LDAPResultInappropriateAuthentication, ldap.LDAPResultNoSuchObject) {
-			return auth.Identity{}, rejection("the bind was refused")
-		} else if err != nil {
-			return auth.Identity{}, fmt.Errorf("the user's bind: %w", err)
-		}
-		if entry == nil {
-			entry, err = d.find(conn, c.User)
-		} else {
-			err = d.bindToSearch(conn)
-		}
-		if err != nil {
-			return auth.Identity{}, err
-		}
-		return d.describe(conn, entry)
+		return d.searchThenBind(conn, c)
 	})
 }
 
-func (d *directory) Lookup(ctx context.Context, user string) (auth.Identity, error) {
-	return d.connected(ctx, func(conn *ldap.Conn) (auth.Identity, error) {
-		entry, err := d.find(conn, user)
-		if err != nil {
-			return auth.Identity{}, err
-		}
-		return d.describe(conn, entry)
-	})
+// Lookup returns a user's name and groups without a password.
+func (d *ldapDirectory) Lookup(ctx context.Context, user string) (auth.Identity, error) {
+	return d.identify(ctx, func(conn *ldap.Conn) (*ldap.Entry, error) { return d.findUser(conn, user) })
 }
 
-func (d *directory) dnOf(user string) string {
-	return strings.ReplaceAll(d.UserDN, userMark, ldap.EscapeDN(user))
-}
+// findEntry returns a user's entry, and leaves the connection bound so that it may search for groups.
+type findEntry func(*ldap.Conn) (*ldap.Entry, error)
 
-func (d *directory) connected(ctx context.Context, work func(*ldap.Conn) (auth.Identity, error)) (auth.Identity, error) {
+// identify connects, and returns the identity for the entry that find returns, all within the timeout.
+func (d *ldapDirectory) identify(ctx context.Context, find findEntry) (auth.Identity, error) {
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
-	dial, startsSecure := new(net.Dialer).DialContext, d.tls != nil && !d.StartTLS
-	if startsSecure {
+	isLDAPS := d.tls != nil && !d.StartTLS
+	dial := new(net.Dialer).DialContext
+	if isLDAPS {
 		dial = (&tls.Dialer{Config: d.tls}).DialContext
 	}
 	socket, err := dial(ctx, "tcp", d.address)
 	if err != nil {
 		return auth.Identity{}, err
 	}
-	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
-	conn := ldap.NewConn(socket, startsSecure)
+	// The library's calls take no context, so closing the socket is what ends them.
+	stopWatching := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	defer stopWatching()
+	conn := ldap.NewConn(socket, isLDAPS)
 	conn.Start()
 	defer func() { _ = conn.Close() }()
 	if d.StartTLS {
@@ -150,57 +70,129 @@ func (d *directory) connected(ctx context.Context, work func(*ldap.Conn) (auth.I
 			return auth.Identity{}, fmt.Errorf("start_tls: %w", err)
 		}
 	}
-	identity, err := work(conn)
+	identity, err := d.readIdentity(conn, find)
 	if err != nil && ctx.Err() != nil {
-		err = fmt.Errorf("%s did not answer in time", d.address)
+		return auth.Identity{}, fmt.Errorf("%s did not answer in time", d.address)
 	}
 	return identity, err
 }
 
-func (d *directory) bindToSearch(conn *ldap.Conn) error {
+// readIdentity takes the name from the user's entry, not from the client: the directory lets ADA in as ada,
+// and the access rules must know her for one person.
+func (d *ldapDirectory) readIdentity(conn *ldap.Conn, find findEntry) (auth.Identity, error) {
+	entry, err := find(conn)
+	if err != nil {
+		return auth.Identity{}, err
+	}
+	names := entry.GetEqualFoldAttributeValues(d.UserAttribute)
+	if len(names) == 0 {
+		return auth.Identity{}, fmt.Errorf("the user's entry has no %s that can be read; see user_attribute",
+			d.UserAttribute)
+	}
+	user := slices.Min(names)
+	if d.GroupBase == "" {
+		return auth.Identity{User: user}, nil
+	}
+	groups, err := d.findGroups(conn, user, entry.DN)
+	if err != nil {
+		return auth.Identity{}, err
+	}
+	return auth.Identity{User: user, Groups: groups}, nil
+}
+
+// bindThenSearch logs in a user whose DN follows from user_dn.
+func (d *ldapDirectory) bindThenSearch(conn *ldap.Conn, c auth.Credentials) (*ldap.Entry, error) {
+	if err := bindAsUser(conn, d.dnOf(c.User), c.Password); err != nil {
+		return nil, err
+	}
+	return d.findUser(conn, c.User)
+}
+
+// searchThenBind logs in a user whose DN has to be searched for.
+func (d *ldapDirectory) searchThenBind(conn *ldap.Conn, c auth.Credentials) (*ldap.Entry, error) {
+	entry, err := d.findUser(conn, c.User)
+	if err != nil {
+		return nil, err
+	}
+	if err := bindAsUser(conn, entry.DN, c.Password); err != nil {
+		return nil, err
+	}
+	return entry, d.bindToSearch(conn)
+}
+
+func (d *ldapDirectory) dnOf(user string) string {
+	return strings.ReplaceAll(d.UserDN, userPlaceholder, ldap.EscapeDN(user))
+}
+
+func bindAsUser(conn *ldap.Conn, dn, password string) error {
+	err := conn.Bind(dn, password)
+	refused := ldap.IsErrorAnyOf(err,
+		ldap.LDAPResultInvalidCredentials, ldap.LDAPResultInvalidDNSyntax,
+		ldap.LDAPResultInappropriateAuthentication, ldap.LDAPResultNoSuchObject)
+	if refused {
+		return rejection("the bind was refused")
+	}
+	return prefixed("the user's bind: ", err)
+}
+
+// bindToSearch binds as bind_dn, if there is one. Otherwise the connection stays anonymous, or the user's.
+func (d *ldapDirectory) bindToSearch(conn *ldap.Conn) error {
 	if d.BindDN == "" {
 		return nil
 	}
 	return prefixed("the bind as bind_dn: ", conn.Bind(d.BindDN, d.bindPassword))
 }
 
-func (d *directory) find(conn *ldap.Conn, user string) (*ldap.Entry, error) {
+// findUser returns the one entry that user_filter finds under user_base, or without that at user_dn.
+func (d *ldapDirectory) findUser(conn *ldap.Conn, user string) (*ldap.Entry, error) {
 	if err := d.bindToSearch(conn); err != nil {
 		return nil, err
 	}
-	request := &ldap.SearchRequest{BaseDN: d.UserBase, Scope: ldap.ScopeWholeSubtree, Filter: fill(d.UserFilter, user, ""), SizeLimit: 2, Attributes: []string{d.UserAttribute}}
-	if d.UserBase == "" {
-		request.BaseDN, request.Scope = d.dnOf(user), ldap.ScopeBaseObject
+	request := &ldap.SearchRequest{
+		BaseDN:     d.UserBase,
+		Scope:      ldap.ScopeWholeSubtree,
+		Filter:     fillFilter(d.UserFilter, user, ""),
+		SizeLimit:  2,
+		Attributes: []string{d.UserAttribute},
+	}
+	atUserDN := d.UserBase == ""
+	if atUserDN {
+		request.BaseDN = d.dnOf(user)
+		request.Scope = ldap.ScopeBaseObject
 	}
 	found, err := conn.Search(request)
+	const (
+		errSeveral = rejection("user_filter finds several entries")
+		errNone    = rejection("user_filter finds no entry")
+	)
 	switch {
-	case ldap.IsErrorWithCode(err, ldap.LDAPResultSizeLimitExceeded) || err == nil && len(found.Entries) > 1:
-		return nil, rejection("user_filter finds several entries")
-	case d.UserBase == "" && ldap.IsErrorAnyOf(err, ldap.LDAPResultNoSuchObject, ldap.LDAPResultInvalidDNSyntax) || err == nil && len(found.Entries) == 0:
-		return nil, rejection("user_filter finds no entry")
+	case ldap.IsErrorWithCode(err, ldap.LDAPResultSizeLimitExceeded):
+		return nil, errSeveral
+	case atUserDN && ldap.IsErrorAnyOf(err, ldap.LDAPResultNoSuchObject, ldap.LDAPResultInvalidDNSyntax):
+		return nil, errNone
 	case err != nil:
 		return nil, fmt.Errorf("the search in user_base: %w", err)
+	case len(found.Entries) > 1:
+		return nil, errSeveral
+	case len(found.Entries) == 0:
+		return nil, errNone
 	}
 	return found.Entries[0], nil
 }
 
-// describe takes the name from the entry. The directory lets ADA in as ada, and the access rules must know her for one person.
-func (d *directory) describe(conn *ldap.Conn, entry *ldap.Entry) (identity auth.Identity, _ error) {
-	names := entry.GetEqualFoldAttributeValues(d.UserAttribute)
-	if len(names) == 0 {
-		return identity, fmt.Errorf("the user's entry has no %s that can be read; see user_attribute", d.UserAttribute)
-	}
-	if identity.User = slices.Min(names); d.GroupBase == "" {
-		return identity, nil
-	}
+func (d *ldapDirectory) findGroups(conn *ldap.Conn, user, dn string) ([]string, error) {
 	found, err := conn.Search(&ldap.SearchRequest{
-		BaseDN: d.GroupBase, Scope: ldap.ScopeWholeSubtree, Filter: fill(d.GroupFilter, identity.User, entry.DN), Attributes: []string{d.GroupAttribute},
+		BaseDN:     d.GroupBase,
+		Scope:      ldap.ScopeWholeSubtree,
+		Filter:     fillFilter(d.GroupFilter, user, dn),
+		Attributes: []string{d.GroupAttribute},
 	})
 	if err != nil {
-		return auth.Identity{}, fmt.Errorf("the search in group_base: %w", err)
+		return nil, fmt.Errorf("the search in group_base: %w", err)
 	}
-	for _, group := range found.Entries {
-		identity.Groups = append(identity.Groups, group.GetEqualFoldAttributeValues(d.GroupAttribute)...)
+	var groups []string
+	for _, entry := range found.Entries {
+		groups = append(groups, entry.GetEqualFoldAttributeValues(d.GroupAttribute)...)
 	}
-	return identity, nil
+	return groups, nil
 }

@@ -98,7 +98,8 @@ func TestALoginIsRememberedForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, method := countingGate(t)
 		admit := func(password string) (string, error) {
-			_, ticket, err := g.AdmitAndRemember(t.Context(), "http", auth.Credentials{Address: "192.0.2.1:1", User: "ada", Password: password})
+			credentials := auth.Credentials{Address: "192.0.2.1:1", User: "ada", Password: password}
+			_, ticket, err := g.AdmitAndRemember(t.Context(), "http", credentials)
 			return ticket, err
 		}
 		ticket, _ := admit("right")
@@ -125,9 +126,12 @@ func TestTokens(t *testing.T) {
 	}
 	for _, c := range []config.JWT{{}, {JWKSURL: issuer.URL + "/keys"}, {JWKSFile: file}} {
 		c.Issuer, c.Audience, c.GroupsClaim = issuer.URL, testkit.Audience, "realm.roles"
-		method, err := newTokens(c, quiet)
+		method, err := newTokenVerifier(c, quiet)
 		testkit.Must(t, err)
-		token := issuer.Token(t, "ada", map[string]any{"aud": []string{"other", testkit.Audience}, "realm": map[string]any{"roles": []any{"lab", 7}}})
+		token := issuer.Token(t, "ada", map[string]any{
+			"aud":   []string{"other", testkit.Audience},
+			"realm": map[string]any{"roles": []any{"lab", 7}},
+		})
 		identity, err := method.Authenticate(t.Context(), auth.Credentials{Token: token})
 		testkit.Must(t, err)
 		testkit.Equal(t, append(identity.Groups, identity.User), []string{"lab", "ada"})
@@ -168,8 +172,8 @@ func (d *direct) RoundTrip(r *http.Request) (*http.Response, error) {
 func TestKeysFollowTheIssuer(t *testing.T) {
 	issuer := testkit.StartIssuer(t)
 	synctest.Test(t, func(t *testing.T) {
-		c, network := config.JWT{Issuer: issuer.URL, Audience: testkit.Audience, UserClaim: "sub"}, &direct{handler: issuer.Config.Handler}
-		method := &tokens{JWT: c, keys: (&keyServer{JWT: c, transport: network, logger: quiet, turn: make(chan struct{}, 1)}).get}
+		network := &direct{handler: issuer.Config.Handler}
+		method := verifierOn(t, issuer.URL, network)
 		passes := func(token string) bool {
 			_, err := method.Authenticate(t.Context(), auth.Credentials{Password: token})
 			return err == nil

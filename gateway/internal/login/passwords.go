@@ -11,6 +11,7 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/security/reload"
 )
 
+// passwordFile is the login method for an htpasswd file, which it reads again when it changes.
 type passwordFile struct {
 	file   *reload.Files[map[string][]byte]
 	logger *slog.Logger
@@ -21,6 +22,7 @@ func newPasswordFile(path string, logger *slog.Logger) (*passwordFile, error) {
 	return &passwordFile{file, logger}, err
 }
 
+// Authenticate compares a password with the user's bcrypt hash.
 func (p *passwordFile) Authenticate(_ context.Context, c auth.Credentials) (auth.Identity, error) {
 	hashes, err := p.file.Get()
 	if err != nil {
@@ -28,7 +30,7 @@ func (p *passwordFile) Authenticate(_ context.Context, c auth.Credentials) (auth
 	}
 	hash, known := hashes[c.User]
 	if !known {
-		// Somebody else's hash takes as long, so the time does not tell who exists.
+		// Compare with anybody else's hash. That takes as long, so the time does not tell who exists.
 		for _, hash = range hashes {
 			break
 		}

@@ -12,122 +12,167 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
-// pace says how the attempts under one key are slowed.
-type pace struct {
-	// turns is how many are checked at once, and free how many failures cost nothing.
-	turns, free int
-	// The delay doubles with each further failure. One failure is forgotten in each forgiveness.
-	firstDelay, longestDelay, forgiveness time.Duration
+// backoff says how the attempts that share a counter are slowed.
+type backoff struct {
+	// concurrency is how many attempts are checked at once.
+	concurrency int
+	// freeFailures is how many failures cause no delay.
+	freeFailures int
+	// The delay starts at firstDelay, and doubles with each further failure up to longestDelay.
+	firstDelay, longestDelay time.Duration
+	// forgetEvery is the time in which one failure is forgotten.
+	forgetEvery time.Duration
 }
 
+// Each attempt counts for its user at its address, and for the whole address.
 // No count is kept for a user alone, so nobody can slow a login from another address.
-// An address gets the gentler pace, since a whole office may share one.
+// The address is slowed more gently, since a whole office may share one.
 var (
-	userAtAddress = pace{turns: 2, free: 2, firstDelay: 250 * time.Millisecond, longestDelay: 8 * time.Second, forgiveness: time.Minute}
-	wholeAddress  = pace{turns: 4, free: 20, firstDelay: 50 * time.Millisecond, longestDelay: time.Second, forgiveness: 10 * time.Second}
+	userAtAddress = backoff{
+		concurrency:  2,
+		freeFailures: 2,
+		firstDelay:   250 * time.Millisecond,
+		longestDelay: 8 * time.Second,
+		forgetEvery:  time.Minute,
+	}
+	wholeAddress = backoff{
+		concurrency:  4,
+		freeFailures: 20,
+		firstDelay:   50 * time.Millisecond,
+		longestDelay: time.Second,
+		forgetEvery:  10 * time.Second,
+	}
 )
 
 const (
-	maxTallies = 50_000
-	// maxExcess bounds the failures that count beyond the free ones, and so the time until all are forgotten.
-	maxExcess = 15
+	maxCounters = 50_000
+	// maxExcessFailures bounds the failures that count beyond the free ones, and so the time until all are forgotten.
+	maxExcessFailures = 15
 )
 
-// throttle makes an attempt wait before its check. A wait after it could be skipped, by hanging up or by guessing in parallel.
+// throttle slows the guessing of passwords. It makes an attempt wait before its check,
+// because a wait after it could be skipped, by hanging up or by guessing in parallel.
 type throttle struct {
-	mu      sync.Mutex
-	tallies map[string]*tally
+	mu       sync.Mutex
+	counters map[string]*failureCounter
 }
 
-type tally struct {
-	pace
-	turn chan struct{}
-	// These are guarded by throttle.mu. The failures are all forgotten at clearAt.
-	users   int
+// failureCounter counts the recent failures of one address, or of one user at one address.
+type failureCounter struct {
+	backoff
+	// slots has a value for each attempt that is waiting out its delay or being checked.
+	slots chan struct{}
+
+	// throttle.mu guards the rest.
+
+	// attempts counts those that are using the counter, which must not be evicted meanwhile.
+	attempts int
+	// clearAt is when all failures will have been forgotten. Their number follows from it.
 	clearAt time.Time
 }
 
-func newThrottle() *throttle { return &throttle{tallies: map[string]*tally{}} }
+func newThrottle() *throttle { return &throttle{counters: map[string]*failureCounter{}} }
 
-// originOf takes a /64 for one address, since any IPv6 host can have them all.
+// originOf returns what counts as a client's address: its host, or for IPv6 its /64, since any host can have all that.
 func originOf(address string) string {
 	parsed, err := netip.ParseAddrPort(address)
-	if host := parsed.Addr().Unmap(); err == nil && host.Is6() {
-		return netip.PrefixFrom(host.WithZone(""), 64).Masked().String()
-	} else if err == nil {
-		return host.String()
+	if err != nil {
+		return address
 	}
-	return address
+	host := parsed.Addr().Unmap()
+	if host.Is6() {
+		return netip.PrefixFrom(host.WithZone(""), 64).Masked().String()
+	}
+	return host.String()
 }
 
-// run fails only if ctx ends before the attempt's turn.
+// run calls attempt once it has waited for its turn and its delay, and counts it if it fails.
+// It returns an error only if ctx ends before that turn.
 func (t *throttle) run(ctx context.Context, address, user string, attempt func() (failed bool)) error {
 	origin := originOf(address)
-	// A directory ignores letter case and spaces.
-	own := t.take(fmt.Sprintf("%s %.64s", origin, strings.ToLower(strings.Join(strings.Fields(user), ""))), userAtAddress)
-	shared := t.take(origin, wholeAddress)
-	defer t.putBack(own, shared)
-	for _, each := range []*tally{own, shared} {
+	// A directory ignores letter case and spaces, so a guesser must gain nothing by varying them.
+	name := strings.ToLower(strings.Join(strings.Fields(user), ""))
+	counters := []*failureCounter{
+		t.acquire(fmt.Sprintf("%s %.64s", origin, name), userAtAddress),
+		t.acquire(origin, wholeAddress),
+	}
+	defer t.release(counters)
+	for _, counter := range counters {
 		select {
-		case each.turn <- struct{}{}:
-			defer func() { <-each.turn }()
+		case counter.slots <- struct{}{}:
+			defer func() { <-counter.slots }()
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if delay := t.delay(each); delay > 0 {
-			if await.Sleep(ctx, delay) != nil {
-				return ctx.Err()
+		if delay := t.delay(counter); delay > 0 {
+			if err := await.Sleep(ctx, delay); err != nil {
+				return err
 			}
 		}
 	}
+	failed := attempt()
 	// A success clears nothing: a guesser with a token or an account of its own could have one at any time.
-	if attempt() {
-		t.count(own, shared)
+	if failed {
+		t.countFailure(counters)
 	}
 	return nil
 }
 
-func (t *throttle) take(key string, p pace) *tally {
+// acquire returns the counter for a key, which it creates if need be, and keeps it from eviction until release.
+func (t *throttle) acquire(key string, b backoff) *failureCounter {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.tallies[key] == nil {
-		if now := time.Now(); len(t.tallies) >= maxTallies {
-			maps.DeleteFunc(t.tallies, func(_ string, old *tally) bool {
-				return old.users == 0 && (old.clearAt.Before(now) || len(t.tallies) > maxTallies/4*3)
-			})
+	counter := t.counters[key]
+	if counter == nil {
+		if len(t.counters) >= maxCounters {
+			t.evict()
 		}
-		t.tallies[key] = &tally{pace: p, turn: make(chan struct{}, p.turns)}
+		counter = &failureCounter{backoff: b, slots: make(chan struct{}, b.concurrency)}
+		t.counters[key] = counter
 	}
-	t.tallies[key].users++
-	return t.tallies[key]
+	counter.attempts++
+	return counter
 }
 
-func (t *throttle) putBack(tallies ...*tally) {
+// evict drops unused counters: all that have no failures, and others until a quarter of the room is free.
+// The caller holds mu.
+func (t *throttle) evict() {
+	now := time.Now()
+	maps.DeleteFunc(t.counters, func(_ string, counter *failureCounter) bool {
+		return counter.attempts == 0 && (counter.clearAt.Before(now) || len(t.counters) > maxCounters/4*3)
+	})
+}
+
+func (t *throttle) release(counters []*failureCounter) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, each := range tallies {
-		each.users--
+	for _, counter := range counters {
+		counter.attempts--
 	}
 }
 
-func (t *throttle) delay(each *tally) time.Duration {
+// delay returns how long the next attempt on a counter must wait.
+func (t *throttle) delay(counter *failureCounter) time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if excess := each.failures() - each.free; excess > 0 {
-		return min(each.firstDelay<<(excess-1), each.longestDelay)
+	excess := counter.failures() - counter.freeFailures
+	if excess <= 0 {
+		return 0
 	}
-	return 0
+	return min(counter.firstDelay<<(excess-1), counter.longestDelay)
 }
 
-func (t *throttle) count(tallies ...*tally) {
+func (t *throttle) countFailure(counters []*failureCounter) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, each := range tallies {
-		each.clearAt = time.Now().Add(time.Duration(min(each.failures()+1, each.free+maxExcess)) * each.forgiveness)
+	for _, counter := range counters {
+		failures := min(counter.failures()+1, counter.freeFailures+maxExcessFailures)
+		counter.clearAt = time.Now().Add(time.Duration(failures) * counter.forgetEvery)
 	}
 }
 
-func (t *tally) failures() int {
-	left := max(time.Until(t.clearAt), 0)
-	return int((left + t.forgiveness - 1) / t.forgiveness)
+// failures returns how many failures are not yet forgotten. The caller holds throttle.mu.
+func (c *failureCounter) failures() int {
+	left := max(time.Until(c.clearAt), 0)
+	return int((left + c.forgetEvery - 1) / c.forgetEvery)
 }
