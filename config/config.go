@@ -1,18 +1,15 @@
 // Package config turns a YAML file, TAILGATE_* variables and flags into one validated struct.
+//
+// Start at [Config], which has a field for each key. [Load] fills it (load.go, with strict.go for unknown keys and
+// wrong types), and [Config.Validate] checks its values (validate.go).
 package config
 
 import (
-	"fmt"
-	"log/slog"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
-	"github.com/tailgate-sql/tailgate/internal/settings/hostport"
-	"github.com/tailgate-sql/tailgate/internal/settings/problems"
 	"github.com/tailgate-sql/tailgate/internal/version"
 )
 
@@ -40,7 +37,7 @@ type Config struct {
 	// Users is keyed by the name that a client logs in with, in its letter case.
 	Users map[string]User `yaml:"users"`
 
-	// file is what Load has read.
+	// file is the path of the file that Load has read, if any.
 	file string
 }
 
@@ -61,7 +58,8 @@ type Admin struct {
 	Listen string   `yaml:"listen"`
 	Users  []string `yaml:"users"`
 	Groups []string `yaml:"groups"`
-	// Hosts are the names by which browsers and tools reach the port, with a port where that differs from the request's.
+	// Hosts are the names by which browsers and tools reach the port.
+	// A name has a port where that differs from the request's.
 	Hosts []string `yaml:"hosts"`
 }
 
@@ -118,72 +116,29 @@ func Default() *Config {
 		Shutdown: Shutdown{Timeout: 30 * time.Second},
 		Fetch:    Fetch{Memory: 256 << 20, Disk: 16 << 30, Rewind: 1 << 20, IdleFlush: 30 * time.Second},
 		Limits: Limits{
-			Sessions: new(4096), Queries: new(32), QueriesPerUser: new(24), Streams: new(1024),
-			OperationsPerSession: 1000, Queue: 1000, QueueTimeout: 5 * time.Minute,
+			Sessions:             new(4096),
+			Queries:              new(32),
+			QueriesPerUser:       new(24),
+			Streams:              new(1024),
+			OperationsPerSession: 1000,
+			Queue:                1000,
+			QueueTimeout:         5 * time.Minute,
 		},
-		Session: Session{IdleTimeout: 6 * time.Hour, OperationIdleTimeout: 3 * time.Hour, DisconnectedTimeout: 30 * time.Second},
-		Product: Product{Name: version.Product, Version: version.Number},
-		Engines: map[string]Engine{},
-
+		Session: Session{
+			IdleTimeout:          6 * time.Hour,
+			OperationIdleTimeout: 3 * time.Hour,
+			DisconnectedTimeout:  30 * time.Second,
+		},
+		Product:   Product{Name: version.Product, Version: version.Number},
+		Engines:   map[string]Engine{},
 		ZooKeeper: ZooKeeper{Namespace: "hiveserver2", SessionTimeout: 15 * time.Second},
 	}
 }
 
-// An engine's name becomes the name of a directory.
-var engineName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
-
-// JDBC drivers parse the first two numbers.
-var productVersion = regexp.MustCompile(`^\d{1,9}\.\d{1,9}(\.|$)`)
-
-// Validate reports the problems that show in the values alone. gateway.Check adds those of the engines, the logins and TLS.
-func (c *Config) Validate() error {
-	found := problems.List{}
-	require := found.Require
-	found.Add(checkAddress("listen", c.Listen), checkAddress("admin.listen", c.Admin.Listen))
-	require(c.DataDir != "", "data_dir: must not be empty")
-	require(new(slog.Level).UnmarshalText([]byte(c.Log.Level)) == nil, "log.level: want debug, info, warn or error, not %q", c.Log.Level)
-	require(c.Log.Format == "text" || c.Log.Format == "json", "log.format: want text or json, not %q", c.Log.Format)
-	require(c.Product.Name != "", "product.name: must not be empty")
-	require(productVersion.MatchString(c.Product.Version), "product.version: want numbers with dots, such as 3.1.3, not %q", c.Product.Version)
-	require(c.Auth.Remember > 0, "auth.remember: must be positive")
-	require(!c.Auth.ClientCertificate || c.TLS.ClientCAFile != "", "auth.client_certificate: needs tls.client_ca_file")
-	require(c.Shutdown.Grace >= 0 && c.Shutdown.Timeout >= 0, "shutdown: grace and timeout must not be negative")
-	require(c.Fetch.Timeout >= 0, "fetch.timeout: must not be negative")
-	require(c.Fetch.MaxRows >= 0, "fetch.max_rows: must not be negative")
-	require(c.Fetch.Memory >= 1<<20, "fetch.memory: must be at least 1MiB")
-	require(c.Fetch.IdleFlush >= 0, "fetch.idle_flush: must not be negative")
-	require(c.Session.IdleTimeout >= 0, "session.idle_timeout: must not be negative")
-	require(c.Session.OperationIdleTimeout >= 0, "session.operation_idle_timeout: must not be negative")
-	require(c.Session.DisconnectedTimeout >= 0, "session.disconnected_timeout: must not be negative")
-	require(slices.Contains([]string{"", "hive", "native"}, c.Session.Dialect), "session.dialect: want hive or native, not %q", c.Session.Dialect)
-
-	names := slices.Sorted(maps.Keys(c.Engines))
-	for _, name := range names {
-		require(engineName.MatchString(name), "engines: the name %q may hold only letters, digits, '_', '.' and '-'", name)
-		found.Add(c.Engines[name].checkType(name))
-	}
-	require(len(names) > 0, "engines: none is configured")
-	require(len(names) == 0 || slices.Contains(names, c.DefaultEngineName()),
-		"default_engine: want one of %s, not %q", strings.Join(names, ", "), c.DefaultEngine)
-	for _, user := range slices.Sorted(maps.Keys(c.Users)) {
-		chosen := c.Users[user].Engine
-		require(chosen == "" || slices.Contains(names, chosen), "users.%s.engine: want one of %s, not %q", user, strings.Join(names, ", "), chosen)
-	}
-	found.Add(c.Access.Check(names), c.Audit.Check(), c.ZooKeeper.check(c.Listen), c.Limits.check(names))
-	return found.Err()
-}
-
-// DefaultEngineName is DefaultEngine, or else the only engine.
+// DefaultEngineName returns DefaultEngine, or if that is empty the name of the only engine.
 func (c *Config) DefaultEngineName() string {
 	if c.DefaultEngine == "" && len(c.Engines) == 1 {
 		return slices.Collect(maps.Keys(c.Engines))[0]
 	}
 	return c.DefaultEngine
-}
-
-func checkAddress(key, address string) error {
-	if _, _, err := hostport.Split(address); err != nil {
-		return fmt.Errorf("%s: %w", key, err)
-	}
-	return nil
 }

@@ -30,14 +30,17 @@ func (e *Engine) UnmarshalYAML(node *yaml.Node) error {
 	for key, value := range values {
 		if key != "type" {
 			e.keys.Content = append(e.keys.Content, keyNode(node, key), &value)
-		} else if err := value.Decode(&e.Type); err != nil {
+			continue
+		}
+		if err := value.Decode(&e.Type); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// keyNode keeps the key's line, unless it was merged in from an anchor.
+// keyNode returns the node of a key in a mapping, which has the key's line.
+// For a key that is not there, such as one merged in from an anchor, it makes a node without a line.
 func keyNode(mapping *yaml.Node, key string) *yaml.Node {
 	if i := keyIndex(mapping, key); i >= 0 {
 		return mapping.Content[i]
@@ -45,6 +48,7 @@ func keyNode(mapping *yaml.Node, key string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: key}
 }
 
+// keyIndex returns the place of a key in a mapping's content, where its value follows it, or -1.
 func keyIndex(mapping *yaml.Node, key string) int {
 	for i := 0; i < len(mapping.Content); i += 2 {
 		if mapping.Content[i].Value == key {
@@ -54,7 +58,8 @@ func keyIndex(mapping *yaml.Node, key string) int {
 	return -1
 }
 
-// checkType looks for a misspelling, since no factory can be asked about the keys of an engine without a type.
+// checkType reports an engine without a type. It looks for a misspelt "type" itself,
+// since no factory can be asked about the keys of such an engine.
 func (e Engine) checkType(name string) error {
 	if e.Type != "" {
 		return nil
@@ -87,6 +92,8 @@ func (e Engine) With(value any, path ...string) (Engine, error) {
 	return e, nil
 }
 
+// withNode returns a mapping like node, with leaf at path. It copies the mappings on that path, and makes those that
+// are missing, so node stays as it is.
 func withNode(node *yaml.Node, path []string, leaf *yaml.Node) *yaml.Node {
 	if len(path) == 0 {
 		return leaf

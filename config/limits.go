@@ -35,13 +35,20 @@ type EngineLimits struct {
 func (l Limits) check(engines []string) error {
 	found := problems.List{Prefix: "limits."}
 	counts := map[string]*int{
-		"sessions": l.Sessions, "sessions_per_user": l.SessionsPerUser, "queries": l.Queries, "queries_per_user": l.QueriesPerUser,
-		"streams": l.Streams, "streams_per_user": l.StreamsPerUser, "queue": &l.Queue,
+		"sessions":          l.Sessions,
+		"sessions_per_user": l.SessionsPerUser,
+		"queries":           l.Queries,
+		"queries_per_user":  l.QueriesPerUser,
+		"streams":           l.Streams,
+		"streams_per_user":  l.StreamsPerUser,
+		"queue":             &l.Queue,
 	}
+	choices := strings.Join(engines, ", ")
 	for _, name := range slices.Sorted(maps.Keys(l.Engines)) {
-		found.Require(slices.Contains(engines, name), "engines: want one of %s, not %q", strings.Join(engines, ", "), name)
-		e, path := l.Engines[name], "engines."+name
-		counts[path+".sessions"], counts[path+".queries"], counts[path+".streams"] = e.Sessions, e.Queries, e.Streams
+		found.Require(slices.Contains(engines, name), "engines: want one of %s, not %q", choices, name)
+		counts["engines."+name+".sessions"] = l.Engines[name].Sessions
+		counts["engines."+name+".queries"] = l.Engines[name].Queries
+		counts["engines."+name+".streams"] = l.Engines[name].Streams
 	}
 	for _, key := range slices.Sorted(maps.Keys(counts)) {
 		found.Require(counts[key] == nil || *counts[key] >= 0, "%s: must not be negative", key)

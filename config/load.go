@@ -39,51 +39,51 @@ func Load(sources Sources) (*Config, error) {
 	if c.Engines == nil {
 		c.Engines = map[string]Engine{}
 	}
-
-	// The file stays out of viper, which would lower-case its keys and split them at dots.
-	overrides := viper.New()
-	overrides.SetEnvPrefix("tailgate")
-	overrides.SetEnvKeyReplacer(strings.NewReplacer(".", "_"))
-	overrides.AutomaticEnv()
-	if err := override(reflect.ValueOf(c).Elem(), "", overrides, sources.Flags); err != nil {
+	if err := newOverrides(sources.Flags).applyToSection(reflect.ValueOf(c).Elem(), ""); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
+// decodeFile reads the one YAML document of a file into c. Empty documents are passed over.
 func (c *Config) decodeFile(text []byte) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	seen := false
+	decodedOne := false
 	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)
-		switch {
-		case errors.Is(err, io.EOF):
+		if errors.Is(err, io.EOF) {
 			return nil
-		case err != nil:
-			return errors.Join(err, pastedText(text))
-		case document.Content[0].ShortTag() == "!!null":
-			continue
-		case seen:
-			return problemAt(&document, "a second YAML document would be ignored")
-		case document.Content[0].Kind != yaml.MappingNode:
-			return problemAt(&document, "want keys and values, not %s", describeNode(document.Content[0]))
 		}
-		seen = true
-		if err := decodeStrict(document.Content[0], c, ""); err != nil {
+		if err != nil {
+			return errors.Join(err, findPasteMistake(text))
+		}
+		root := document.Content[0]
+		switch {
+		case root.ShortTag() == "!!null":
+			continue
+		case decodedOne:
+			return problemAt(&document, "a second YAML document would be ignored")
+		case root.Kind != yaml.MappingNode:
+			return problemAt(&document, "want keys and values, not %s", describeNode(root))
+		}
+		if err := decodeStrict(root, c, ""); err != nil {
 			return err
 		}
+		decodedOne = true
 	}
 }
 
-// pastedText names what an editor or a web page has left in a file that does not parse, which the parser's errors do not.
-func pastedText(text []byte) error {
+// findPasteMistake looks in a file that does not parse for what an editor or a web page has left there,
+// which the parser's errors do not name. It returns nil if it finds nothing.
+func findPasteMistake(text []byte) error {
 	for i, line := range strings.Split(string(text), "\n") {
 		line, _, _ = strings.Cut(line, "#")
-		switch start := strings.TrimLeft(line, " \uFEFF"); {
-		case strings.HasPrefix(start, "\t"):
+		afterSpaces := strings.TrimLeft(line, " \uFEFF")
+		switch {
+		case strings.HasPrefix(afterSpaces, "\t"):
 			return fmt.Errorf("line %d is indented with a tab; YAML takes only spaces", i+1)
-		case strings.HasPrefix(start, "```"):
+		case strings.HasPrefix(afterSpaces, "```"):
 			return fmt.Errorf("line %d is a Markdown fence; remove it", i+1)
 		case strings.Contains(line, "\u00a0"):
 			return fmt.Errorf("line %d has a no-break space; type a plain one", i+1)
@@ -92,42 +92,54 @@ func pastedText(text []byte) error {
 	return nil
 }
 
-// override sets each plain value under section that has a flag or a variable.
-func override(section reflect.Value, path string, overrides *viper.Viper, flags *pflag.FlagSet) error {
+// overrides are the flags and the TAILGATE_* variables.
+// The file stays out of viper, which would lower-case its keys and split them at dots.
+type overrides struct {
+	values *viper.Viper
+	// flags may be nil.
+	flags *pflag.FlagSet
+}
+
+func newOverrides(flags *pflag.FlagSet) overrides {
+	values := viper.New()
+	values.SetEnvPrefix("tailgate")
+	values.SetEnvKeyReplacer(strings.NewReplacer(".", "_"))
+	values.AutomaticEnv()
+	return overrides{values: values, flags: flags}
+}
+
+// applyToSection sets each value under a struct that has a flag or a variable. What is in a map cannot be set so.
+func (o overrides) applyToSection(section reflect.Value, path string) error {
 	for field, value := range section.Fields() {
-		key := joinKey(path, field.Tag.Get("yaml"))
-		var err error
-		switch {
-		case !field.IsExported() || value.Kind() == reflect.Map:
-		case value.Kind() == reflect.Struct && !decodesItself(field.Type):
-			err = override(value, key, overrides, flags)
-		default:
-			err = overrideValue(value, key, overrides, flags)
+		if !field.IsExported() || value.Kind() == reflect.Map {
+			continue
 		}
-		if err != nil {
+		apply := o.applyToValue
+		if value.Kind() == reflect.Struct && !decodesItself(field.Type) {
+			apply = o.applyToSection
+		}
+		if err := apply(value, joinKey(path, field.Tag.Get("yaml"))); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func overrideValue(value reflect.Value, key string, overrides *viper.Viper, flags *pflag.FlagSet) error {
-	if flags != nil {
-		if flag := flags.Lookup(strings.NewReplacer(".", "-", "_", "-").Replace(key)); flag != nil {
-			if err := overrides.BindPFlag(key, flag); err != nil {
-				return err
-			}
-		}
+// applyToValue sets one value from its flag or its variable, if either is given, by decoding that as YAML.
+func (o overrides) applyToValue(value reflect.Value, key string) error {
+	if err := o.bindFlag(key); err != nil {
+		return err
 	}
-	if !overrides.IsSet(key) {
+	if !o.values.IsSet(key) {
 		return nil
 	}
-	node := &yaml.Node{Kind: yaml.ScalarNode, Value: overrides.GetString(key)}
+	node := &yaml.Node{Kind: yaml.ScalarNode, Value: o.values.GetString(key)}
 	switch value.Interface().(type) {
 	case string, Secret:
-		node.Tag = "!!str"
+		node.Tag = "!!str" // The text stays text, even if it reads as a number or as null.
 	case []string:
-		if err := node.Encode(strings.FieldsFunc(node.Value, func(r rune) bool { return r == ',' })); err != nil {
+		items := strings.FieldsFunc(node.Value, func(r rune) bool { return r == ',' })
+		if err := node.Encode(items); err != nil {
 			return err
 		}
 	}
@@ -135,4 +147,16 @@ func overrideValue(value reflect.Value, key string, overrides *viper.Viper, flag
 		return fmt.Errorf("TAILGATE_%s: %w", strings.ToUpper(strings.ReplaceAll(key, ".", "_")), err)
 	}
 	return nil
+}
+
+// bindFlag tells viper of the flag that is named after a key, if there is one.
+func (o overrides) bindFlag(key string) error {
+	if o.flags == nil {
+		return nil
+	}
+	flag := o.flags.Lookup(strings.NewReplacer(".", "-", "_", "-").Replace(key))
+	if flag == nil {
+		return nil
+	}
+	return o.values.BindPFlag(key, flag)
 }

@@ -12,7 +12,8 @@ import (
 
 // Auth says who may connect. Any number of its methods may be on.
 type Auth struct {
-	// Anonymous alone allows listening beyond loopback, with names taken on trust. Beside a method it lets in the user "anonymous".
+	// Anonymous alone allows listening beyond loopback, with names taken on trust.
+	// Beside a method it lets in the user "anonymous".
 	Anonymous bool `yaml:"anonymous"`
 	// PasswordFile is an htpasswd file with bcrypt hashes.
 	PasswordFile string `yaml:"password_file"`
@@ -24,7 +25,7 @@ type Auth struct {
 	Remember time.Duration `yaml:"remember"`
 }
 
-// LDAP is on if any of its keys is set.
+// LDAP configures logins against a directory. It is on if any of its keys is set.
 type LDAP struct {
 	URL      string     `yaml:"url"`
 	StartTLS bool       `yaml:"start_tls"`
@@ -44,11 +45,11 @@ type LDAP struct {
 	Timeout        time.Duration `yaml:"timeout"`
 }
 
-// JWT is on if any of its keys is set.
+// JWT configures logins with JSON Web Tokens. It is on if any of its keys is set.
 type JWT struct {
 	Issuer   string `yaml:"issuer"`
 	Audience string `yaml:"audience"`
-	// Without either of these, the keys are found by OpenID Connect discovery at the issuer.
+	// JWKSURL or JWKSFile has the issuer's keys. Without either, they are found by OpenID Connect discovery.
 	JWKSURL     string     `yaml:"jwks_url"`
 	JWKSFile    string     `yaml:"jwks_file"`
 	TLS         *ClientTLS `yaml:"tls"`
@@ -57,37 +58,47 @@ type JWT struct {
 }
 
 type (
-	// ServerTLS is the section tls.
+	// ServerTLS is the section tls, which says how clients reach this server.
 	ServerTLS = tlsconfig.Server
 	// ClientTLS says how to reach another server.
 	ClientTLS = tlsconfig.Client
-	// Access is the section access.
+	// Access is the section access, which says what each user may do.
 	Access = access.Config
-	// AccessRule is one of its rules.
+	// AccessRule is one of the rules in Access.
 	AccessRule = access.Rule
-	// AccessProxy is one of its proxies.
+	// AccessProxy says who may act for whom.
 	AccessProxy = access.Proxy
 	// Who names users and groups.
 	Who = access.Who
-	// Audit is the section audit.
+	// Audit is the section audit, which says where the audit log goes.
 	Audit = auditconfig.Config
-	// AuditKafka is its topic.
+	// AuditKafka names a topic for the audit log.
 	AuditKafka = auditconfig.Kafka
 )
 
-// Secret is written as its text, as {file: PATH} or as {env: NAME}. It is never printed.
+// Secret is a password or a token, written as its text, as {file: PATH} or as {env: NAME}. It is never printed.
 type Secret = secret.Secret
 
 // NewSecret returns the secret whose text is given.
 func NewSecret(text string) Secret { return secret.Of(text) }
 
-// PrivateFiles are those that SQL must not reach, even where they lie in an allowed directory.
+// PrivateFiles returns the files that SQL must not reach, even where they lie in an allowed directory.
+// A * at the end of one stands for any rest of a name.
 func (c *Config) PrivateFiles() []string {
-	files := []string{c.file, c.Auth.PasswordFile, c.Auth.JWT.JWKSFile, c.TLS.CertFile, c.TLS.KeyFile, c.TLS.ClientCAFile,
-		secret.FileOf(c.Auth.LDAP.BindPassword), secret.FileOf(c.ZooKeeper.Password)}
+	files := []string{
+		c.file,
+		c.Auth.PasswordFile,
+		c.Auth.JWT.JWKSFile,
+		c.TLS.CertFile,
+		c.TLS.KeyFile,
+		c.TLS.ClientCAFile,
+		secret.FileOf(c.Auth.LDAP.BindPassword),
+		secret.FileOf(c.ZooKeeper.Password),
+	}
 	clients := []*ClientTLS{c.Auth.LDAP.TLS, c.Auth.JWT.TLS}
 	if kafka := c.Audit.Kafka; kafka != nil {
-		if clients = append(clients, kafka.TLS); kafka.SASL != nil {
+		clients = append(clients, kafka.TLS)
+		if kafka.SASL != nil {
 			files = append(files, secret.FileOf(kafka.SASL.Password))
 		}
 	}
@@ -97,8 +108,7 @@ func (c *Config) PrivateFiles() []string {
 		}
 	}
 	if c.Audit.File != "" {
-		// Rotation adds to the name.
-		files = append(files, c.Audit.File+"*")
+		files = append(files, c.Audit.File+"*") // Rotation adds to the name.
 	}
 	return slices.DeleteFunc(files, func(file string) bool { return file == "" })
 }

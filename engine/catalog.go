@@ -9,6 +9,7 @@ import (
 // Catalog is an optional interface of a Session, for JDBC's metadata calls.
 // The gateway sorts the entries and builds the rows.
 type Catalog interface {
+	// Schemas returns all schemas that the session can see.
 	Schemas(ctx context.Context) ([]Schema, error)
 	// Tables returns the tables that match filter.
 	Tables(ctx context.Context, filter Filter) ([]Table, error)
@@ -16,12 +17,12 @@ type Catalog interface {
 	Columns(ctx context.Context, filter Filter) ([]Column, error)
 }
 
-// FunctionCatalog is an optional interface of a Session.
+// FunctionCatalog is an optional interface of a Session, which lists the functions that SQL can call.
 type FunctionCatalog interface {
 	Functions(ctx context.Context) ([]Function, error)
 }
 
-// KeyCatalog is an optional interface of a Session.
+// KeyCatalog is an optional interface of a Session, which lists the keys of tables.
 type KeyCatalog interface {
 	// Keys returns the primary and foreign keys of the tables that match filter.
 	Keys(ctx context.Context, filter Filter) ([]Key, error)

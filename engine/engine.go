@@ -3,6 +3,9 @@
 // An engine is synchronous, hands over Arrow record batches, and is cancelled through its contexts.
 // Handles, states, paging, timeouts and buffering belong to the gateway.
 // Package enginetest checks an implementation against the rules written here.
+//
+// Start at [Engine], which opens a [Session], which gives a [Result]. A [Factory] makes an engine from its
+// configuration. All other interfaces are optional.
 package engine
 
 import (
@@ -23,10 +26,12 @@ type SessionInfo struct {
 	// ID names the session in the gateway's logs. It is no secret.
 	ID   string
 	User string
-	// Groups is sorted. Admin means that the user is trusted with the server's own files.
+	// Groups are the user's, sorted.
 	Groups []string
-	Admin  bool
-	// MayUseTopic is nil unless the user is kept from some Kafka topics. The cluster may be empty where it is not known.
+	// Admin means that the user is trusted with the server's own files.
+	Admin bool
+	// MayUseTopic reports whether the user may read or write a Kafka topic. It is nil unless the user is kept from
+	// some topics. The cluster may be empty where it is not known.
 	// The gateway has already refused whatever might write, for a user who may only read.
 	MayUseTopic func(cluster, topic string, write bool) bool
 	// Catalog and Database are where the client wants to start. Either may be empty.
@@ -61,10 +66,11 @@ type Request struct {
 	// Log adds a line to the log that the client sees. It is never nil and never blocks.
 	// Any goroutine may call it until the result has been closed.
 	Log func(line string)
-	// Progress replaces the progress that the client sees. The same holds for it as for Log.
+	// Progress replaces the progress that the client sees. Like Log, it is never nil and never blocks,
+	// and any goroutine may call it until the result has been closed.
 	Progress func(progress Progress)
 	// Meter returns a new meter for a stream that the statement reads, given the stream's name.
-	// It is nil where nobody keeps metrics, and otherwise the same holds for it as for Log.
+	// It is nil where nobody keeps metrics, and may otherwise be called as Log may.
 	Meter func(stream string) *Meter
 }
 
@@ -89,7 +95,7 @@ type Progress struct {
 	Summary string
 }
 
-// HealthChecker is an optional interface of an Engine.
+// HealthChecker is an optional interface of an Engine, which says whether its backend can be used.
 // The gateway is not ready while its default engine reports an error.
 type HealthChecker interface {
 	CheckHealth(ctx context.Context) error

@@ -10,6 +10,7 @@ import (
 // Some clients write * or .* for %, and those are accepted. The empty pattern matches everything.
 type Pattern string
 
+// In a compiled pattern these stand for the wildcards. Every other rune stands for itself.
 const (
 	anyText      rune = -1
 	anyCharacter rune = -2
@@ -25,28 +26,31 @@ func (p Pattern) Matches(name string) bool {
 	if p == "" {
 		return true
 	}
-	pattern, text := p.compile(), []rune(name)
-	// On a mismatch, the latest % takes one more character.
-	next, afterWildcard, retryFrom := 0, -1, 0
-	for i := 0; i < len(text); {
+	pattern := p.compile()
+	text := []rune(name)
+	inPattern, inText := 0, 0
+	// On a mismatch the latest % takes one more character, and matching starts again from these two places.
+	afterWildcard, afterTaken := -1, 0
+	for inText < len(text) {
+		hasMore := inPattern < len(pattern)
 		switch {
-		case next < len(pattern) && pattern[next] == anyText:
-			next++
-			afterWildcard, retryFrom = next, i
-		case next < len(pattern) && (pattern[next] == anyCharacter || pattern[next] == unicode.ToLower(text[i])):
-			next++
-			i++
+		case hasMore && pattern[inPattern] == anyText:
+			inPattern++
+			afterWildcard, afterTaken = inPattern, inText
+		case hasMore && (pattern[inPattern] == anyCharacter || pattern[inPattern] == unicode.ToLower(text[inText])):
+			inPattern++
+			inText++
 		case afterWildcard >= 0:
-			retryFrom++
-			next, i = afterWildcard, retryFrom
+			afterTaken++
+			inPattern, inText = afterWildcard, afterTaken
 		default:
 			return false
 		}
 	}
-	for next < len(pattern) && pattern[next] == anyText {
-		next++
+	for inPattern < len(pattern) && pattern[inPattern] == anyText {
+		inPattern++
 	}
-	return next == len(pattern)
+	return inPattern == len(pattern)
 }
 
 // Like spells the pattern for SQL's LIKE with a backslash as the escape, in lower case.
@@ -70,12 +74,14 @@ func (p Pattern) Like() string {
 	return like.String()
 }
 
+// compile returns the pattern in lower case, with its escapes resolved and its wildcards marked.
 func (p Pattern) compile() []rune {
 	source := []rune(string(p))
 	compiled := make([]rune, 0, len(source))
 	for i := 0; i < len(source); i++ {
 		hasNext := i+1 < len(source)
-		switch c := source[i]; {
+		c := source[i]
+		switch {
 		case c == '\\' && hasNext:
 			i++
 			compiled = append(compiled, unicode.ToLower(source[i]))

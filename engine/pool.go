@@ -6,10 +6,12 @@ import "context"
 type Pool interface {
 	// Backends asks each server whether it answers, for as long as ctx lasts.
 	Backends(ctx context.Context) []Backend
-	// SetMode returns an error of the class NotFound for an address that the pool does not have.
+	// SetMode changes the mode of a server.
+	// It returns an error of the class NotFound for an address that the pool does not have.
 	SetMode(address string, mode BackendMode) error
-	// Adopt takes over the configuration of an engine that the same Factory has just started, and that is closed afterwards.
-	// Open sessions go on. So the Starter of a Pool must not claim anything that a second one could not have.
+	// Adopt takes over the configuration of an engine that the same Factory has just started, and that is closed
+	// afterwards. Open sessions go on. Since two engines exist for that moment, the Starter of a Pool must not claim
+	// anything that a second one could not have.
 	Adopt(next Engine)
 }
 
@@ -17,8 +19,9 @@ type Pool interface {
 type Backend struct {
 	Address string
 	Mode    BackendMode
-	// Problem is nil if it answers.
-	Problem  error
+	// Problem is why the server does not answer, or nil if it does.
+	Problem error
+	// Sessions counts the open sessions on the server.
 	Sessions int
 }
 

@@ -15,11 +15,12 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 )
 
-// countdown knows one statement: COUNTDOWN n [interval] yields n, n-1, ... 1.
+// countdown is an engine that knows one statement: COUNTDOWN n [interval] yields n, n-1, ... 1.
 type countdown struct {
 	Interval time.Duration `yaml:"interval"`
 }
 
+// factory reads the engine's keys from the configuration, over their defaults.
 func factory(spec engine.Spec) (engine.Starter, error) {
 	e := &countdown{Interval: time.Second}
 	if err := spec.Decode(e); err != nil {
@@ -42,15 +43,18 @@ func (s session) Execute(_ context.Context, request engine.Request) (engine.Resu
 		return nil, engine.Errorf(engine.Invalid, "Write COUNTDOWN n [interval], such as COUNTDOWN 10 500ms")
 	}
 	from, err := strconv.ParseInt(words[1], 10, 64)
-	r := &result{next: from, interval: s.interval}
-	if err == nil && len(words) == 3 {
-		r.interval, err = time.ParseDuration(words[2])
-	}
 	if err != nil {
 		return nil, engine.Errorf(engine.Invalid, "Cannot count down: %w", err)
 	}
+	interval := s.interval
+	if len(words) == 3 {
+		interval, err = time.ParseDuration(words[2])
+		if err != nil {
+			return nil, engine.Errorf(engine.Invalid, "Cannot count down: %w", err)
+		}
+	}
 	request.Log(fmt.Sprintf("Lift-off in %d steps.", from))
-	return r, nil
+	return &result{next: from, interval: interval}, nil
 }
 
 func (session) Close(context.Context) error { return nil }

@@ -1,4 +1,5 @@
 // Package datadir claims a data directory for one server, and knows its layout and format version.
+// Start at [Claim].
 package datadir
 
 import (
@@ -18,18 +19,23 @@ const (
 	lockFile      = "LOCK"
 )
 
-// FilesDir is where users put files by default.
+// FilesDir returns where users put files by default.
 func FilesDir(root string) string { return filepath.Join(root, "files") }
 
-// SpillDir holds results that do not fit in memory. Nothing in it outlives a server.
+// SpillDir returns where results go that do not fit in memory. Nothing there outlives a server.
 func SpillDir(root string) string { return filepath.Join(root, "spill") }
 
-// EngineDir is where the named engine keeps its state.
+// EngineDir returns where the named engine keeps its state.
 func EngineDir(root, name string) string { return filepath.Join(root, "engines", name) }
 
-// Private is all in the directory that is not for users to read or write.
+// Private returns the paths in the directory that users must neither read nor write.
 func Private(root string) []string {
-	return []string{SpillDir(root), EngineDir(root, ""), filepath.Join(root, versionFile), filepath.Join(root, lockFile)}
+	return []string{
+		SpillDir(root),
+		EngineDir(root, ""),
+		filepath.Join(root, versionFile),
+		filepath.Join(root, lockFile),
+	}
 }
 
 // Claim creates the directory if need be, locks it, and checks its format.
@@ -44,27 +50,37 @@ func Claim(root string) (release func() error, err error) {
 		return nil, fmt.Errorf("data directory: %w", err)
 	}
 	if !locked {
-		return nil, fmt.Errorf("data directory %s is in use by another Tailgate server; stop that one, or choose another with --data-dir", root)
+		return nil, fmt.Errorf("data directory %s is in use by another Tailgate server; "+
+			"stop that one, or choose another with --data-dir", root)
 	}
-	if err = checkFormat(root); err == nil {
-		err = os.MkdirAll(FilesDir(root), 0o750)
-	}
-	if err != nil {
+	if err := prepare(root); err != nil {
 		return nil, errors.Join(fmt.Errorf("data directory %s: %w", root, err), lock.Unlock())
 	}
 	return lock.Unlock, nil
 }
 
+func prepare(root string) error {
+	if err := checkFormat(root); err != nil {
+		return err
+	}
+	return os.MkdirAll(FilesDir(root), 0o750)
+}
+
+// checkFormat refuses a directory in another format than this release's. It writes the version into a new one.
 func checkFormat(root string) error {
 	path := filepath.Join(root, versionFile)
 	stamp, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return writeAtomically(path, formatVersion+"\n")
 	}
-	if found := strings.TrimSpace(string(stamp)); err == nil && found != formatVersion {
-		return fmt.Errorf("it has format version %.20q, and this release reads version %s; use the release that wrote it", found, formatVersion)
+	if err != nil {
+		return err
 	}
-	return err
+	if found := strings.TrimSpace(string(stamp)); found != formatVersion {
+		return fmt.Errorf("it has format version %.20q, and this release reads version %s; "+
+			"use the release that wrote it", found, formatVersion)
+	}
+	return nil
 }
 
 func writeAtomically(path, content string) error {

@@ -15,7 +15,7 @@ var commit, commitTime, dirty string
 // source is the state of the repository that a binary was built from. What is not known is empty.
 type source struct{ commit, time, dirty string }
 
-// Revision is the commit that this binary was built from, or "unknown".
+// Revision returns the commit that this binary was built from, or "unknown".
 func Revision() string { return cmp.Or(builtFrom().commit, unknown) }
 
 // Report describes this binary in several lines, of which the first is Product and Number.
@@ -29,7 +29,8 @@ func builtFrom() source {
 	return choose(source{commit, commitTime, dirty}, settings)
 }
 
-// choose never mixes the two, as Go's stamp may be of another repository that the sources were unpacked into.
+// choose returns what the linker has set if that has a commit, and otherwise what Go has stamped into the binary.
+// It never mixes the two, as Go's stamp may be of another repository that the sources were unpacked into.
 func choose(linked source, settings []debug.BuildSetting) source {
 	if linked.commit != "" {
 		return linked
@@ -50,6 +51,7 @@ platform:    %s/%s
 `
 
 func (s source) report() string {
-	return fmt.Sprintf(reportFormat, Product, Number, cmp.Or(s.commit, unknown), cmp.Or(s.dirty, unknown), cmp.Or(s.time, unknown),
+	return fmt.Sprintf(reportFormat, Product, Number,
+		cmp.Or(s.commit, unknown), cmp.Or(s.dirty, unknown), cmp.Or(s.time, unknown),
 		runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

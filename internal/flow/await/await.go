@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Sleep returns ctx's cause if that ends first.
+// Sleep waits for a duration. If ctx ends first, it returns that context's cause.
 func Sleep(ctx context.Context, duration time.Duration) error {
 	timer := time.NewTimer(duration)
 	defer timer.Stop()
@@ -32,7 +32,7 @@ func Every(ctx context.Context, interval time.Duration, work func()) {
 	}
 }
 
-// Until asks at an interval, and returns once the condition holds or ctx has ended.
+// Until tests a condition at an interval, and returns once it holds or ctx has ended.
 func Until(ctx context.Context, interval time.Duration, holds func() bool) {
 	for !holds() {
 		if Sleep(ctx, interval) != nil {
@@ -42,13 +42,17 @@ func Until(ctx context.Context, interval time.Duration, holds func() bool) {
 }
 
 // Detached runs work that must not be cut short, such as a call whose reply names what has to be closed.
-// Once ctx is done it waits only for grace. What work then still returns without an error goes to discard, which may be nil.
-func Detached[T any](ctx context.Context, owner *sync.WaitGroup, grace time.Duration, work func() (T, error), discard func(T)) (T, error) {
+// Once ctx is done, Detached waits for work only for the time grace, and then returns ctx's cause.
+// A value that work returns after that goes to discard, which may be nil. owner waits for the goroutine.
+func Detached[T any](
+	ctx context.Context, owner *sync.WaitGroup, grace time.Duration, work func() (T, error), discard func(T),
+) (T, error) {
 	type outcome struct {
 		value T
 		err   error
 	}
-	done, abandoned := make(chan outcome), make(chan struct{})
+	done := make(chan outcome)
+	abandoned := make(chan struct{})
 	owner.Go(func() {
 		value, err := work()
 		select {
@@ -71,17 +75,20 @@ func Detached[T any](ctx context.Context, owner *sync.WaitGroup, grace time.Dura
 		return o.value, o.err
 	case <-timer.C:
 		close(abandoned)
-		return *new(T), context.Cause(ctx)
+		var none T
+		return none, context.Cause(ctx)
 	}
 }
 
-// Lingering returns a context that ends with parent, or some time after ctx.
-func Lingering(ctx, parent context.Context, owner *sync.WaitGroup, delay time.Duration) (context.Context, context.CancelFunc) {
+// Lingering returns a context that ends with parent, or delay after ctx has ended. owner waits for its goroutine.
+func Lingering(
+	ctx, parent context.Context, owner *sync.WaitGroup, delay time.Duration,
+) (context.Context, context.CancelFunc) {
 	lingering, cancel := context.WithCancelCause(parent)
 	owner.Go(func() {
 		select {
 		case <-ctx.Done():
-			_ = Sleep(lingering, delay) // Either way it is time.
+			_ = Sleep(lingering, delay) // If that is cut short, the context has ended already.
 			cancel(context.Cause(ctx))
 		case <-lingering.Done():
 		}
@@ -89,8 +96,10 @@ func Lingering(ctx, parent context.Context, owner *sync.WaitGroup, delay time.Du
 	return lingering, func() { cancel(nil) }
 }
 
-// Group waits for a wait group. If ctx ends first it calls abort, which must make the group's work end, and waits on.
+// Group waits for a wait group. If ctx ends first, it calls abort, which must make the group's work end,
+// and goes on waiting.
 func Group(ctx context.Context, group *sync.WaitGroup, abort func()) {
-	defer context.AfterFunc(ctx, abort)()
+	stopWatching := context.AfterFunc(ctx, abort)
+	defer stopWatching()
 	group.Wait()
 }

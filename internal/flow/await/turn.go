@@ -5,10 +5,10 @@ import "context"
 // Turn is a mutex whose wait can be cancelled.
 type Turn chan struct{}
 
-// NewTurn returns one that is free.
+// NewTurn returns a Turn that is not locked.
 func NewTurn() Turn { return make(Turn, 1) }
 
-// Lock returns ctx's cause if that has ended, or ends first.
+// Lock waits for the turn and takes it. If ctx has ended, or ends first, it returns that context's cause instead.
 func (t Turn) Lock(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -21,5 +21,5 @@ func (t Turn) Lock(ctx context.Context) error {
 	}
 }
 
-// Unlock may be called from any goroutine.
+// Unlock gives the turn up. It may be called from any goroutine.
 func (t Turn) Unlock() { <-t }

@@ -1,4 +1,4 @@
-// Package secret is a password or a token in the configuration.
+// Package secret holds a password or a token of the configuration so that it is not printed by mistake.
 package secret
 
 import (
@@ -12,7 +12,7 @@ import (
 
 // Secret is written as its text, as {file: PATH} or as {env: NAME}. No verb of fmt and no error shows its text.
 type Secret struct {
-	// fmt prints a nested pointer as an address.
+	// text is a pointer because fmt prints a nested pointer as an address. At most one of the fields is set.
 	text      *string
 	file, env string
 }
@@ -22,15 +22,21 @@ func Of(text string) Secret { return Secret{text: &text} }
 
 var errShape = errors.New("want the text in quotes, {file: PATH} or {env: NAME}")
 
-// UnmarshalYAML reads neither the file nor the variable.
+// UnmarshalYAML notes the text or where it is. It reads neither the file nor the variable.
 func (s *Secret) UnmarshalYAML(node *yaml.Node) error {
-	// YAML takes a bare word that starts with "!" for a tag.
+	// YAML takes a bare word that starts with "!" for a tag, so only its own tags, which start with "!!", are let by.
 	if node.Kind == yaml.ScalarNode && strings.HasPrefix(node.ShortTag(), "!!") {
 		*s = Secret{text: &node.Value}
 		return nil
 	}
+	if node.Kind != yaml.MappingNode {
+		return errShape
+	}
 	var source map[string]string
-	if node.Kind != yaml.MappingNode || node.Decode(&source) != nil || len(source) != 1 || source["file"]+source["env"] == "" {
+	if err := node.Decode(&source); err != nil {
+		return errShape // The decoder's own error could quote the secret.
+	}
+	if len(source) != 1 || (source["file"] == "" && source["env"] == "") {
 		return errShape
 	}
 	*s = Secret{file: source["file"], env: source["env"]}
@@ -39,21 +45,33 @@ func (s *Secret) UnmarshalYAML(node *yaml.Node) error {
 
 // Reveal returns the text, without a file's byte order mark and last line end. An empty one is an error.
 func (s Secret) Reveal() (string, error) {
-	text, problem := "", "is missing"
 	switch {
-	case s.text != nil:
-		text = *s.text
 	case s.env != "":
-		text, problem = os.Getenv(s.env), fmt.Sprintf("the variable %s is not set, or is empty", s.env)
+		return readVariable(s.env)
 	case s.file != "":
-		content, err := os.ReadFile(s.file)
-		if err != nil {
-			return "", err
-		}
-		text, problem = strings.TrimRight(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n"), fmt.Sprintf("the file %s is empty", s.file)
+		return readFile(s.file)
+	case s.text == nil || *s.text == "":
+		return "", errors.New("is missing")
 	}
+	return *s.text, nil
+}
+
+func readVariable(name string) (string, error) {
+	text := os.Getenv(name)
 	if text == "" {
-		return "", errors.New(problem)
+		return "", fmt.Errorf("the variable %s is not set, or is empty", name)
+	}
+	return text, nil
+}
+
+func readFile(path string) (string, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	text := strings.TrimRight(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n")
+	if text == "" {
+		return "", fmt.Errorf("the file %s is empty", path)
 	}
 	return text, nil
 }
@@ -61,5 +79,6 @@ func (s Secret) Reveal() (string, error) {
 // IsSet reports whether the configuration has the key.
 func (s Secret) IsSet() bool { return s != Secret{} }
 
-// FileOf is empty unless the secret is read from a file.
+// FileOf returns the path of the file that a secret is read from, or "" if it is not.
+// It is no method, since those of Secret are public through package config.
 func FileOf(s Secret) string { return s.file }

@@ -1,4 +1,5 @@
 // Package tlsconfig turns the `tls` keys of the configuration into crypto/tls's settings.
+// [Server] is for the gateway's own ports, and [Client] for the servers that it calls.
 package tlsconfig
 
 import (
@@ -22,29 +23,34 @@ type Client struct {
 	ServerName string `yaml:"server_name"`
 }
 
-// Load returns nil for nil. An error starts with the key that it is about.
+// Load reads the files and returns the settings for a connection. For a nil Client, which means no TLS, it returns nil.
+// An error starts with the key that it is about.
 func (c *Client) Load() (*tls.Config, error) {
 	if c == nil {
 		return nil, nil
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: c.ServerName}
-	var err error
 	if c.CAFile != "" {
-		if config.RootCAs, err = loadRoots(c.CAFile); err != nil {
+		roots, err := loadRoots(c.CAFile)
+		if err != nil {
 			return nil, fmt.Errorf("ca_file: %w", err)
 		}
+		config.RootCAs = roots
 	}
-	if (c.CertFile == "") != (c.KeyFile == "") {
+	if c.CertFile == "" && c.KeyFile == "" {
+		return config, nil
+	}
+	if c.CertFile == "" || c.KeyFile == "" {
 		return nil, errors.New("cert_file: it and key_file need each other")
-	} else if c.CertFile != "" {
-		files, err := reload.New(func() (*tls.Certificate, error) { return loadPair(c.CertFile, c.KeyFile) }, c.CertFile, c.KeyFile)
-		if err != nil {
-			return nil, err
-		}
-		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			pair, _ := files.Get() // The earlier pair serves while only one of the files has been replaced.
-			return pair, nil
-		}
+	}
+	read := func() (*tls.Certificate, error) { return loadPair(c.CertFile, c.KeyFile) }
+	files, err := reload.New(read, c.CertFile, c.KeyFile)
+	if err != nil {
+		return nil, err
+	}
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		pair, _ := files.Get() // The earlier pair serves while only one of the files has been replaced.
+		return pair, nil
 	}
 	return config, nil
 }

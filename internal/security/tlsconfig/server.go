@@ -25,7 +25,8 @@ func (s Server) DemandsCertificate() bool {
 	return s.ClientCAFile != "" && !s.OptionalClientCertificate
 }
 
-// Load returns nil if no key is set. An error starts with the key that it is about.
+// Load checks the keys, reads the files and returns the settings for a listener, or nil if no key is set.
+// An error starts with the key that it is about.
 // A handshake passes without a client's certificate, so that the caller can say why it refuses one.
 func (s Server) Load(logger *slog.Logger) (*tls.Config, error) {
 	switch {
@@ -36,31 +37,39 @@ func (s Server) Load(logger *slog.Logger) (*tls.Config, error) {
 	case s.OptionalClientCertificate && s.ClientCAFile == "":
 		return nil, errors.New("optional_client_certificate: needs client_ca_file")
 	case s.AllowPlaintext && s.DemandsCertificate():
-		return nil, errors.New("allow_plaintext: a client without TLS has no certificate; set optional_client_certificate too")
+		return nil, errors.New("allow_plaintext: a client without TLS has no certificate; " +
+			"set optional_client_certificate too")
 	}
 	files, err := reload.New(s.read, s.CertFile, s.KeyFile, s.ClientCAFile)
 	if err != nil {
 		return nil, err
 	}
-	return &tls.Config{MinVersion: tls.VersionTLS12, GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+	currentConfig := func(*tls.ClientHelloInfo) (*tls.Config, error) {
 		current, err := files.Get()
 		if err != nil {
 			logger.Warn("the TLS files have changed and cannot be used, so the earlier ones stay", "error", err)
 		}
 		return current, nil
-	}}, nil
+	}
+	return &tls.Config{MinVersion: tls.VersionTLS12, GetConfigForClient: currentConfig}, nil
 }
 
+// read returns the settings for handshakes, from the files as they are.
 func (s Server) read() (*tls.Config, error) {
 	pair, err := loadPair(s.CertFile, s.KeyFile)
 	if err != nil {
 		return nil, err
 	}
-	// A resumed session would outlive a change of the files.
-	config := &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{*pair}, SessionTicketsDisabled: true}
+	config := &tls.Config{
+		MinVersion:   tls.VersionTLS12,
+		Certificates: []tls.Certificate{*pair},
+		// A resumed session would outlive a change of the files.
+		SessionTicketsDisabled: true,
+	}
 	if s.ClientCAFile != "" {
 		config.ClientAuth = tls.VerifyClientCertIfGiven
-		if config.ClientCAs, err = loadRoots(s.ClientCAFile); err != nil {
+		config.ClientCAs, err = loadRoots(s.ClientCAFile)
+		if err != nil {
 			return nil, fmt.Errorf("client_ca_file: %w", err)
 		}
 	}

@@ -30,7 +30,7 @@ func (b *Bytes) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// String uses the largest binary unit that is exact.
+// String writes the size in the largest binary unit that is exact.
 func (b Bytes) String() string {
 	for i, unit := range []string{"TiB", "GiB", "MiB", "KiB"} {
 		if size := Bytes(1) << (40 - 10*i); b != 0 && b%size == 0 {

@@ -7,9 +7,9 @@ import (
 	"strconv"
 )
 
-// Split fails unless the port is a number. The host may be empty.
+// Split returns the parts of HOST:PORT. It fails unless the port is a number. The host may be empty.
 func Split(address string) (host string, port uint16, err error) {
-	host, digits, _ := net.SplitHostPort(address)
+	host, digits, _ := net.SplitHostPort(address) // An error leaves no digits, which fails below.
 	number, err := strconv.ParseUint(digits, 10, 16)
 	if err != nil {
 		return "", 0, malformed(address)
@@ -19,7 +19,7 @@ func Split(address string) (host string, port uint16, err error) {
 
 func malformed(address string) error { return fmt.Errorf("want HOST:PORT, not %q", address) }
 
-// Check takes the address of a server, which needs both a host and a port's number.
+// Check fails unless an address can be dialled: it needs both a host and a port's number.
 func Check(address string) error {
 	if host, _, _ := Split(address); host == "" {
 		return malformed(address)
@@ -27,5 +27,5 @@ func Check(address string) error {
 	return nil
 }
 
-// IsLoopback takes a host without a port.
+// IsLoopback reports whether a host, given without a port, is this machine as only this machine can reach it.
 func IsLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

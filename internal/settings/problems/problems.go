@@ -6,7 +6,7 @@ import (
 	"fmt"
 )
 
-// List is ready for use when zero.
+// List is the problems found so far. Its zero value is ready for use.
 type List struct {
 	// Prefix goes before each message of Require.
 	Prefix string
@@ -23,5 +23,5 @@ func (l *List) Require(holds bool, format string, args ...any) {
 // Add notes the errors that are not nil.
 func (l *List) Add(errs ...error) { l.found = append(l.found, errs...) }
 
-// Err is nil if there was no problem.
+// Err returns all the problems as one error with a line for each, or nil if there is none.
 func (l *List) Err() error { return errors.Join(l.found...) }

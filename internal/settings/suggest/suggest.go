@@ -10,14 +10,14 @@ import (
 // Nearest returns the candidate closest to name, or "" when there is none.
 // Ties go to the first in alphabetical order.
 func Nearest(name string, candidates []string) string {
-	// The distance is quadratic, and name comes from a client.
+	// Computing the distance takes quadratic time, and name may come from a client.
 	const longestCompared = 200
 	name = strings.ToLower(name[:min(len(name), longestCompared)])
 
 	nearest, least := "", 0
 	for _, candidate := range candidates {
 		distance := levenshtein.ComputeDistance(name, strings.ToLower(candidate))
-		if nearest == "" || distance < least || distance == least && candidate < nearest {
+		if nearest == "" || distance < least || (distance == least && candidate < nearest) {
 			nearest, least = candidate, distance
 		}
 	}

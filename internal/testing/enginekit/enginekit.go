@@ -1,4 +1,5 @@
 // Package enginekit lets tests start an engine from YAML, and use a session of it without the gateway.
+// Start at [Use] and [Open].
 package enginekit
 
 import (
@@ -18,7 +19,8 @@ import (
 // Configure calls a factory with the engine's part of a configuration.
 func Configure(factory engine.Factory, configuration string) (engine.Starter, error) {
 	return factory(engine.Spec{
-		Name: "remote", Logger: slog.New(slog.DiscardHandler),
+		Name:   "remote",
+		Logger: slog.New(slog.DiscardHandler),
 		Decode: func(into any) error { return yaml.Unmarshal([]byte(configuration), into) },
 	})
 }
@@ -57,10 +59,11 @@ func Open(tb testing.TB, e engine.Engine, info engine.SessionInfo) *User {
 	return &User{Session: session, tb: tb}
 }
 
-// Request writes the statement's log, and its progress, to u.Log.
+// Request returns a request that writes the statement's log, and its progress, to u.Log.
 func (u *User) Request(sql string) engine.Request {
 	log := func(line string) { _, _ = fmt.Fprintln(&u.Log, line) }
-	return engine.Request{SQL: sql, Log: log, Progress: func(progress engine.Progress) { log(fmt.Sprint("progress ", progress)) }}
+	logProgress := func(progress engine.Progress) { log(fmt.Sprint("progress ", progress)) }
+	return engine.Request{SQL: sql, Log: log, Progress: logProgress}
 }
 
 // Start executes a statement that must not fail yet.
@@ -72,7 +75,7 @@ func (u *User) Start(sql string) engine.Result {
 	return result
 }
 
-// Try runs a statement to its end.
+// Try runs a statement to its end, and returns its rows as Drain does.
 func (u *User) Try(sql string) (string, error) {
 	result, err := u.Execute(u.tb.Context(), u.Request(sql))
 	if err != nil {
@@ -82,7 +85,7 @@ func (u *User) Try(sql string) (string, error) {
 	return Drain(u.tb.Context(), result)
 }
 
-// Run wants each statement to succeed, and returns the rows of the last.
+// Run runs statements that must all succeed, and returns the rows of the last.
 func (u *User) Run(statements ...string) (rows string) {
 	u.tb.Helper()
 	for _, sql := range statements {
@@ -100,7 +103,8 @@ func Drain(ctx context.Context, result engine.Result) (string, error) {
 		batch, err := result.Next(ctx)
 		if eof.Is(err) {
 			return strings.Join(rows, " "), nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return strings.Join(rows, " "), err
 		}
 		for i := range int(batch.Rows.NumRows()) {

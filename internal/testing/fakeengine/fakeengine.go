@@ -1,4 +1,5 @@
 // Package fakeengine is an engine for tests, whose statements are scripts of faults and delays.
+// [Engine] lists the words of a script.
 package fakeengine
 
 import (
@@ -46,12 +47,12 @@ func (e *Engine) Statements() []string {
 	return slices.Clone(e.statements)
 }
 
-// Factory always returns e.
+// Factory is an engine.Factory that always starts e.
 func (e *Engine) Factory(engine.Spec) (engine.Starter, error) {
 	return func(context.Context) (engine.Engine, error) { return e, nil }, nil
 }
 
-// Open fails for the database "missing", and panics for the database "panic".
+// Open starts a session. It fails for the database "missing", and panics for the database "panic".
 func (e *Engine) Open(_ context.Context, info engine.SessionInfo) (engine.Session, error) {
 	switch info.Database {
 	case "missing":
@@ -89,18 +90,19 @@ func (s session) Execute(ctx context.Context, request engine.Request) (engine.Re
 	s.engine.mu.Lock()
 	s.engine.statements = append(s.engine.statements, request.SQL)
 	s.engine.mu.Unlock()
-	r := &result{engine: s.engine, log: request.Log, progress: request.Progress, info: engine.ResultInfo{Schema: schema}}
-	before, after, split := strings.Cut(request.SQL, "|")
-	if !split {
-		before, after = "", before
+	r := &result{engine: s.engine, request: request, info: engine.ResultInfo{Schema: schema}}
+	inExecute, inNext, hasBar := strings.Cut(request.SQL, "|")
+	if !hasBar {
+		inExecute, inNext = "", request.SQL
 	}
-	for word := range strings.FieldsSeq(before) {
+	for word := range strings.FieldsSeq(inExecute) {
 		if _, err := r.step(ctx, word); err != nil {
 			return nil, err
 		}
 	}
-	for word := range strings.FieldsSeq(after) {
-		switch name, argument, _ := strings.Cut(word, ":"); name {
+	for word := range strings.FieldsSeq(inNext) {
+		name, argument, _ := strings.Cut(word, ":")
+		switch name {
 		case "endless":
 			r.info.Unbounded = true
 		case "changelog":
@@ -119,27 +121,32 @@ func (s session) Execute(ctx context.Context, request engine.Request) (engine.Re
 }
 
 type result struct {
-	engine               *Engine
-	log                  func(string)
-	progress             func(engine.Progress)
-	info                 engine.ResultInfo
-	steps                []string
-	nextStep, made       int
-	panicInClose, closed bool
+	engine  *Engine
+	request engine.Request
+	info    engine.ResultInfo
+	// steps are the words that Next runs.
+	steps        []string
+	nextStep     int
+	rowsMade     int
+	panicInClose bool
+	closed       bool
 }
 
 func (r *result) Info() engine.ResultInfo { return r.info }
 
 func (r *result) Next(ctx context.Context) (engine.Batch, error) {
 	for r.nextStep < len(r.steps) {
+		word := r.steps[r.nextStep]
 		r.nextStep++
-		if batch, err := r.step(ctx, r.steps[r.nextStep-1]); batch.Rows != nil || err != nil {
+		batch, err := r.step(ctx, word)
+		if batch.Rows != nil || err != nil {
 			return batch, err
 		}
 	}
 	return engine.Batch{}, io.EOF
 }
 
+// step does what one word says. The batch has no rows for a word that makes none.
 func (r *result) step(ctx context.Context, word string) (batch engine.Batch, err error) {
 	name, argument, _ := strings.Cut(word, ":")
 	count, _ := strconv.Atoi(argument)
@@ -165,9 +172,14 @@ func (r *result) step(ctx context.Context, word string) (batch engine.Batch, err
 	case "stall":
 		<-ctx.Done()
 	case "log":
-		r.log(argument)
+		r.request.Log(argument)
 	case "progress":
-		r.progress(engine.Progress{Fraction: float64(count) / 100, Headers: []string{"STAGE"}, Rows: [][]string{{"only"}}, Summary: argument + "%"})
+		r.request.Progress(engine.Progress{
+			Fraction: float64(count) / 100,
+			Headers:  []string{"STAGE"},
+			Rows:     [][]string{{"only"}},
+			Summary:  argument + "%",
+		})
 	case "repeat":
 		r.nextStep = 0
 	case "fail":
@@ -181,15 +193,16 @@ func (r *result) step(ctx context.Context, word string) (batch engine.Batch, err
 	return batch, err
 }
 
+// batch makes the next count rows, each a number followed by padding.
 func (r *result) batch(count int, padding string) (batch engine.Batch) {
 	changes := []engine.Change{engine.Insert, engine.UpdateBefore, engine.UpdateAfter, engine.Delete}
 	rows := make([][]any, count)
 	for i := range rows {
 		if r.info.Changelog {
-			batch.Changes = append(batch.Changes, changes[r.made%len(changes)])
+			batch.Changes = append(batch.Changes, changes[r.rowsMade%len(changes)])
 		}
-		r.made++
-		rows[i] = []any{strconv.Itoa(r.made) + padding}
+		r.rowsMade++
+		rows[i] = []any{strconv.Itoa(r.rowsMade) + padding}
 	}
 	r.engine.Batches.Add(1)
 	batch.Rows = arrowrows.Build(schema, rows)
