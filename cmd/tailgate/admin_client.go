@@ -14,27 +14,36 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
 	"github.com/tailgate-sql/tailgate/internal/security/tlsconfig"
 )
 
-const adminCallTimeout, maxAnswerBytes = time.Minute, 256 << 20
+const (
+	adminCallTimeout = time.Minute
+	maxAnswerBytes   = 256 << 20
+)
 
-// adminClient calls the admin API.
+// adminClient calls the admin API, as the flags of its command say.
 type adminClient struct {
-	url, user, format string
-	tls               tlsconfig.Client
-	password          string
+	url      string
+	user     string
+	password string
+	tls      tlsconfig.Client
+	// format is table or json.
+	format string
 }
 
-// withAdminClient gives a command, and those under it, the flags that say where and as whom.
+// withAdminClient gives a command, and those under it, the flags that say where to call and as whom.
+// The client that it returns is ready once they have been parsed.
 func withAdminClient(command *cobra.Command) *adminClient {
-	c, flags := &adminClient{password: os.Getenv("TAILGATE_PASSWORD")}, command.PersistentFlags()
-	flags.StringVar(&c.url, "admin", cmp.Or(os.Getenv("TAILGATE_ADMIN_URL"), config.Default().Admin.Listen), "`URL` or HOST:PORT of the admin port")
-	flags.StringVar(&c.user, "user", os.Getenv("TAILGATE_USER"), "`NAME` to log in as; a password or a token comes from TAILGATE_PASSWORD, or is asked for")
+	c := &adminClient{password: os.Getenv("TAILGATE_PASSWORD")}
+	defaultURL := cmp.Or(os.Getenv("TAILGATE_ADMIN_URL"), config.Default().Admin.Listen)
+	flags := command.PersistentFlags()
+	flags.StringVar(&c.url, "admin", defaultURL, "`URL` or HOST:PORT of the admin port")
+	flags.StringVar(&c.user, "user", os.Getenv("TAILGATE_USER"),
+		"`NAME` to log in as; a password or a token comes from TAILGATE_PASSWORD, or is asked for")
 	flags.StringVar(&c.format, "format", "table", "table or json")
 	flags.StringVar(&c.tls.CAFile, "ca-file", "", "PEM `FILE` of the authority to trust")
 	flags.StringVar(&c.tls.CertFile, "cert-file", "", "PEM `FILE` of a client certificate")
@@ -48,57 +57,102 @@ func withAdminClient(command *cobra.Command) *adminClient {
 	return c
 }
 
-// call takes nil for no body, and for an answer that is not wanted.
+// adminResponse is the status and the body of an answer.
+type adminResponse struct {
+	status  int
+	content []byte
+}
+
+// call sends body as JSON, and decodes the answer into answer. Either may be nil.
 func (c *adminClient) call(ctx context.Context, method, path string, body, answer any) error {
-	status, content, err := c.exchange(ctx, method, path, body)
-	if status == http.StatusUnauthorized && c.password == "" && term.IsTerminal(int(os.Stdin.Fd())) {
-		if c.password, err = askPassword("Password for " + c.name() + ": "); err == nil {
-			status, content, err = c.exchange(ctx, method, path, body)
+	response, err := c.sendWithLogin(ctx, method, path, body)
+	if err != nil {
+		return fmt.Errorf("cannot reach the admin port: %w", err)
+	}
+	if response.status == http.StatusNoContent {
+		return nil
+	}
+	if response.status == http.StatusOK {
+		if answer == nil {
+			return nil
+		}
+		if err := json.Unmarshal(response.content, answer); err == nil {
+			return nil
 		}
 	}
+	return c.describeFailure(response)
+}
+
+// describeFailure returns the error for an answer that is not the wanted one.
+func (c *adminClient) describeFailure(response adminResponse) error {
 	var problem adminapi.Problem
-	switch {
-	case err != nil:
-		return fmt.Errorf("cannot reach the admin port: %w", err)
-	case status == http.StatusNoContent || status == http.StatusOK && (answer == nil || json.Unmarshal(content, answer) == nil):
-		return nil
-	case json.Unmarshal(content, &problem) != nil || problem.Error == "":
-		return fmt.Errorf("%s is no admin port, or wants https: it answers HTTP status %d, %.200q", c.url, status, bytes.TrimSpace(content))
-	case status == http.StatusUnauthorized && c.password == "":
+	err := json.Unmarshal(response.content, &problem)
+	if err != nil || problem.Error == "" {
+		return fmt.Errorf("%s is no admin port, or wants https: it answers HTTP status %d, %.200q",
+			c.url, response.status, bytes.TrimSpace(response.content))
+	}
+	if c.lacksPassword(response) {
 		return fmt.Errorf("%s. Give --user, and the password or a token in TAILGATE_PASSWORD", problem.Error)
 	}
 	return errors.New(problem.Error)
 }
 
-func (c *adminClient) name() string { return cmp.Or(c.user, os.Getenv("USER")) }
+func (c *adminClient) lacksPassword(response adminResponse) bool {
+	return response.status == http.StatusUnauthorized && c.password == ""
+}
 
-func (c *adminClient) exchange(ctx context.Context, method, path string, body any) (status int, content []byte, err error) {
-	base := strings.TrimRight(c.url, "/")
-	if !strings.Contains(base, "://") {
-		base = map[bool]string{true: "http://", false: "https://"}[c.tls == tlsconfig.Client{}] + base
+// sendWithLogin sends a request. If the server turns out to want a password, it asks at the terminal and sends again.
+func (c *adminClient) sendWithLogin(ctx context.Context, method, path string, body any) (adminResponse, error) {
+	response, err := c.send(ctx, method, path, body)
+	if err != nil || !c.lacksPassword(response) || !stdinIsTerminal() {
+		return response, err
 	}
+	c.password, err = askPassword("Password for " + c.userName() + ": ")
+	if err != nil {
+		return adminResponse{}, err
+	}
+	return c.send(ctx, method, path, body)
+}
+
+func (c *adminClient) userName() string { return cmp.Or(c.user, os.Getenv("USER")) }
+
+// baseURL returns the flag --admin as a URL. Without a scheme it is https if any TLS flag is given.
+func (c *adminClient) baseURL() string {
+	base := strings.TrimRight(c.url, "/")
+	switch {
+	case strings.Contains(base, "://"):
+		return base
+	case c.tls == tlsconfig.Client{}:
+		return "http://" + base
+	}
+	return "https://" + base
+}
+
+func (c *adminClient) send(ctx context.Context, method, path string, body any) (adminResponse, error) {
+	var content []byte
 	if body != nil {
-		content, _ = json.Marshal(body) // It is one of the API's documents.
+		content, _ = json.Marshal(body) // It is one of the API's documents, which can all be encoded.
 	}
 	ctx, cancel := context.WithTimeout(ctx, adminCallTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, base+adminapi.Prefix+path, bytes.NewReader(content))
+	request, err := http.NewRequestWithContext(ctx, method, c.baseURL()+adminapi.Prefix+path, bytes.NewReader(content))
 	if err != nil {
-		return 0, nil, err
+		return adminResponse{}, err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if c.user != "" || c.password != "" {
-		request.SetBasicAuth(c.name(), c.password)
+		request.SetBasicAuth(c.userName(), c.password)
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
-	if transport.TLSClientConfig, err = c.tls.Load(); err != nil {
-		return 0, nil, err
+	tlsConfig, err := c.tls.Load()
+	if err != nil {
+		return adminResponse{}, err
 	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, DisableKeepAlives: true}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return 0, nil, err
+		return adminResponse{}, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	content, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
-	return response.StatusCode, content, err
+	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
+	return adminResponse{status: response.StatusCode, content: answer}, err
 }

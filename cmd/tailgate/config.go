@@ -19,10 +19,17 @@ import (
 
 const (
 	embeddedType = "duckdb"
+	// embeddedName is the name of the engine that a configuration without engines gets.
 	embeddedName = "local"
 )
 
-var factories = map[string]engine.Factory{embeddedType: duckdb.Factory, "flink": flink.Factory, "hive": hive.Factory, "trino": trino.Factory}
+// factories has the types of engine that a configuration may name.
+var factories = map[string]engine.Factory{
+	embeddedType: duckdb.Factory,
+	"flink":      flink.Factory,
+	"hive":       hive.Factory,
+	"trino":      trino.Factory,
+}
 
 // shorthands are the flags, and their variables, that set a list in the embedded engine's configuration.
 var shorthands = []struct {
@@ -34,7 +41,12 @@ var shorthands = []struct {
 }
 
 func configCommand() *cobra.Command {
-	command := &cobra.Command{Use: "config", Short: "Work with configuration files", Args: cobra.NoArgs, RunE: showHelp}
+	command := &cobra.Command{
+		Use:   "config",
+		Short: "Work with configuration files",
+		Args:  cobra.NoArgs,
+		RunE:  showHelp,
+	}
 	command.AddCommand(&cobra.Command{
 		Use:   "check FILE",
 		Short: "Check a configuration as `serve` would, without opening anything",
@@ -54,6 +66,7 @@ func configCommand() *cobra.Command {
 	return command
 }
 
+// loadConfig reads the configuration, adds the embedded engine if it has none, and applies the shorthands.
 func loadConfig(file string, flags *pflag.FlagSet) (*config.Config, error) {
 	c, err := config.Load(config.Sources{File: file, Flags: flags})
 	if err != nil {
@@ -67,11 +80,7 @@ func loadConfig(file string, flags *pflag.FlagSet) (*config.Config, error) {
 		if len(values) == 0 {
 			continue
 		}
-		name, err := embeddedEngine(c)
-		if err == nil {
-			c.Engines[name], err = c.Engines[name].With(values, shorthand.path...)
-		}
-		if err != nil {
+		if err := setInEmbeddedEngine(c, shorthand.path, values); err != nil {
 			return nil, fmt.Errorf("--%s: %w", shorthand.flag, err)
 		}
 	}
@@ -86,9 +95,21 @@ func listFrom(flags *pflag.FlagSet, name string) []string {
 	environment := viper.New()
 	environment.SetEnvPrefix("tailgate")
 	environment.AutomaticEnv()
-	return strings.FieldsFunc(environment.GetString(strings.ReplaceAll(name, "-", "_")), func(r rune) bool { return r == ',' })
+	list := environment.GetString(strings.ReplaceAll(name, "-", "_"))
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
 }
 
+func setInEmbeddedEngine(c *config.Config, path, values []string) error {
+	name, err := embeddedEngine(c)
+	if err != nil {
+		return err
+	}
+	c.Engines[name], err = c.Engines[name].With(values, path...)
+	return err
+}
+
+// embeddedEngine returns the name of the engine that shorthands apply to: the default one if it is embedded,
+// or else the only one that is.
 func embeddedEngine(c *config.Config) (string, error) {
 	if name := c.DefaultEngineName(); c.Engines[name].Type == embeddedType {
 		return name, nil
@@ -100,7 +121,8 @@ func embeddedEngine(c *config.Config) (string, error) {
 		}
 	}
 	if len(names) != 1 {
-		return "", fmt.Errorf("needs one engine of type %s to apply to, and the configuration has %d", embeddedType, len(names))
+		return "", fmt.Errorf("needs one engine of type %s to apply to, and the configuration has %d",
+			embeddedType, len(names))
 	}
 	return names[0], nil
 }

@@ -1,4 +1,6 @@
 // Command tailgate is the gateway and its command-line client.
+//
+// Each subcommand has a file; start at serve.go. config.go is the one place that names the engines that are linked in.
 package main
 
 import (
@@ -11,13 +13,15 @@ import (
 	"github.com/tailgate-sql/tailgate/cmd/tailgate/internal/shell"
 )
 
+// exitInterrupted is what shells report for a program that Ctrl-C has ended.
 const exitInterrupted = 130
 
 func main() {
 	err := rootCommand().Execute()
 	if errors.Is(err, shell.ErrInterrupted) {
 		os.Exit(exitInterrupted)
-	} else if err != nil {
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", shell.DescribeError(err))
 		os.Exit(1)
 	}

@@ -24,19 +24,25 @@ func serveCommand() *cobra.Command {
 		Short: "Run the gateway",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return serve(command.Context(), func() (*config.Config, error) { return loadConfig(file, command.Flags()) }, command.OutOrStdout())
+			load := func() (*config.Config, error) { return loadConfig(file, command.Flags()) }
+			return serve(command.Context(), load, command.OutOrStdout())
 		},
 	}
-	defaults, flags := config.Default(), command.Flags()
+	defaults := config.Default()
+	flags := command.Flags()
 	flags.StringVar(&file, "config", os.Getenv("TAILGATE_CONFIG"), "YAML `FILE` to read")
 	flags.String("listen", defaults.Listen, "`HOST:PORT` for SQL clients")
-	flags.String("admin-listen", defaults.Admin.Listen, "`HOST:PORT` for the console, its API, /metrics, /healthz and /readyz")
+	flags.String("admin-listen", defaults.Admin.Listen,
+		"`HOST:PORT` for the console, its API, /metrics, /healthz and /readyz")
 	flags.String("data-dir", defaults.DataDir, "`DIR` that holds the tables")
-	flags.StringArray("allow-dir", nil, "`DIR` whose files SQL may read and write; repeatable (default <data-dir>/files)")
-	flags.StringSlice("kafka", nil, "`HOST:PORT,...` of a Kafka cluster, whose topics become the tables of the schema kafka")
+	flags.StringArray("allow-dir", nil,
+		"`DIR` whose files SQL may read and write; repeatable (default <data-dir>/files)")
+	flags.StringSlice("kafka", nil,
+		"`HOST:PORT,...` of a Kafka cluster, whose topics become the tables of the schema kafka")
 	return command
 }
 
+// serve runs the gateway until a signal stops it. SIGHUP makes it call load again.
 func serve(ctx context.Context, load func() (*config.Config, error), out io.Writer) error {
 	// A signal that comes during the start waits for it.
 	signals := make(chan os.Signal, 2)
@@ -51,18 +57,21 @@ func serve(ctx context.Context, load func() (*config.Config, error), out io.Writ
 	if err != nil {
 		return err
 	}
-	logger.Info("listening", "address", server.Addr().String(), "admin", server.AdminAddr().String(), "data_dir", c.DataDir)
+	logger.Info("listening",
+		"address", server.Addr().String(), "admin", server.AdminAddr().String(), "data_dir", c.DataDir)
 	printBanner(out, server, c.TLS.CertFile != "")
 
 	received := <-signals
-	for ; received == syscall.SIGHUP; received = <-signals {
+	for received == syscall.SIGHUP {
 		_ = server.Reload(ctx, load) // It logs the outcome.
+		received = <-signals
 	}
 	logger.Info("shutting down")
 	return stop(ctx, server, signals, received == os.Interrupt)
 }
 
-// stop waits for no query after Ctrl-C or a second SIGTERM. One more signal then ends the process at once.
+// stop shuts the server down, and lets its queries finish unless atOnce is set or another signal comes.
+// So no query is waited for after Ctrl-C or a second SIGTERM. One more signal then ends the process at once.
 func stop(ctx context.Context, server *gateway.Server, signals chan os.Signal, atOnce bool) error {
 	hurry, skipWaits := context.WithCancel(ctx)
 	defer skipWaits()
@@ -82,12 +91,16 @@ func stop(ctx context.Context, server *gateway.Server, signals chan os.Signal, a
 }
 
 func printBanner(out io.Writer, server *gateway.Server, secured bool) {
-	url, admin := server.Addr().String(), "http://"+server.AdminAddr().String()
+	url := server.Addr().String()
 	jdbcURL := "jdbc:hive2://" + url
+	adminURL := "http://" + server.AdminAddr().String()
 	if secured {
-		url, jdbcURL, admin = "'"+url+"/;ssl=true'", "'"+jdbcURL+"/;ssl=true'", "https://"+server.AdminAddr().String()
+		// The quotes keep the semicolon from the user's shell.
+		url = "'" + url + "/;ssl=true'"
+		jdbcURL = "'" + jdbcURL + "/;ssl=true'"
+		adminURL = "https://" + server.AdminAddr().String()
 	}
-	_, _ = fmt.Fprintf(out, banner, version.Product, version.Number, invocation(), url, jdbcURL, admin)
+	_, _ = fmt.Fprintf(out, banner, version.Product, version.Number, invocation(), url, jdbcURL, adminURL)
 }
 
 const banner = `%s %s is ready. Connect with:
@@ -99,7 +112,7 @@ Console: %s
 Metrics and health: %[6]s/metrics, /healthz, /readyz
 `
 
-// invocation is how the user runs this program. Under `go run` there is no binary to name.
+// invocation returns how the user runs this program. Under `go run` there is no binary to name.
 func invocation() string {
 	if strings.Contains(os.Args[0], "go-build") {
 		return "go run ./cmd/tailgate"

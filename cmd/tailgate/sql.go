@@ -6,15 +6,20 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/tailgate-sql/tailgate/cmd/tailgate/internal/shell"
 	"github.com/tailgate-sql/tailgate/config"
 )
 
+// sqlFlags are the flags of `tailgate sql`.
+type sqlFlags struct {
+	scripts []string
+	file    string
+	format  string
+}
+
 func sqlCommand() *cobra.Command {
-	var scripts []string
-	var file, format string
+	var flags sqlFlags
 	command := &cobra.Command{
 		Use:   "sql [URL]",
 		Short: "Run SQL and show rows as they arrive",
@@ -28,35 +33,43 @@ func sqlCommand() *cobra.Command {
 			if len(args) > 0 {
 				url = args[0]
 			}
-			if len(scripts) == 0 && (file != "" || !term.IsTerminal(int(os.Stdin.Fd()))) {
-				script, err := readScript(file)
-				if err != nil {
-					return err
-				}
-				scripts = []string{script}
-			}
-			ask := askPassword
-			if !term.IsTerminal(int(os.Stdin.Fd())) {
-				ask = nil
-			}
-			sh, err := shell.Connect(command.Context(), url, format, command.OutOrStdout(), command.ErrOrStderr(), ask)
-			if err != nil {
-				return err
-			}
-			defer sh.Close(command.Context())
-			if len(scripts) == 0 {
-				return sh.Prompt(command.Context())
-			}
-			return sh.RunScripts(command.Context(), scripts)
+			return runSQL(command, url, flags)
 		},
 	}
-	command.Flags().StringArrayVarP(&scripts, "execute", "e", nil, "`SQL` to run; repeatable")
-	command.Flags().StringVarP(&file, "file", "f", "", "`FILE` of statements to run, or - for standard input")
-	command.Flags().StringVar(&format, "format", "table", "table, csv or json")
+	command.Flags().StringArrayVarP(&flags.scripts, "execute", "e", nil, "`SQL` to run; repeatable")
+	command.Flags().StringVarP(&flags.file, "file", "f", "", "`FILE` of statements to run, or - for standard input")
+	command.Flags().StringVar(&flags.format, "format", "table", "table, csv or json")
 	command.MarkFlagsMutuallyExclusive("execute", "file")
 	return command
 }
 
+// runSQL connects, and runs the scripts that were given, or else shows a prompt.
+func runSQL(command *cobra.Command, url string, flags sqlFlags) error {
+	scripts := flags.scripts
+	if len(scripts) == 0 && (flags.file != "" || !stdinIsTerminal()) {
+		script, err := readScript(flags.file)
+		if err != nil {
+			return err
+		}
+		scripts = []string{script}
+	}
+	options := shell.Options{URL: url, Format: flags.format, Out: command.OutOrStdout(), Notes: command.ErrOrStderr()}
+	if stdinIsTerminal() {
+		options.AskPassword = askPassword
+	}
+	ctx := command.Context()
+	sh, err := shell.Connect(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer sh.Close(ctx)
+	if len(scripts) == 0 {
+		return sh.Prompt(ctx)
+	}
+	return sh.RunScripts(ctx, scripts)
+}
+
+// readScript reads a file, or for "" and "-" standard input.
 func readScript(file string) (string, error) {
 	if file != "" && file != "-" {
 		script, err := os.ReadFile(file)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,27 +9,39 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/internal/security/htpasswd"
 )
 
+// maxPasswordLineBytes bounds what is read of standard input. It is far more than a password may have.
+const maxPasswordLineBytes = 1 << 10
+
+// userChange changes one user in the password file at path, and returns the message that says so.
+type userChange func(path, user string) (message string, err error)
+
 func userCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "user",
+		Short: "Keep the users of a password file",
+		Args:  cobra.NoArgs,
+		RunE:  showHelp,
+	}
 	var file, configFile string
-	command := &cobra.Command{Use: "user", Short: "Keep the users of a password file", Args: cobra.NoArgs, RunE: showHelp}
-	command.PersistentFlags().StringVar(&file, "file", "", "the password `FILE` (default auth.password_file of the configuration)")
-	command.PersistentFlags().StringVar(&configFile, "config", os.Getenv("TAILGATE_CONFIG"), "YAML `FILE` to read")
-	withFile := func(change func(path, user string) (string, error)) func(*cobra.Command, []string) error {
+	flags := command.PersistentFlags()
+	flags.StringVar(&file, "file", "", "the password `FILE` (default auth.password_file of the configuration)")
+	flags.StringVar(&configFile, "config", os.Getenv("TAILGATE_CONFIG"), "YAML `FILE` to read")
+	run := func(change userChange) func(*cobra.Command, []string) error {
 		return func(command *cobra.Command, args []string) error {
 			path, err := passwordFile(file, configFile)
 			if err != nil {
 				return err
 			}
-			done, err := change(path, args[0])
-			if err == nil {
-				_, err = fmt.Fprintln(command.OutOrStdout(), done)
+			message, err := change(path, args[0])
+			if err != nil {
+				return err
 			}
+			_, err = fmt.Fprintln(command.OutOrStdout(), message)
 			return err
 		}
 	}
@@ -38,18 +49,18 @@ func userCommand() *cobra.Command {
 		Use:   "add NAME",
 		Short: "Add a user or change the password, which is asked for or read from standard input",
 		Args:  cobra.ExactArgs(1),
-		RunE:  withFile(addUser),
-	}, &cobra.Command{
+		RunE:  run(addUser),
+	})
+	command.AddCommand(&cobra.Command{
 		Use:   "remove NAME",
 		Short: "Remove a user",
 		Args:  cobra.ExactArgs(1),
-		RunE: withFile(func(path, user string) (string, error) {
-			return "Removed " + user + " from " + path, htpasswd.Remove(path, user)
-		}),
+		RunE:  run(removeUser),
 	})
 	return command
 }
 
+// passwordFile returns the path that was given, or else the one in the configuration.
 func passwordFile(given, configFile string) (string, error) {
 	if given != "" {
 		return given, nil
@@ -57,8 +68,10 @@ func passwordFile(given, configFile string) (string, error) {
 	c, err := config.Load(config.Sources{File: configFile})
 	if err != nil {
 		return "", err
-	} else if c.Auth.PasswordFile == "" {
-		return "", errors.New("name the password file with --file, or with --config a configuration that has auth.password_file")
+	}
+	if c.Auth.PasswordFile == "" {
+		return "", errors.New("name the password file with --file, " +
+			"or with --config a configuration that has auth.password_file")
 	}
 	return c.Auth.PasswordFile, nil
 }
@@ -69,34 +82,41 @@ func addUser(path, user string) (string, error) {
 		return "", err
 	}
 	existed, err := htpasswd.Set(path, user, password)
-	if existed {
-		return "Changed the password of " + user + " in " + path, err
+	if err != nil {
+		return "", err
 	}
-	return "Added " + user + " to " + path, err
+	if existed {
+		return "Changed the password of " + user + " in " + path, nil
+	}
+	return "Added " + user + " to " + path, nil
 }
 
+func removeUser(path, user string) (string, error) {
+	if err := htpasswd.Remove(path, user); err != nil {
+		return "", err
+	}
+	return "Removed " + user + " from " + path, nil
+}
+
+// readNewPassword asks twice at a terminal, and otherwise takes the first line of standard input.
 func readNewPassword() (string, error) {
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		line, err := bufio.NewReader(io.LimitReader(os.Stdin, 1<<10)).ReadString('\n')
-		if errors.Is(err, io.EOF) {
-			err = nil
+	if !stdinIsTerminal() {
+		line, err := bufio.NewReader(io.LimitReader(os.Stdin, maxPasswordLineBytes)).ReadString('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return "", err
 		}
-		return strings.TrimRight(strings.TrimPrefix(line, "\uFEFF"), "\r\n"), err
+		return strings.TrimRight(strings.TrimPrefix(line, "\uFEFF"), "\r\n"), nil
 	}
 	password, err := askPassword("Password: ")
 	if err != nil {
 		return "", err
 	}
 	again, err := askPassword("Once more: ")
-	if again != password {
-		err = cmp.Or(err, errors.New("the passwords differ"))
+	if err != nil {
+		return "", err
 	}
-	return password, err
-}
-
-func askPassword(prompt string) (string, error) {
-	fmt.Fprint(os.Stderr, prompt)
-	defer fmt.Fprintln(os.Stderr)
-	password, err := term.ReadPassword(int(os.Stdin.Fd()))
-	return string(password), err
+	if again != password {
+		return "", errors.New("the passwords differ")
+	}
+	return password, nil
 }

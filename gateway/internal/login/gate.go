@@ -52,7 +52,8 @@ type Gate struct {
 }
 
 // New returns a gate with the methods of c, followed by the custom ones. It reads the files that c names,
-// and calls no server. Its error lists the problems of all methods.
+// and calls no server. Its error lists the problems of all methods. With an error it still returns a gate,
+// which must admit nobody, but whose IsOn lets the caller go on to find further problems.
 func New(c config.Auth, custom []auth.Authenticator, logger *slog.Logger) (*Gate, error) {
 	g := &Gate{
 		Record:            func(audit.Event) {},

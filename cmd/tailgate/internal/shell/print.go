@@ -3,12 +3,9 @@ package shell
 import (
 	"bufio"
 	"encoding/json"
-	"io"
 	"strconv"
 	"strings"
 	"unicode"
-
-	"github.com/mattn/go-runewidth"
 
 	"github.com/tailgate-sql/tailgate/internal/wire"
 	"github.com/tailgate-sql/tailgate/thrift"
@@ -21,13 +18,11 @@ type printer interface {
 	finish()
 }
 
-var printers = map[string]func(*bufio.Writer, []thrift.Column) printer{
-	"table": func(out *bufio.Writer, columns []thrift.Column) printer {
-		return &tablePrinter{out: out, columns: columns}
-	},
-	"csv":  newCSVPrinter,
-	"json": func(out *bufio.Writer, columns []thrift.Column) printer { return jsonPrinter{out, columns} },
-}
+// newPrinter returns the printer for a result with these columns.
+type newPrinter func(out *bufio.Writer, columns []thrift.Column) printer
+
+// printers has the values of --format.
+var printers = map[string]newPrinter{"table": newTablePrinter, "csv": newCSVPrinter, "json": newJSONPrinter}
 
 func writeLine(out *bufio.Writer, line string) {
 	_, _ = out.WriteString(line)
@@ -50,6 +45,7 @@ func printable(text string) string {
 	return safe.String()
 }
 
+// printableLines is printable for a text whose line ends are to stay.
 func printableLines(text string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
@@ -66,83 +62,6 @@ func namesOf(columns []thrift.Column) []any {
 	return names
 }
 
-// PrintTable prints rows that are not a query's in the same form.
-func PrintTable(to io.Writer, header []string, rows [][]any) error {
-	table := &tablePrinter{out: bufio.NewWriter(to)}
-	for _, name := range header {
-		table.columns = append(table.columns, thrift.Column{Name: name, Type: thrift.ColumnType{ID: tcli.TTypeId_STRING_TYPE}})
-	}
-	table.print(rows)
-	table.finish()
-	return table.out.Flush()
-}
-
-// tablePrinter sizes its columns by the first rows, and widens them when later ones need it.
-type tablePrinter struct {
-	out     *bufio.Writer
-	columns []thrift.Column
-	widths  []int
-}
-
-// A longer value is printed whole, but does not widen the other rows.
-const maxColumnWidth = 120
-
-func (p *tablePrinter) print(rows [][]any) {
-	first := p.widths == nil
-	if first {
-		p.widths = make([]int, len(p.columns))
-		rows = append([][]any{namesOf(p.columns)}, rows...)
-	}
-	texts := make([][]string, len(rows))
-	for r, row := range rows {
-		texts[r] = make([]string, len(row))
-		for c, cell := range row {
-			texts[r][c] = printable(wire.CellText(cell))
-			p.widths[c] = max(p.widths[c], min(runewidth.StringWidth(texts[r][c]), maxColumnWidth))
-			if p.columns[c].Type.ID == tcli.TTypeId_TIMESTAMP_TYPE {
-				// Trailing zeros come and go from row to row.
-				p.widths[c] = max(p.widths[c], len("2006-01-02 15:04:05.000"))
-			}
-		}
-	}
-	if first {
-		p.rule()
-		p.row(texts[0])
-		p.rule()
-		texts = texts[1:]
-	}
-	for _, row := range texts {
-		p.row(row)
-	}
-}
-
-func (p *tablePrinter) row(cells []string) {
-	for c, cell := range cells {
-		if id := p.columns[c].Type.ID; id >= tcli.TTypeId_TINYINT_TYPE && id <= tcli.TTypeId_DOUBLE_TYPE || id == tcli.TTypeId_DECIMAL_TYPE {
-			cells[c] = runewidth.FillLeft(cell, p.widths[c])
-		} else {
-			cells[c] = runewidth.FillRight(cell, p.widths[c])
-		}
-	}
-	writeLine(p.out, "| "+strings.Join(cells, " | ")+" |")
-}
-
-func (p *tablePrinter) rule() {
-	dashes := make([]string, len(p.widths))
-	for c, width := range p.widths {
-		dashes[c] = strings.Repeat("-", width+2)
-	}
-	writeLine(p.out, "+"+strings.Join(dashes, "+")+"+")
-}
-
-func (p *tablePrinter) finish() {
-	if p.widths == nil {
-		p.print(nil)
-	} else {
-		p.rule()
-	}
-}
-
 // csvPrinter writes NULL as nothing and the empty string as "", which encoding/csv cannot tell apart.
 type csvPrinter struct{ out *bufio.Writer }
 
@@ -156,12 +75,7 @@ func (p csvPrinter) print(rows [][]any) {
 	for _, row := range rows {
 		fields := make([]string, len(row))
 		for c, cell := range row {
-			if cell == nil {
-				continue
-			}
-			if fields[c] = wire.CellText(cell); fields[c] == "" || strings.ContainsAny(fields[c], ",\"\r\n") {
-				fields[c] = `"` + strings.ReplaceAll(fields[c], `"`, `""`) + `"`
-			}
+			fields[c] = csvField(cell)
 		}
 		writeLine(p.out, strings.Join(fields, ","))
 	}
@@ -169,10 +83,25 @@ func (p csvPrinter) print(rows [][]any) {
 
 func (csvPrinter) finish() {}
 
+func csvField(cell any) string {
+	if cell == nil {
+		return ""
+	}
+	text := wire.CellText(cell)
+	if text == "" || strings.ContainsAny(text, ",\"\r\n") {
+		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	}
+	return text
+}
+
 // jsonPrinter writes one object a line, since a stream never gets to close an array.
 type jsonPrinter struct {
 	out     *bufio.Writer
 	columns []thrift.Column
+}
+
+func newJSONPrinter(out *bufio.Writer, columns []thrift.Column) printer {
+	return jsonPrinter{out: out, columns: columns}
 }
 
 func (p jsonPrinter) print(rows [][]any) {
@@ -187,10 +116,13 @@ func (p jsonPrinter) print(rows [][]any) {
 
 func (jsonPrinter) finish() {}
 
+// jsonCell writes a cell as JSON. Decimals and nested values arrive as text that is JSON already, and get no quotes.
 func jsonCell(cell any, id tcli.TTypeId) string {
-	isJSONText := id == tcli.TTypeId_DECIMAL_TYPE || id == tcli.TTypeId_ARRAY_TYPE || id == tcli.TTypeId_MAP_TYPE || id == tcli.TTypeId_STRUCT_TYPE
-	if text, ok := cell.(string); ok && isJSONText && json.Valid([]byte(text)) {
-		return text
+	switch id {
+	case tcli.TTypeId_DECIMAL_TYPE, tcli.TTypeId_ARRAY_TYPE, tcli.TTypeId_MAP_TYPE, tcli.TTypeId_STRUCT_TYPE:
+		if text, isText := cell.(string); isText && json.Valid([]byte(text)) {
+			return text
+		}
 	}
 	return toJSON(cell)
 }
@@ -199,7 +131,7 @@ func toJSON(value any) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	if encoder.Encode(value) != nil {
+	if err := encoder.Encode(value); err != nil {
 		// JSON has no NaN and no infinities.
 		return strconv.Quote(wire.CellText(value))
 	}

@@ -21,7 +21,7 @@ var exitCommands = []string{"exit", "quit", "!quit", "!q", `\q`}
 
 // Prompt reads statements from the terminal until the user leaves or the connection is lost.
 func (s *Shell) Prompt(ctx context.Context) error {
-	s.chatty = true
+	s.showSummaries = true
 	s.note("Connected to " + s.address + ". End a statement with ';'. Ctrl-C stops a query, and Ctrl-D leaves.")
 	terminal := liner.NewLiner()
 	defer func() { _ = terminal.Close() }()
@@ -33,22 +33,18 @@ func (s *Shell) Prompt(ctx context.Context) error {
 		statements, err := readStatements(terminal.Prompt)
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if errors.Is(err, liner.ErrPromptAborted) {
+		}
+		if errors.Is(err, liner.ErrPromptAborted) {
 			continue
 		}
-		_, malformed := errors.AsType[*sqltext.Error](err)
 		if err == nil {
-			for _, statement := range statements {
-				terminal.AppendHistory(oneLine(statement))
-			}
-			withHistory(os.O_WRONLY|os.O_CREATE|os.O_TRUNC, func(file *os.File) { _, _ = terminal.WriteHistory(file) })
+			saveInHistory(terminal, statements)
 			err = s.runAll(ctx, statements)
 		}
-		_, reported := errors.AsType[*thrift.Error](err)
 		switch {
 		case errors.Is(err, ErrInterrupted):
 			s.note("Stopped.")
-		case reported || malformed:
+		case isStatementError(err):
 			s.note("Error: " + DescribeError(err))
 		case err != nil:
 			return err
@@ -56,9 +52,24 @@ func (s *Shell) Prompt(ctx context.Context) error {
 	}
 }
 
+// isStatementError reports whether an error is about one statement, so that the prompt can go on.
+func isStatementError(err error) bool {
+	_, malformed := errors.AsType[*sqltext.Error](err)
+	_, fromServer := errors.AsType[*thrift.Error](err)
+	return malformed || fromServer
+}
+
+func saveInHistory(terminal *liner.State, statements []sqltext.Tokens) {
+	for _, statement := range statements {
+		terminal.AppendHistory(oneLine(statement))
+	}
+	withHistory(os.O_WRONLY|os.O_CREATE|os.O_TRUNC, func(file *os.File) { _, _ = terminal.WriteHistory(file) })
+}
+
 // readStatements reads lines until they end in a semicolon. It returns io.EOF when the user leaves.
 func readStatements(readLine func(prompt string) (string, error)) ([]sqltext.Tokens, error) {
-	text, prompt := "", "tailgate> "
+	text := ""
+	prompt := "tailgate> "
 	for {
 		line, err := readLine(prompt)
 		if err != nil {
@@ -67,14 +78,17 @@ func readStatements(readLine func(prompt string) (string, error)) ([]sqltext.Tok
 		if text == "" && slices.Contains(exitCommands, strings.ToLower(strings.Trim(line, " ;"))) {
 			return nil, io.EOF
 		}
-		text, prompt = text+line+"\n", "      ... "
+		text += line + "\n"
+		prompt = "      ... "
 		tokens, err := sqltext.Lex(text)
 		if problem, ok := errors.AsType[*sqltext.Error](err); ok && problem.Unterminated {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
-		if statements, rest := sqltext.Split(tokens); len(rest.Trim()) == 0 {
+		statements, rest := sqltext.Split(tokens)
+		if len(rest.Trim()) == 0 {
 			return statements, nil
 		}
 	}
@@ -96,14 +110,16 @@ func oneLine(statement sqltext.Tokens) string {
 	return line.String() + ";"
 }
 
-// withHistory does nothing where there is no history to be had.
+// withHistory opens the history file in a mode, and passes it to use. It does nothing if the file cannot be opened.
 func withHistory(mode int, use func(file *os.File)) {
 	home, err := os.UserHomeDir()
 	if err != nil {
 		return
 	}
-	if file, err := os.OpenFile(filepath.Join(home, historyFile), mode, 0o600); err == nil {
-		use(file)
-		_ = file.Close()
+	file, err := os.OpenFile(filepath.Join(home, historyFile), mode, 0o600)
+	if err != nil {
+		return
 	}
+	use(file)
+	_ = file.Close()
 }

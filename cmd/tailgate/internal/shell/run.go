@@ -1,0 +1,163 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/flow/eof"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+	"github.com/tailgate-sql/tailgate/thrift"
+)
+
+const (
+	fetchSize = 10_000
+	// logInterval is the least time between two looks at a statement's log while its rows come.
+	logInterval = 500 * time.Millisecond
+)
+
+// ErrInterrupted is the result of a statement that Ctrl-C stopped.
+var ErrInterrupted = errors.New("interrupted")
+
+// RunScripts runs the statements of all scripts in order, and stops at the first error.
+// If a script cannot be split into statements, nothing runs.
+func (s *Shell) RunScripts(ctx context.Context, scripts []string) error {
+	var all []sqltext.Tokens
+	for _, script := range scripts {
+		statements, err := sqltext.Parse(script)
+		if err != nil {
+			return err
+		}
+		all = append(all, statements...)
+	}
+	return s.runAll(ctx, all)
+}
+
+// runAll runs statements until one fails or Ctrl-C comes. It listens for that throughout, so that one between two
+// statements is not lost. If the server has not answered stopTimeout after it, the connection is dropped.
+func (s *Shell) runAll(ctx context.Context, statements []sqltext.Tokens) error {
+	interrupted, stopListening := signal.NotifyContext(ctx, os.Interrupt)
+	ctx, dropConnection := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		<-interrupted.Done()
+		stopListening() // A second Ctrl-C ends the process.
+		_ = await.Sleep(ctx, stopTimeout)
+		dropConnection()
+	})
+	defer watcher.Wait()
+	defer dropConnection()
+	defer stopListening()
+
+	for _, statement := range statements {
+		err := s.run(ctx, interrupted, statement.Text())
+		if interrupted.Err() != nil {
+			if err == nil {
+				s.note("The last statement had already finished.")
+			}
+			return ErrInterrupted
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// run runs one statement and prints its result. When interrupted ends, it asks the server to cancel the statement.
+func (s *Shell) run(ctx, interrupted context.Context, sql string) error {
+	started := time.Now()
+	operation, err := s.client.Submit(ctx, sql)
+	if err != nil {
+		return err
+	}
+	cancelReturned := make(chan struct{})
+	stopWatching := context.AfterFunc(interrupted, func() {
+		defer close(cancelReturned)
+		_ = operation.Cancel(ctx) // If it fails, the connection is dropped in a moment.
+	})
+	summary, err := s.showResult(ctx, operation)
+	cancelStarted := !stopWatching()
+	if cancelStarted {
+		<-cancelReturned
+	}
+	s.showLog(ctx, operation)
+	closeErr := operation.Close(ctx)
+	if s.showSummaries && summary != "" {
+		s.note(fmt.Sprintf("%s (%s)", summary, time.Since(started).Round(time.Millisecond)))
+	}
+	if err != nil {
+		return err
+	}
+	return closeErr
+}
+
+// showResult waits for a statement and prints its rows. The summary is empty for one that fails before any row.
+func (s *Shell) showResult(ctx context.Context, operation *thrift.Operation) (summary string, err error) {
+	outcome, err := operation.Wait(ctx)
+	switch {
+	case err != nil:
+		return "", err
+	case outcome.Columns == nil && outcome.RowsAffected > 0:
+		return countRows(outcome.RowsAffected) + " affected", nil
+	case outcome.Columns == nil:
+		return "OK", nil
+	}
+	p := s.newPrinter(s.out, outcome.Columns)
+	count, err := s.printRows(ctx, operation, p)
+	if err == nil || count > 0 {
+		p.finish()
+		summary = countRows(count)
+	}
+	flushErr := s.out.Flush()
+	if err != nil {
+		return summary, err
+	}
+	return summary, flushErr
+}
+
+// printRows prints each page as it comes, with the log in between, and returns how many rows it has printed.
+func (s *Shell) printRows(ctx context.Context, operation *thrift.Operation, p printer) (count int64, _ error) {
+	loggedAt := time.Now()
+	for {
+		// All that has been printed must show before a wait, a header too.
+		if err := s.out.Flush(); err != nil {
+			return count, err
+		}
+		rows, err := operation.Fetch(ctx, fetchSize)
+		if err == nil {
+			p.print(rows)
+			count += int64(len(rows))
+			err = s.out.Flush()
+		}
+		if time.Since(loggedAt) > logInterval {
+			s.showLog(ctx, operation)
+			loggedAt = time.Now()
+		}
+		if eof.Is(err) {
+			return count, nil
+		}
+		if err != nil {
+			return count, err
+		}
+	}
+}
+
+func countRows(count int64) string {
+	if count == 1 {
+		return "1 row"
+	}
+	return fmt.Sprintf("%d rows", count)
+}
+
+func (s *Shell) showLog(ctx context.Context, operation *thrift.Operation) {
+	lines, _ := operation.Log(ctx) // A lost connection is reported by the next call.
+	for _, line := range lines {
+		s.note(printable(line))
+	}
+}
