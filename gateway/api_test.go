@@ -212,6 +212,11 @@ func TestOtherSitesAreTurnedAway(t *testing.T) {
 		status(plain, open, "other.example", "Origin", "http://other.example"), status(plain, "GET /metrics", "localhost.example"),
 		status(plain, "GET /debug/pprof/heap", "localhost", "Sec-Fetch-Site", "same-site"), status(named, open, "localhost:1", "Origin", "https://gate.example:9"),
 	}, slices.Repeat([]int{403}, 6))
+	// http.CrossOriginProtection by itself would let a GET through.
+	testkit.Equal(t, status(plain, "GET /api/v1/me", "localhost:1", "Origin", "http://localhost:2"), 403)
+	// A listed host is no reason to admit a page that the browser knows to be another site's.
+	fromListedHost := []string{"Origin", "https://gate.example", "Sec-Fetch-Site", "cross-site"}
+	testkit.Equal(t, status(named, open, "localhost:1", fromListedHost...), 403)
 	testkit.Equal(t, status(plain, open, "localhost", "Content-Type", "text/plain"), 400)
 }
 

@@ -1,10 +1,13 @@
 package gateway_test
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -123,6 +126,36 @@ func TestAnHTTPClientThatLeavesDuringAFetchStopsTheWork(t *testing.T) {
 	testkit.Fails(t, <-left, "canceled")
 	testkit.Eventually(t, "the engine has let go", func() bool { return s.engine.Results.Load() == 0 })
 	testkit.Contains(t, c.failed(c.fetch(operation)), "disconnected")
+}
+
+func TestIdleHTTPConnectionsAreCountedAndEndWithTheServer(t *testing.T) {
+	s := startServer(t)
+	dialAndLeaveIdle := func() net.Conn {
+		socket, err := new(net.Dialer).DialContext(t.Context(), "tcp", s.Addr().String())
+		testkit.Must(t, err)
+		t.Cleanup(func() { _ = socket.Close() })
+		_, err = io.WriteString(socket, "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 0\r\n\r\n")
+		testkit.Must(t, err)
+		response, err := http.ReadResponse(bufio.NewReader(socket), nil)
+		testkit.Must(t, err)
+		testkit.Must(t, response.Body.Close())
+		testkit.Equal(t, response.Close, false)
+		return socket
+	}
+	awaitConnections := func(count int) {
+		testkit.Eventually(t, fmt.Sprint(count, " connections are counted"), func() bool {
+			_, metrics := s.get("/metrics")
+			return strings.Contains(metrics, fmt.Sprintf("tailgate_connections %d\n", count))
+		})
+	}
+	first := dialAndLeaveIdle()
+	second := dialAndLeaveIdle()
+	awaitConnections(2)
+	testkit.Must(t, first.Close())
+	awaitConnections(1)
+	testkit.Must(t, s.Close(t.Context()))
+	_, err := second.Read(make([]byte, 1))
+	testkit.Fails(t, err, "EOF")
 }
 
 func TestHTTPRequestsThatAreNoCallGetAReason(t *testing.T) {
