@@ -31,7 +31,11 @@ func testOptions(t *testing.T, e *fakeengine.Engine) gateway.Options {
 	c := config.Default()
 	c.Listen, c.Admin.Listen, c.DataDir = "127.0.0.1:0", "127.0.0.1:0", t.TempDir()
 	c.Engines["fake"] = config.Engine{Type: "fake"}
-	return gateway.Options{Config: c, Factories: map[string]engine.Factory{"fake": e.Factory}, Logger: slog.New(slog.DiscardHandler)}
+	return gateway.Options{
+		Config:    c,
+		Factories: map[string]engine.Factory{"fake": e.Factory},
+		Logger:    slog.New(slog.DiscardHandler),
+	}
 }
 
 func startServer(t *testing.T, changes ...func(*config.Config)) *server {
@@ -91,7 +95,11 @@ func (s *server) connect(configuration map[string]string) *client {
 
 func (c *client) open(protocol tcli.TProtocolVersion, configuration map[string]string) *tcli.TOpenSessionResp {
 	c.t.Helper()
-	reply, err := c.OpenSession(c.t.Context(), &tcli.TOpenSessionReq{ClientProtocol: protocol, Username: new("from-request"), Configuration: configuration})
+	reply, err := c.OpenSession(c.t.Context(), &tcli.TOpenSessionReq{
+		ClientProtocol: protocol,
+		Username:       new("from-request"),
+		Configuration:  configuration,
+	})
 	c.succeeded(reply, err)
 	c.session = reply.SessionHandle
 	return reply
@@ -120,7 +128,8 @@ func (c *client) failed(r reply, err error) string {
 
 func (c *client) execute(sql string, async bool) *tcli.TOperationHandle {
 	c.t.Helper()
-	reply, err := c.ExecuteStatement(c.t.Context(), &tcli.TExecuteStatementReq{SessionHandle: c.session, Statement: sql, RunAsync: async})
+	reply, err := c.ExecuteStatement(c.t.Context(),
+		&tcli.TExecuteStatementReq{SessionHandle: c.session, Statement: sql, RunAsync: async})
 	c.succeeded(reply, err)
 	return reply.OperationHandle
 }
@@ -141,9 +150,12 @@ func (c *client) expectPage(request *tcli.TFetchResultsReq, offset int64, values
 	page, err := c.FetchResults(c.t.Context(), request)
 	c.succeeded(page, err)
 	testkit.Equal(c.t, page.HasMoreRows, new(len(values) > 0))
-	testkit.Equal(c.t, page.Results, &tcli.TRowSet{StartRowOffset: offset, Rows: []*tcli.TRow{}, Columns: []*tcli.TColumn{
-		{StringVal: &tcli.TStringColumn{Values: append([]string{}, values...), Nulls: make([]byte, (len(values)+7)/8)}},
-	}})
+	column := &tcli.TStringColumn{Values: append([]string{}, values...), Nulls: make([]byte, (len(values)+7)/8)}
+	testkit.Equal(c.t, page.Results, &tcli.TRowSet{
+		StartRowOffset: offset,
+		Rows:           []*tcli.TRow{},
+		Columns:        []*tcli.TColumn{{StringVal: column}},
+	})
 }
 
 func next(operation *tcli.TOperationHandle) *tcli.TFetchResultsReq {

@@ -48,7 +48,9 @@ func (p *poster) post(ctx context.Context, body []byte) ([]byte, error) {
 	return body, err
 }
 
-func (p *poster) Call(ctx context.Context, method string, args, result apache.TStruct) (meta apache.ResponseMeta, _ error) {
+func (p *poster) Call(
+	ctx context.Context, method string, args, result apache.TStruct,
+) (meta apache.ResponseMeta, _ error) {
 	buffer := apache.NewTMemoryBuffer()
 	protocol := apache.NewTBinaryProtocolConf(buffer, nil)
 	standard := apache.NewTStandardClient(protocol, protocol)
@@ -168,14 +170,21 @@ func TestHTTPRequestsThatAreNoCallGetAReason(t *testing.T) {
 		_, err := p.post(t.Context(), []byte(body))
 		testkit.Fails(t, err, "400", "binary protocol")
 	}
-	_, err := p.Call(t.Context(), "GetLog", &tcli.TCLIServiceGetInfoArgs{Req: &tcli.TGetInfoReq{SessionHandle: s.connect(nil).session}}, nil)
+	_, err := p.Call(t.Context(), "GetLog", &tcli.TCLIServiceGetInfoArgs{
+		Req: &tcli.TGetInfoReq{SessionHandle: s.connect(nil).session},
+	}, nil)
 	testkit.Fails(t, err, "Invalid method name")
 	c.open(tcli.TProtocolVersion_HIVE_CLI_SERVICE_PROTOCOL_V10, nil)
-	testkit.Contains(t, c.failed(c.ExecuteStatement(t.Context(), &tcli.TExecuteStatementReq{SessionHandle: c.session, Statement: strings.Repeat(" ", 17<<20)})), "53000")
+	testkit.Contains(t, c.failed(c.ExecuteStatement(t.Context(), &tcli.TExecuteStatementReq{
+		SessionHandle: c.session,
+		Statement:     strings.Repeat(" ", 17<<20),
+	})), "53000")
 }
 
 func TestEveryInfoTypeHasAnAnswerAndTheProductCanBeRenamed(t *testing.T) {
-	c := startServer(t, func(c *config.Config) { c.Product = config.Product{Name: "Spark SQL", Version: "3.5.1"} }).connect(nil)
+	c := startServer(t, func(c *config.Config) {
+		c.Product = config.Product{Name: "Spark SQL", Version: "3.5.1"}
+	}).connect(nil)
 	answers := map[string]string{}
 	for infoType := range tcli.TGetInfoType(10100) {
 		if name := infoType.String(); strings.HasPrefix(name, "CLI_") {
@@ -184,5 +193,6 @@ func TestEveryInfoTypeHasAnAnswerAndTheProductCanBeRenamed(t *testing.T) {
 			answers[name] = reply.InfoValue.GetStringValue()
 		}
 	}
-	testkit.Equal(t, []any{len(answers), answers["CLI_DBMS_NAME"], answers["CLI_DBMS_VER"], answers["CLI_USER_NAME"]}, []any{48, "Spark SQL", "3.5.1", "ada"})
+	testkit.Equal(t, []any{len(answers), answers["CLI_DBMS_NAME"], answers["CLI_DBMS_VER"], answers["CLI_USER_NAME"]},
+		[]any{48, "Spark SQL", "3.5.1", "ada"})
 }

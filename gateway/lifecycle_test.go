@@ -31,7 +31,9 @@ func (s *server) beginShutdown(hurry context.Context) (wait func()) {
 func TestADrainLetsQueriesFinishAndTellsStreamsWhy(t *testing.T) {
 	s := startServer(t, func(c *config.Config) { c.Shutdown.Timeout = time.Hour })
 	reader, waiter, poller := s.connect(nil), s.connect(nil), s.connect(nil)
-	query, waiting, polled := reader.execute("rows:2", false), waiter.execute("endless stall", false), poller.execute("endless rows:1 stall", false)
+	query := reader.execute("rows:2", false)
+	waiting := waiter.execute("endless stall", false)
+	polled := poller.execute("endless rows:1 stall", false)
 	told := make(chan string)
 	go func() {
 		reply, _ := waiter.fetch(waiting)
@@ -39,7 +41,9 @@ func TestADrainLetsQueriesFinishAndTellsStreamsWhy(t *testing.T) {
 	}()
 	s.awaitBlockedFetch()
 	wait := s.beginShutdown(t.Context())
-	testkit.Eventually(t, "sessions are refused", func() bool { return strings.Contains(s.enter(thrift.Endpoint{}, nil), "is stopping") })
+	testkit.Eventually(t, "sessions are refused", func() bool {
+		return strings.Contains(s.enter(thrift.Endpoint{}, nil), "is stopping")
+	})
 	poller.expectPage(next(polled), 0, "1")
 	reader.expectPage(next(reader.execute("rows:1", false)), 0, "1")
 	reader.expectPage(next(query), 0, "1", "2")
@@ -104,7 +108,11 @@ func TestAReloadChangesUsersRulesAndLimits(t *testing.T) {
 	testkit.Must(t, s.reloadWith(func(c *config.Config) {
 		c.Auth.PasswordFile, c.Limits.SessionsPerUser, c.Listen, c.Fetch.Memory = file, new(1), "127.0.0.1:1", 1<<30
 		c.Access.Rules = []config.AccessRule{
-			{Who: config.Who{Users: []string{"ada", "reader", "new"}}, Engines: []string{"*"}, Topics: []string{"orders", "pay"}},
+			{
+				Who:     config.Who{Users: []string{"ada", "reader", "new"}},
+				Engines: []string{"*"},
+				Topics:  []string{"orders", "pay"},
+			},
 			{Who: config.Who{Users: []string{"alan"}}, Engines: []string{"*"}},
 		}
 	}))
@@ -116,7 +124,9 @@ func TestAReloadChangesUsersRulesAndLimits(t *testing.T) {
 	reader.execute("DROP TABLE t", false)
 	testkit.Equal(t, adasTopics("k", "pay", false), true)
 	testkit.Contains(t, alan.failed(alan.fetch(revoked)), "Invalid OperationHandle")
-	testkit.Eventually(t, "the log says why", func() bool { return strings.Contains(s.log.String(), "rights have changed") })
+	testkit.Eventually(t, "the log says why", func() bool {
+		return strings.Contains(s.log.String(), "rights have changed")
+	})
 }
 
 func TestARaisedLimitAdmitsThoseWhoWait(t *testing.T) {
@@ -128,17 +138,23 @@ func TestARaisedLimitAdmitsThoseWhoWait(t *testing.T) {
 		return slices.ContainsFunc(s.operations(""), func(o adminapi.Operation) bool { return o.QueuePlace > 0 })
 	})
 	testkit.Must(t, s.reloadWith(func(c *config.Config) { c.Limits.Queries = new(2) }))
-	testkit.Eventually(t, "it has run", func() bool { return c.status(queued).GetOperationState() == tcli.TOperationState_FINISHED_STATE })
+	testkit.Eventually(t, "it has run", func() bool {
+		return c.status(queued).GetOperationState() == tcli.TOperationState_FINISHED_STATE
+	})
 }
 
 func TestABadReloadChangesNothing(t *testing.T) {
 	s := startServer(t)
 	closed := func(c *config.Config) { c.Access.Rules = []config.AccessRule{} }
-	testkit.Fails(t, s.Reload(t.Context(), func() (*config.Config, error) { return nil, errors.New("line 3: no good") }))
+	testkit.Fails(t, s.Reload(t.Context(), func() (*config.Config, error) {
+		return nil, errors.New("line 3: no good")
+	}))
 	for want, change := range map[string]func(*config.Config){
-		"limits.queue":     func(c *config.Config) { c.Limits.Queue = -1 },
-		"not a loopback":   func(c *config.Config) { c.Listen = ":1" },
-		"logins on or off": func(c *config.Config) { c.Auth.JWT = config.JWT{Issuer: "https://localhost", Audience: "a"} },
+		"limits.queue":   func(c *config.Config) { c.Limits.Queue = -1 },
+		"not a loopback": func(c *config.Config) { c.Listen = ":1" },
+		"logins on or off": func(c *config.Config) {
+			c.Auth.JWT = config.JWT{Issuer: "https://localhost", Audience: "a"}
+		},
 		"[engines.new], which need a restart": func(c *config.Config) {
 			c.Engines, c.DefaultEngine = map[string]config.Engine{"fake": {Type: "fake"}, "new": {Type: "fake"}}, "new"
 		},
@@ -147,7 +163,8 @@ func TestABadReloadChangesNothing(t *testing.T) {
 		testkit.Equal(t, s.enter(thrift.Endpoint{User: "ada"}, nil), "ada")
 	}
 	_, metrics := s.get("/metrics")
-	testkit.Contains(t, s.log.String()+metrics, "the old one stays", "line 3: no good", "tailgate_config_last_reload_successful 0")
+	testkit.Contains(t, s.log.String()+metrics, "the old one stays", "line 3: no good",
+		"tailgate_config_last_reload_successful 0")
 	testkit.Must(t, s.reloadWith(closed))
 	testkit.Contains(t, s.enter(thrift.Endpoint{User: "ada"}, nil), "may not use")
 }
@@ -155,7 +172,9 @@ func TestABadReloadChangesNothing(t *testing.T) {
 func TestLeavingAGroupEndsASession(t *testing.T) {
 	s := startGuarded(t, func(c *config.Config) { c.Access.Groups = map[string][]string{"lab": {"ada", "bob"}} })
 	ada, bob := s.as("ada", nil), s.as("bob", nil)
-	testkit.Must(t, s.reloadWith(func(c *config.Config) { c.Access.Groups = map[string][]string{"lab": {"bob"}, "new": {"ada", "bob"}} }))
+	testkit.Must(t, s.reloadWith(func(c *config.Config) {
+		c.Access.Groups = map[string][]string{"lab": {"bob"}, "new": {"ada", "bob"}}
+	}))
 	testkit.Contains(t, ada.refusal("SELECT 1", nil), "Invalid SessionHandle")
 	bob.execute("SELECT 1", false)
 }

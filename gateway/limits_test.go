@@ -28,11 +28,14 @@ func TestRewindOnTheWire(t *testing.T) {
 }
 
 func TestOnlyStatementsQueue(t *testing.T) {
-	s := startServer(t, func(c *config.Config) { c.Limits.Engines = map[string]config.EngineLimits{"fake": {Queries: new(1)}} })
+	s := startServer(t, func(c *config.Config) {
+		c.Limits.Engines = map[string]config.EngineLimits{"fake": {Queries: new(1)}}
+	})
 	c := s.connect(nil)
 	holder, queued := c.execute("stall |", true), c.execute("rows:1", true)
 	testkit.Equal(t, c.status(queued).GetOperationState(), tcli.TOperationState_PENDING_STATE)
-	c.expectPage(&tcli.TFetchResultsReq{OperationHandle: queued, FetchType: 1}, 0, "Waiting in line at place 1, at the limit limits.engines.fake.queries, which is 1.")
+	c.expectPage(&tcli.TFetchResultsReq{OperationHandle: queued, FetchType: 1}, 0,
+		"Waiting in line at place 1, at the limit limits.engines.fake.queries, which is 1.")
 	status, _ := s.get("/readyz")
 	testkit.Equal(t, status, http.StatusOK)
 
@@ -44,7 +47,8 @@ func TestOnlyStatementsQueue(t *testing.T) {
 func TestAStatementOverTheLimitIsRefusedAndTheConnectionGoesOn(t *testing.T) {
 	c := startServer(t).connect(nil)
 	request := &tcli.TExecuteStatementReq{SessionHandle: c.session, Statement: strings.Repeat(" ", 40<<20)}
-	testkit.Contains(t, c.failed(c.ExecuteStatement(t.Context(), request)), "53000", "41943040 bytes is larger than the limit of 16 MiB")
+	testkit.Contains(t, c.failed(c.ExecuteStatement(t.Context(), request)), "53000",
+		"41943040 bytes is larger than the limit of 16 MiB")
 	c.expectPage(next(c.execute(strings.Repeat(" ", 15<<20)+"rows:1", false)), 0, "1")
 }
 
@@ -59,7 +63,8 @@ func TestAPageThatCouldNotBeSentFailsTheResult(t *testing.T) {
 	protocol := apache.NewTBinaryProtocolConf(apache.NewStreamTransportRW(socket), nil)
 	// Socket buffers may swallow one page whole, but not all of them.
 	for range 4 {
-		testkit.Must(t, apache.NewTStandardClient(protocol, protocol).Send(t.Context(), protocol, 1, "FetchResults", &tcli.TCLIServiceFetchResultsArgs{Req: next(operation)}))
+		testkit.Must(t, apache.NewTStandardClient(protocol, protocol).Send(t.Context(), protocol, 1, "FetchResults",
+			&tcli.TCLIServiceFetchResultsArgs{Req: next(operation)}))
 	}
 	_, err = socket.Read(make([]byte, 1))
 	testkit.Must(t, errors.Join(err, socket.Close()))

@@ -22,7 +22,10 @@ func TestSASLAndNoSASLShareThePort(t *testing.T) {
 	for user, endpoint := range map[string]thrift.Endpoint{"ada": {User: "ada"}, "from-request": {NoSASL: true}} {
 		c := s.dial(endpoint)
 		c.open(tcli.TProtocolVersion_HIVE_CLI_SERVICE_PROTOCOL_V10, nil)
-		info, err := c.GetInfo(t.Context(), &tcli.TGetInfoReq{SessionHandle: c.session, InfoType: tcli.TGetInfoType_CLI_USER_NAME})
+		info, err := c.GetInfo(t.Context(), &tcli.TGetInfoReq{
+			SessionHandle: c.session,
+			InfoType:      tcli.TGetInfoType_CLI_USER_NAME,
+		})
 		c.succeeded(info, err)
 		testkit.Equal(t, info.InfoValue.GetStringValue(), user)
 	}
@@ -31,8 +34,12 @@ func TestSASLAndNoSASLShareThePort(t *testing.T) {
 func TestOpenSessionAnswersWithTheLowerVersionAndAMap(t *testing.T) {
 	c := startServer(t).dial(thrift.Endpoint{})
 	for asked, want := range map[tcli.TProtocolVersion]tcli.TProtocolVersion{0: 0, 5: 5, 9: 9, 99: 10} {
-		refusal, err := c.OpenSession(t.Context(), &tcli.TOpenSessionReq{ClientProtocol: asked, Configuration: map[string]string{"use:database": "missing"}})
-		testkit.Equal(t, []any{c.failed(refusal, err), refusal.ServerProtocolVersion}, []any{"42704 no such database", want})
+		refusal, err := c.OpenSession(t.Context(), &tcli.TOpenSessionReq{
+			ClientProtocol: asked,
+			Configuration:  map[string]string{"use:database": "missing"},
+		})
+		testkit.Equal(t, []any{c.failed(refusal, err), refusal.ServerProtocolVersion},
+			[]any{"42704 no such database", want})
 		reply := c.open(asked, nil)
 		testkit.Equal(t, reply.ServerProtocolVersion, want)
 		testkit.Equal(t, reply.Configuration, map[string]string{})
@@ -48,7 +55,11 @@ func TestStreamIsFinishedAndGivesPartialPages(t *testing.T) {
 	status := c.status(operation)
 	testkit.Equal(t, status.GetOperationState(), tcli.TOperationState_FINISHED_STATE)
 	testkit.Equal(t, status.HasResultSet, new(true))
-	c.expectPage(&tcli.TFetchResultsReq{OperationHandle: operation, MaxRows: 1000, Orientation: tcli.TFetchOrientation_FETCH_FIRST}, 0, "1", "2")
+	c.expectPage(&tcli.TFetchResultsReq{
+		OperationHandle: operation,
+		MaxRows:         1000,
+		Orientation:     tcli.TFetchOrientation_FETCH_FIRST,
+	}, 0, "1", "2")
 }
 
 func TestLastPageAndEmptyLogKeepTheirColumns(t *testing.T) {
@@ -66,7 +77,8 @@ func TestLastPageAndEmptyLogKeepTheirColumns(t *testing.T) {
 func TestHandleKnowsWhetherThereIsAResultSet(t *testing.T) {
 	c := startServer(t).connect(nil)
 	update := c.execute("update:4", false)
-	testkit.Equal(t, []any{update.HasResultSet, update.GetModifiedRowCount(), c.status(update).GetNumModifiedRows()}, []any{false, 4.0, int64(4)})
+	testkit.Equal(t, []any{update.HasResultSet, update.GetModifiedRowCount(), c.status(update).GetNumModifiedRows()},
+		[]any{false, 4.0, int64(4)})
 	c.expectPage(next(update), 0)
 	testkit.Equal(t, c.execute("rows:1", false).HasResultSet, true)
 	testkit.Equal(t, c.execute("/* slow */ SELECT stall |", true).HasResultSet, true)
@@ -83,11 +95,13 @@ func TestFetchTimeoutOnTheWire(t *testing.T) {
 	testkit.Contains(t, page.Status.InfoMessages[0], "*java.sql.SQLTimeoutException:Fetch timed out")
 	testkit.Equal(t, c.status(operation).GetOperationState(), tcli.TOperationState_FINISHED_STATE)
 	_, metrics := s.get("/metrics")
-	testkit.Contains(t, metrics, "tailgate_fetch_timeouts_total 1\n", "tailgate_running_operations 1\n", `tailgate_calls_total{method="FetchResults",outcome="error"} 1`)
+	testkit.Contains(t, metrics, "tailgate_fetch_timeouts_total 1\n", "tailgate_running_operations 1\n",
+		`tailgate_calls_total{method="FetchResults",outcome="error"} 1`)
 }
 
 func TestGoClientSeesErrTimeout(t *testing.T) {
-	c, err := thrift.Connect(t.Context(), thrift.Endpoint{Address: startServer(t).Addr().String()}, map[string]string{"tailgate.fetch.timeout": "10ms"})
+	c, err := thrift.Connect(t.Context(), thrift.Endpoint{Address: startServer(t).Addr().String()},
+		map[string]string{"tailgate.fetch.timeout": "10ms"})
 	testkit.Must(t, err)
 	operation, err := c.Submit(t.Context(), "stall")
 	testkit.Must(t, err)
@@ -102,22 +116,30 @@ func TestGoClientSeesErrTimeout(t *testing.T) {
 func TestFailuresOfSynchronousAndAsynchronousStatements(t *testing.T) {
 	s := startServer(t)
 	c := s.connect(nil)
-	testkit.Equal(t, c.failed(c.ExecuteStatement(t.Context(), &tcli.TExecuteStatementReq{SessionHandle: c.session, Statement: "fail |"})), "22000 scripted failure")
+	testkit.Equal(t, c.failed(c.ExecuteStatement(t.Context(), &tcli.TExecuteStatementReq{
+		SessionHandle: c.session,
+		Statement:     "fail |",
+	})), "22000 scripted failure")
 	_, metrics := s.get("/metrics")
 	testkit.Contains(t, metrics, "tailgate_open_operations 0\n")
 
 	operation := c.execute("panic |", true)
 	status := c.status(operation)
-	testkit.Equal(t, []any{status.GetOperationState(), status.GetSqlState()}, []any{tcli.TOperationState_ERROR_STATE, "HY000"})
+	testkit.Equal(t, []any{status.GetOperationState(), status.GetSqlState()},
+		[]any{tcli.TOperationState_ERROR_STATE, "HY000"})
 	testkit.Contains(t, c.failed(c.fetch(operation)), "scripted panic")
 	testkit.Contains(t, s.log.String(), "engine panicked")
 }
 
 func TestQueryTimeoutStateSuitsTheClient(t *testing.T) {
 	c := startServer(t).dial(thrift.Endpoint{})
-	for protocol, want := range map[tcli.TProtocolVersion]tcli.TOperationState{5: tcli.TOperationState_ERROR_STATE, 9: tcli.TOperationState_TIMEDOUT_STATE} {
+	for protocol, want := range map[tcli.TProtocolVersion]tcli.TOperationState{
+		5: tcli.TOperationState_ERROR_STATE,
+		9: tcli.TOperationState_TIMEDOUT_STATE,
+	} {
 		c.open(protocol, nil)
-		reply, err := c.ExecuteStatement(t.Context(), &tcli.TExecuteStatementReq{SessionHandle: c.session, Statement: "stall |", RunAsync: true, QueryTimeout: 1})
+		reply, err := c.ExecuteStatement(t.Context(),
+			&tcli.TExecuteStatementReq{SessionHandle: c.session, Statement: "stall |", RunAsync: true, QueryTimeout: 1})
 		c.succeeded(reply, err)
 		testkit.Equal(t, c.failed(c.fetch(reply.OperationHandle)), "57014 Query timed out after 1s")
 		testkit.Equal(t, c.status(reply.OperationHandle).GetOperationState(), want)
@@ -189,7 +211,8 @@ func TestPagesAreCappedByBytes(t *testing.T) {
 func TestUnknownMethodKeepsTheConnection(t *testing.T) {
 	c := startServer(t).connect(nil)
 	operation := c.execute("rows:1", false)
-	_, err := c.conn.Call(t.Context(), "GetLog", &tcli.TCLIServiceFetchResultsArgs{Req: next(operation)}, &tcli.TCLIServiceFetchResultsResult{})
+	_, err := c.conn.Call(t.Context(), "GetLog", &tcli.TCLIServiceFetchResultsArgs{Req: next(operation)},
+		&tcli.TCLIServiceFetchResultsResult{})
 	exception, ok := errors.AsType[apache.TApplicationException](err)
 	testkit.Equal(t, ok && exception.TypeId() == apache.UNKNOWN_METHOD, true)
 	c.expectPage(next(operation), 0, "1")
@@ -213,7 +236,10 @@ func TestEveryCallAnswersAForgedHandle(t *testing.T) {
 				field.Set(reflect.ValueOf(handle))
 			}
 		}
-		results := reflect.ValueOf(c.TCLIServiceClient).MethodByName(method.Name).Call([]reflect.Value{reflect.ValueOf(t.Context()), request})
+		results := reflect.ValueOf(c.TCLIServiceClient).MethodByName(method.Name).Call([]reflect.Value{
+			reflect.ValueOf(t.Context()),
+			request,
+		})
 		err, _ := results[1].Interface().(error)
 		switch answer := results[0].Interface(); {
 		case method.Name == "GetQueryId":
@@ -231,15 +257,21 @@ func TestEveryCallAnswersAForgedHandle(t *testing.T) {
 
 func TestUnsupportedRequestsSaySo(t *testing.T) {
 	c := startServer(t).connect(nil)
-	last := &tcli.TFetchResultsReq{OperationHandle: c.execute("rows:1", false), Orientation: tcli.TFetchOrientation_FETCH_LAST}
+	last := &tcli.TFetchResultsReq{
+		OperationHandle: c.execute("rows:1", false),
+		Orientation:     tcli.TFetchOrientation_FETCH_LAST,
+	}
 	testkit.Contains(t, c.failed(c.FetchResults(t.Context(), last)), "0A000", "FETCH_LAST")
-	testkit.Contains(t, c.failed(c.GetTables(t.Context(), &tcli.TGetTablesReq{SessionHandle: c.session})), "0A000", "cannot list its tables")
-	testkit.Contains(t, c.failed(c.GetInfo(t.Context(), &tcli.TGetInfoReq{SessionHandle: c.session, InfoType: 7777})), "0A000", "7777")
+	testkit.Contains(t, c.failed(c.GetTables(t.Context(), &tcli.TGetTablesReq{SessionHandle: c.session})), "0A000",
+		"cannot list its tables")
+	testkit.Contains(t, c.failed(c.GetInfo(t.Context(), &tcli.TGetInfoReq{SessionHandle: c.session, InfoType: 7777})),
+		"0A000", "7777")
 }
 
 func TestBadFirstBytesGetAReasonAndHarmNobody(t *testing.T) {
 	s := startServer(t)
-	const openSessionWithHugeMap = "\x80\x01\x00\x01\x00\x00\x00\x0bOpenSession\x00\x00\x00\x01\x0c\x00\x01\x0d\x00\x04\x0b\x0b\x00\x10\x00\x00"
+	const openSessionWithHugeMap = "\x80\x01\x00\x01\x00\x00\x00\x0bOpenSession\x00\x00\x00\x01" +
+		"\x0c\x00\x01\x0d\x00\x04\x0b\x0b\x00\x10\x00\x00"
 	for sent, want := range map[string]string{
 		"\x01\x00\x00\x00\x06GSSAPI":                     "unsupported SASL mechanism",
 		"\x01\x00\x00\x00\x05PLAIN\x02\x00\x00\x00\x01x": "malformed SASL PLAIN",
@@ -262,12 +294,14 @@ func TestBadFirstBytesGetAReasonAndHarmNobody(t *testing.T) {
 func TestProgress(t *testing.T) {
 	c := startServer(t).connect(nil)
 	progress := func(operation *tcli.TOperationHandle) *tcli.TProgressUpdateResp {
-		reply, err := c.GetOperationStatus(t.Context(), &tcli.TGetOperationStatusReq{OperationHandle: operation, GetProgressUpdate: new(true)})
+		reply, err := c.GetOperationStatus(t.Context(),
+			&tcli.TGetOperationStatusReq{OperationHandle: operation, GetProgressUpdate: new(true)})
 		c.succeeded(reply, err)
 		return reply.ProgressUpdateResponse
 	}
 	running := progress(c.execute("progress:25 stall |", true))
-	testkit.Equal(t, []any{running.Status, running.ProgressedPercentage, running.Rows}, []any{tcli.TJobExecutionStatus_IN_PROGRESS, 0.25, [][]string{{"only"}}})
+	testkit.Equal(t, []any{running.Status, running.ProgressedPercentage, running.Rows},
+		[]any{tcli.TJobExecutionStatus_IN_PROGRESS, 0.25, [][]string{{"only"}}})
 
 	finished := c.execute("progress:100 | rows:1", false)
 	testkit.Equal(t, c.status(finished).ProgressUpdateResponse, nil)

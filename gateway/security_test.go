@@ -23,7 +23,8 @@ import (
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
-// byRiddle is an embedder's authenticator. The password is the name after "sesame-", and the name's first letter is a group.
+// byRiddle is an embedder's authenticator.
+// The password is the name after "sesame-", and the name's first letter is a group.
 type byRiddle struct{}
 
 func (r byRiddle) Authenticate(ctx context.Context, c auth.Credentials) (auth.Identity, error) {
@@ -77,7 +78,8 @@ func (s *server) enterByHTTP(header http.Header) string {
 }
 
 func (s *server) askAdmin(path string, header http.Header, config *tls.Config) string {
-	request, err := http.NewRequestWithContext(s.t.Context(), http.MethodGet, map[bool]string{true: "http://", false: "https://"}[config == nil]+s.AdminAddr().String()+path, http.NoBody)
+	request, err := http.NewRequestWithContext(s.t.Context(), http.MethodGet,
+		map[bool]string{true: "http://", false: "https://"}[config == nil]+s.AdminAddr().String()+path, http.NoBody)
 	testkit.Must(s.t, err)
 	request.Header, request.Close = header, true
 	response, err := (&http.Transport{TLSClientConfig: config}).RoundTrip(request)
@@ -89,7 +91,10 @@ func (s *server) askAdmin(path string, header http.Header, config *tls.Config) s
 
 func TestClosedByDefault(t *testing.T) {
 	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0", "192.0.2.1:0", "gateway.invalid:0"} {
-		for key, set := range map[string]func(*config.Config){"listen": func(c *config.Config) { c.Listen = address }, "admin.listen": func(c *config.Config) { c.Admin.Listen = address }} {
+		for key, set := range map[string]func(*config.Config){
+			"listen":       func(c *config.Config) { c.Listen = address },
+			"admin.listen": func(c *config.Config) { c.Admin.Listen = address },
+		} {
 			options := testOptions(t, &fakeengine.Engine{})
 			set(options.Config)
 			testkit.Fails(t, gateway.Check(options), key+": "+address+" is not a loopback address", "auth.anonymous")
@@ -128,8 +133,10 @@ func TestEveryMethodOnEveryInterface(t *testing.T) {
 	testkit.Contains(t, s.enterByHTTP(http.Header{}), "401", "needs a login")
 	testkit.Contains(t, s.enter(thrift.Endpoint{User: "root", NoSASL: true}, nil), "needs a login")
 	s.engine.Unhealthy.Store(true)
-	testkit.Equal(t, s.askAdmin("/metrics", http.Header{}, nil)[:3]+s.askAdmin("/healthz", http.Header{}, nil)[:3], "401200")
-	testkit.Equal(t, s.askAdmin("/readyz", http.Header{}, nil), "503 Service Unavailable not ready; the server's log says why\n")
+	testkit.Equal(t, s.askAdmin("/metrics", http.Header{}, nil)[:3]+s.askAdmin("/healthz", http.Header{}, nil)[:3],
+		"401200")
+	testkit.Equal(t, s.askAdmin("/readyz", http.Header{}, nil),
+		"503 Service Unavailable not ready; the server's log says why\n")
 
 	_, err = htpasswd.Set(file, "new", "comer")
 	testkit.Must(t, err)
@@ -140,7 +147,8 @@ func TestEveryMethodOnEveryInterface(t *testing.T) {
 	testkit.Contains(t, s.enter(thrift.Endpoint{User: "new", Password: "comer"}, nil), "wrong")
 
 	written := s.finish()
-	testkit.Contains(t, written, `"outcome":"ok","user":"tess"`, `"interface":"admin","method":"jwt"`, `"interface":"nosasl","method":"password_file"`,
+	testkit.Contains(t, written, `"outcome":"ok","user":"tess"`, `"interface":"admin","method":"jwt"`,
+		`"interface":"nosasl","method":"password_file"`,
 		`"outcome":"refused","user":"nobody"`, "password_file: no such user")
 	for _, secret := range []string{"pässword", "sesame", "hunter2", token[:40]} {
 		testkit.Equal(t, strings.Contains(written, secret), false)
@@ -157,10 +165,16 @@ func (s *server) finish() string {
 
 func TestAnonymousBesideAMethodCannotChooseItsName(t *testing.T) {
 	s := startGuarded(t, func(c *config.Config) { c.Auth.Anonymous = true })
-	testkit.Equal(t, []string{s.enter(thrift.Endpoint{}, nil), s.enter(thrift.Endpoint{User: "root", NoSASL: true}, nil), s.enterByHTTP(http.Header{}), s.enter(known("ada"), nil)},
+	testkit.Equal(t, []string{
+		s.enter(thrift.Endpoint{}, nil),
+		s.enter(thrift.Endpoint{User: "root", NoSASL: true}, nil),
+		s.enterByHTTP(http.Header{}),
+		s.enter(known("ada"), nil),
+	},
 		[]string{"anonymous", "anonymous", "anonymous", "ada"})
 	testkit.Contains(t, s.enter(thrift.Endpoint{User: "root", Password: "x"}, nil), "wrong")
-	testkit.Contains(t, s.enter(thrift.Endpoint{}, map[string]string{"hive.server2.proxy.user": "root"}), "may not act for root")
+	testkit.Contains(t, s.enter(thrift.Endpoint{}, map[string]string{"hive.server2.proxy.user": "root"}),
+		"may not act for root")
 }
 
 func TestAHandleWorksOnlyForItsOwner(t *testing.T) {
@@ -192,7 +206,12 @@ func TestAHandleWorksOnlyForItsOwner(t *testing.T) {
 
 func TestCancelOverNoSASLLogsInAgain(t *testing.T) {
 	s := startGuarded(t)
-	c, err := thrift.Connect(t.Context(), thrift.Endpoint{Address: s.Addr().String(), User: "ada", Password: "sesame-ada", NoSASL: true}, nil)
+	c, err := thrift.Connect(t.Context(), thrift.Endpoint{
+		Address:  s.Addr().String(),
+		User:     "ada",
+		Password: "sesame-ada",
+		NoSASL:   true,
+	}, nil)
 	testkit.Must(t, err)
 	operation, err := c.Submit(t.Context(), "stall |")
 	testkit.Must(t, err)
@@ -242,7 +261,8 @@ func TestMutualTLSAndNewCertificatesWithoutARestart(t *testing.T) {
 	status := func(path string, own *testkit.Identity) string {
 		return s.askAdmin(path, http.Header{}, clientTLS(t, first, own))[:3]
 	}
-	testkit.Equal(t, []string{status("/metrics", ada), status("/metrics", nil), status("/healthz", nil)}, []string{"200", "403", "200"})
+	testkit.Equal(t, []string{status("/metrics", ada), status("/metrics", nil), status("/healthz", nil)},
+		[]string{"200", "403", "200"})
 
 	lasting := s.dial(thrift.Endpoint{TLS: clientTLS(t, first, ada)})
 	lasting.open(tcli.TProtocolVersion_HIVE_CLI_SERVICE_PROTOCOL_V10, nil)

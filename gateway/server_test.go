@@ -44,7 +44,8 @@ func TestCheckCoversTheEngines(t *testing.T) {
 	withKey, err := options.Config.Engines["fake"].With(1, "surplus")
 	testkit.Must(t, err)
 	options.Config.Engines = map[string]config.Engine{"a": withKey, "b": {Type: "faek"}}
-	testkit.Fails(t, gateway.Check(options), `unknown key "engines.a.surplus"`, `unknown type "faek"; this program has fake`, "default_engine")
+	testkit.Fails(t, gateway.Check(options), `unknown key "engines.a.surplus"`,
+		`unknown type "faek"; this program has fake`, "default_engine")
 }
 
 func TestFailedStartReleasesTheDataDirectory(t *testing.T) {

@@ -58,7 +58,8 @@ func (recorded) SetWriteDeadline(time.Time) error { return nil }
 
 const (
 	callStart = "\x80\x01\x00\x01\x00\x00\x00\x01m\x00\x00\x00\x01" + "\x0c\x00\x01" + "\x08\x00\x01\x00\x00\x00\x09"
-	wholeCall = callStart + "\x0b\x00\x02\x00\x00\x00\x03ada" + "\x0d\x00\x04\x0b\x0b\x00\x00\x00\x01\x00\x00\x00\x01k\x00\x00\x00\x01v" + "\x00\x00"
+	wholeCall = callStart + "\x0b\x00\x02\x00\x00\x00\x03ada" +
+		"\x0d\x00\x04\x0b\x0b\x00\x00\x00\x01\x00\x00\x00\x01k\x00\x00\x00\x01v" + "\x00\x00"
 )
 
 func TestDetectNamesTheProtocolAndLosesNoByte(t *testing.T) {
@@ -133,7 +134,8 @@ func FuzzAccept(f *testing.F) {
 	f.Add([]byte(wholeCall))
 	f.Add(append(append(login, 0, 0, 0, byte(len(wholeCall))), wholeCall...))
 	f.Fuzz(func(t *testing.T, sent []byte) {
-		if serveOne(t.Context(), recorded{Reader: bytes.NewReader(sent)}) == nil && sent[0] != saslStart && sent[0] != firstByteNoSASL {
+		err := serveOne(t.Context(), recorded{Reader: bytes.NewReader(sent)})
+		if err == nil && sent[0] != saslStart && sent[0] != firstByteNoSASL {
 			t.Fatal("a connection of neither kind was served")
 		}
 	})
@@ -141,13 +143,16 @@ func FuzzAccept(f *testing.F) {
 
 func FuzzDecodeRows(f *testing.F) {
 	seed, err := apache.NewTSerializer().Write(f.Context(), &tcli.TRowSet{Columns: []*tcli.TColumn{
-		{I32Val: &tcli.TI32Column{Values: []int32{1, 2}, Nulls: []byte{2}}}, {StringVal: &tcli.TStringColumn{Values: []string{"a", ""}}},
+		{I32Val: &tcli.TI32Column{Values: []int32{1, 2}, Nulls: []byte{2}}},
+		{StringVal: &tcli.TStringColumn{Values: []string{"a", ""}}},
 	}})
 	testkit.Must(f, err)
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		var set tcli.TRowSet
-		if set.Read(t.Context(), apache.NewTBinaryProtocolConf(&apache.TMemoryBuffer{Buffer: bytes.NewBuffer(encoded)}, &apache.TConfiguration{MaxMessageSize: 1 << 16})) != nil {
+		source := &apache.TMemoryBuffer{Buffer: bytes.NewBuffer(encoded)}
+		protocol := apache.NewTBinaryProtocolConf(source, &apache.TConfiguration{MaxMessageSize: 1 << 16})
+		if set.Read(t.Context(), protocol) != nil {
 			return
 		}
 		rows, _ := DecodeRows(&set)

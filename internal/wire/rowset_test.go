@@ -104,24 +104,76 @@ func put[T any](builder array.Builder, value T) T {
 }
 
 var generators = []generator{
-	{arrow.FixedWidthTypes.Boolean, func(r *rand.Rand, b array.Builder) any { return put(b, r.IntN(2) == 0) }, boolColumn},
-	{arrow.PrimitiveTypes.Int8, func(r *rand.Rand, b array.Builder) any { return put(b, int8(r.Uint64())) }, byteColumn},
-	{arrow.PrimitiveTypes.Uint8, func(r *rand.Rand, b array.Builder) any { return int16(put(b, uint8(r.Uint64()))) }, i16Column},
-	{arrow.PrimitiveTypes.Int16, func(r *rand.Rand, b array.Builder) any { return put(b, int16(r.Uint64())) }, i16Column},
-	{arrow.PrimitiveTypes.Uint16, func(r *rand.Rand, b array.Builder) any { return int32(put(b, uint16(r.Uint64()))) }, i32Column},
-	{arrow.PrimitiveTypes.Int32, func(r *rand.Rand, b array.Builder) any { return put(b, int32(r.Uint64())) }, i32Column},
-	{arrow.PrimitiveTypes.Uint32, func(r *rand.Rand, b array.Builder) any { return int64(put(b, r.Uint32())) }, i64Column},
-	{arrow.PrimitiveTypes.Int64, func(r *rand.Rand, b array.Builder) any { return put(b, int64(r.Uint64())) }, i64Column},
-	{arrow.PrimitiveTypes.Uint64, func(r *rand.Rand, b array.Builder) any { return strconv.FormatUint(put(b, r.Uint64()), 10) }, stringColumn},
+	{
+		arrow.FixedWidthTypes.Boolean,
+		func(r *rand.Rand, b array.Builder) any { return put(b, r.IntN(2) == 0) },
+		boolColumn,
+	},
+	{
+		arrow.PrimitiveTypes.Int8,
+		func(r *rand.Rand, b array.Builder) any { return put(b, int8(r.Uint64())) },
+		byteColumn,
+	},
+	{
+		arrow.PrimitiveTypes.Uint8,
+		func(r *rand.Rand, b array.Builder) any { return int16(put(b, uint8(r.Uint64()))) },
+		i16Column,
+	},
+	{
+		arrow.PrimitiveTypes.Int16,
+		func(r *rand.Rand, b array.Builder) any { return put(b, int16(r.Uint64())) },
+		i16Column,
+	},
+	{
+		arrow.PrimitiveTypes.Uint16,
+		func(r *rand.Rand, b array.Builder) any { return int32(put(b, uint16(r.Uint64()))) },
+		i32Column,
+	},
+	{
+		arrow.PrimitiveTypes.Int32,
+		func(r *rand.Rand, b array.Builder) any { return put(b, int32(r.Uint64())) },
+		i32Column,
+	},
+	{
+		arrow.PrimitiveTypes.Uint32,
+		func(r *rand.Rand, b array.Builder) any { return int64(put(b, r.Uint32())) },
+		i64Column,
+	},
+	{
+		arrow.PrimitiveTypes.Int64,
+		func(r *rand.Rand, b array.Builder) any { return put(b, int64(r.Uint64())) },
+		i64Column,
+	},
+	{
+		arrow.PrimitiveTypes.Uint64,
+		func(r *rand.Rand, b array.Builder) any { return strconv.FormatUint(put(b, r.Uint64()), 10) },
+		stringColumn,
+	},
 	{arrow.PrimitiveTypes.Float32, func(r *rand.Rand, b array.Builder) any {
 		tenths := float64(r.IntN(1000)) / 10
 		put(b, float32(tenths))
 		return tenths
 	}, doubleColumn},
-	{arrow.PrimitiveTypes.Float64, func(r *rand.Rand, b array.Builder) any { return put(b, math.Float64frombits(r.Uint64())) }, doubleColumn},
-	{arrow.BinaryTypes.String, func(r *rand.Rand, b array.Builder) any { return put(b, strings.Repeat("aé😀", r.IntN(4))) }, stringColumn},
-	{arrow.BinaryTypes.LargeString, func(r *rand.Rand, b array.Builder) any { return put(b, strconv.Itoa(r.Int())) }, stringColumn},
-	{arrow.BinaryTypes.Binary, func(r *rand.Rand, b array.Builder) any { return put(b, bytes.Repeat([]byte{0, 0xff}, r.IntN(4))) }, binaryColumn},
+	{
+		arrow.PrimitiveTypes.Float64,
+		func(r *rand.Rand, b array.Builder) any { return put(b, math.Float64frombits(r.Uint64())) },
+		doubleColumn,
+	},
+	{
+		arrow.BinaryTypes.String,
+		func(r *rand.Rand, b array.Builder) any { return put(b, strings.Repeat("aé😀", r.IntN(4))) },
+		stringColumn,
+	},
+	{
+		arrow.BinaryTypes.LargeString,
+		func(r *rand.Rand, b array.Builder) any { return put(b, strconv.Itoa(r.Int())) },
+		stringColumn,
+	},
+	{
+		arrow.BinaryTypes.Binary,
+		func(r *rand.Rand, b array.Builder) any { return put(b, bytes.Repeat([]byte{0, 0xff}, r.IntN(4))) },
+		binaryColumn,
+	},
 	{&arrow.Decimal128Type{Precision: 38, Scale: 10}, func(r *rand.Rand, b array.Builder) any {
 		unscaled := new(big.Int).Mul(big.NewInt(int64(r.Uint64())>>r.IntN(64)), big.NewInt(r.Int64()>>(r.IntN(62)+2)))
 		put(b, decimal128.FromBigInt(unscaled))
@@ -165,7 +217,11 @@ func randomSet(r *rand.Rand, generators []generator, batches, maxRows int) (RowS
 		}
 		set.Batches = append(set.Batches, builder.NewRecordBatch().NewSlice(int64(skipped), int64(rows)))
 	}
-	want := &tcli.TFetchResultsResp{Status: &tcli.TStatus{}, HasMoreRows: new(batches > 0), Results: &tcli.TRowSet{StartRowOffset: set.Offset}}
+	want := &tcli.TFetchResultsResp{
+		Status:      &tcli.TStatus{},
+		HasMoreRows: new(batches > 0),
+		Results:     &tcli.TRowSet{StartRowOffset: set.Offset},
+	}
 	for i, g := range generators {
 		want.Results.Columns = append(want.Results.Columns, g.column(cells[i]))
 	}
@@ -204,27 +260,51 @@ func TestValuesAsText(t *testing.T) {
 		values   string
 		want     []any
 	}{
-		{&arrow.Decimal128Type{Precision: 20, Scale: 10}, `[null, "0.00000001", "0", "-1.5"]`, []any{"0.0000000100", "0.0000000000", "-1.5000000000"}},
+		{
+			&arrow.Decimal128Type{Precision: 20, Scale: 10},
+			`[null, "0.00000001", "0", "-1.5"]`,
+			[]any{"0.0000000100", "0.0000000000", "-1.5000000000"},
+		},
 		{&arrow.Decimal64Type{Precision: 5, Scale: 0}, `[null, "-12"]`, []any{"-12"}},
 		{&arrow.Decimal256Type{Precision: 50, Scale: 1}, `[null, "1.5"]`, []any{"1.5"}},
-		{arrow.FixedWidthTypes.Date32, `[null, "0001-01-01", "9999-12-31", 2147483647]`, []any{"0001-01-01", "9999-12-31", "infinity"}},
+		{
+			arrow.FixedWidthTypes.Date32,
+			`[null, "0001-01-01", "9999-12-31", 2147483647]`,
+			[]any{"0001-01-01", "9999-12-31", "infinity"},
+		},
 		{&arrow.TimestampType{Unit: arrow.Second, TimeZone: "Asia/Tokyo"}, `[null, 0]`, []any{"1970-01-01 09:00:00"}},
 		{&arrow.TimestampType{Unit: arrow.Nanosecond}, `[null, -1]`, []any{"1969-12-31 23:59:59.999999999"}},
 		{arrow.FixedWidthTypes.Time64us, `[null, "01:02:03.120"]`, []any{"01:02:03.12"}},
 		{
 			arrow.FixedWidthTypes.MonthDayNanoInterval,
-			`[null, {"months":14,"days":-3,"nanoseconds":1500000000}, {"months":0,"days":1,"nanoseconds":0}, {"months":0,"days":0,"nanoseconds":0}]`,
+			`[null, {"months":14,"days":-3,"nanoseconds":1500000000},
+				{"months":0,"days":1,"nanoseconds":0}, {"months":0,"days":0,"nanoseconds":0}]`,
 			[]any{"1 year 2 months -3 days 00:00:01.5", "1 day", "00:00:00"},
 		},
-		{&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint8, ValueType: text}, `["x", "y", null, "x"]`, []any{"y", nil, "x"}},
 		{
-			arrow.SparseUnionOf([]arrow.Field{{Name: "n", Type: int32Type, Nullable: true}, {Name: "b", Type: arrow.BinaryTypes.Binary}}, []arrow.UnionTypeCode{0, 1}),
+			&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint8, ValueType: text},
+			`["x", "y", null, "x"]`,
+			[]any{"y", nil, "x"},
+		},
+		{
+			arrow.SparseUnionOf([]arrow.Field{
+				{Name: "n", Type: int32Type, Nullable: true},
+				{Name: "b", Type: arrow.BinaryTypes.Binary},
+			}, []arrow.UnionTypeCode{0, 1}),
 			`[[0, 1], [1, "/w=="], [0, 2], [0, null]]`, []any{"/w==", "2", nil},
 		},
 		{arrow.ListOf(text), `[["skipped"], ["a\"b\\\n", null], [], null]`, []any{`["a\"b\\\n",null]`, "[]", nil}},
 		{arrow.FixedSizeListOf(2, arrow.PrimitiveTypes.Float64), `[[0, 0], ["NaN", 0.5]]`, []any{`["NaN",0.5]`}},
-		{arrow.MapOf(int32Type, arrow.FixedWidthTypes.Boolean), `[[{"key":0,"value":false}], [{"key":1,"value":true},{"key":2,"value":null}]]`, []any{`{"1":true,"2":null}`}},
-		{record, `[{"a\"":[]}, {"a\"":["2024-02-29"],"b":"/wA="}, {}]`, []any{`{"a\"":["2024-02-29"],"b":"/wA="}`, `{"a\"":null,"b":null}`}},
+		{
+			arrow.MapOf(int32Type, arrow.FixedWidthTypes.Boolean),
+			`[[{"key":0,"value":false}], [{"key":1,"value":true},{"key":2,"value":null}]]`,
+			[]any{`{"1":true,"2":null}`},
+		},
+		{
+			record,
+			`[{"a\"":[]}, {"a\"":["2024-02-29"],"b":"/wA="}, {}]`,
+			[]any{`{"a\"":["2024-02-29"],"b":"/wA="}`, `{"a\"":null,"b":null}`},
+		},
 	} {
 		t.Run(c.dataType.Name(), func(t *testing.T) {
 			set := singleColumn(t, c.dataType, c.values)
@@ -332,12 +412,16 @@ func BenchmarkTextColumns(b *testing.B) {
 	for i := range int64(rows) {
 		decimals.Append(decimal128.FromI64(i * 7919))
 		texts.Append("twenty letters of it")
-		near, scattered = append(near, arrow.Timestamp(1.7e15+i*37_000)), append(scattered, arrow.Timestamp(i*7919%rows*1.7e11))
+		near = append(near, arrow.Timestamp(1.7e15+i*37_000))
+		scattered = append(scattered, arrow.Timestamp(i*7919%rows*1.7e11))
 	}
 	for name, values := range map[string]arrow.Array{
 		"string": texts.NewArray(), "decimal": decimals.NewArray(),
-		"timestamp":       timestamps(&arrow.TimestampType{Unit: arrow.Microsecond}, near),
-		"scattered-zoned": timestamps(&arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "Europe/Paris"}, scattered),
+		"timestamp": timestamps(&arrow.TimestampType{Unit: arrow.Microsecond}, near),
+		"scattered-zoned": timestamps(&arrow.TimestampType{
+			Unit:     arrow.Microsecond,
+			TimeZone: "Europe/Paris",
+		}, scattered),
 	} {
 		b.Run(name, func(b *testing.B) {
 			var encoder columnEncoder

@@ -20,13 +20,21 @@ func timestamps(dataType *arrow.TimestampType, ticks []arrow.Timestamp) arrow.Ar
 	return builder.NewArray()
 }
 
-// The values walk in steps of minutes and jump now and then, so that what the Formatter keeps is both used and outdated.
+// The values walk in steps of minutes and jump now and then,
+// so that what the formatter keeps is both used and outdated.
 func TestTimestampsAreSpelledAsTheStandardLibraryDoes(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 0))
-	for _, name := range []string{"UTC", "Europe/Paris", "America/St_Johns", "Australia/Lord_Howe", "Pacific/Apia", "Africa/Casablanca"} {
+	for _, name := range []string{
+		"UTC", "Europe/Paris", "America/St_Johns", "Australia/Lord_Howe", "Pacific/Apia", "Africa/Casablanca",
+	} {
 		zone, err := time.LoadLocation(name)
 		testkit.Must(t, err)
-		for unit, years := range map[arrow.TimeUnit]int64{arrow.Second: 100, arrow.Millisecond: 12_000, arrow.Microsecond: 290_000, arrow.Nanosecond: 200} {
+		for unit, years := range map[arrow.TimeUnit]int64{
+			arrow.Second:      100,
+			arrow.Millisecond: 12_000,
+			arrow.Microsecond: 290_000,
+			arrow.Nanosecond:  200,
+		} {
 			perSecond := int64(time.Second / unit.Multiplier())
 			ticks, second := make([]arrow.Timestamp, 20_000), int64(0)
 			for i := range ticks {
@@ -41,7 +49,8 @@ func TestTimestampsAreSpelledAsTheStandardLibraryDoes(t *testing.T) {
 			format, err := NewFormatter(timestamps(&arrow.TimestampType{Unit: unit, TimeZone: name}, ticks))
 			testkit.Must(t, err)
 			for i, tick := range ticks {
-				testkit.Equal(t, string(format(nil, i)), tick.ToTime(unit).In(zone).Format("2006-01-02 15:04:05.999999999"))
+				testkit.Equal(t, string(format(nil, i)),
+					tick.ToTime(unit).In(zone).Format("2006-01-02 15:04:05.999999999"))
 			}
 		}
 	}
@@ -59,7 +68,8 @@ func TestSmallDecimalsAreSpelledAsFractionsAre(t *testing.T) {
 	}
 	for scale := range 41 {
 		for _, unscaled := range values {
-			want := new(big.Rat).SetFrac(big.NewInt(unscaled), new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil))
+			want := new(big.Rat).SetFrac(big.NewInt(unscaled),
+				new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil))
 			testkit.Equal(t, string(appendSmallDecimal(nil, unscaled, scale)), want.FloatString(scale))
 		}
 	}
@@ -67,7 +77,8 @@ func TestSmallDecimalsAreSpelledAsFractionsAre(t *testing.T) {
 
 func TestClocksTakeAnyNumberOfHours(t *testing.T) {
 	for d, want := range map[time.Duration]string{
-		0: "00:00:00", 99*time.Hour + time.Nanosecond: "99:00:00.000000001", 100 * time.Hour: "100:00:00", -1203*time.Hour - 61500*time.Millisecond: "-1203:01:01.5",
+		0: "00:00:00", 99*time.Hour + time.Nanosecond: "99:00:00.000000001", 100 * time.Hour: "100:00:00",
+		-1203*time.Hour - 61500*time.Millisecond: "-1203:01:01.5",
 	} {
 		testkit.Equal(t, string(appendClock(nil, d)), want)
 	}
