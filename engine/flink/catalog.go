@@ -11,20 +11,32 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
-func (l *link) Schemas(ctx context.Context) ([]engine.Schema, error) {
-	return l.schemas(ctx, engine.Filter{})
+// The cells of a row of DESCRIBE. The comment is there only if a column has one.
+const (
+	nameCell      = 0
+	typeCell      = 1
+	nullableCell  = 2
+	keyCell       = 3
+	commentCell   = 6
+	describeWidth = commentCell + 1
+)
+
+// Schemas lists the databases of all catalogs.
+func (s *session) Schemas(ctx context.Context) ([]engine.Schema, error) {
+	return s.matchingSchemas(ctx, engine.Filter{})
 }
 
-func (l *link) schemas(ctx context.Context, filter engine.Filter) (schemas []engine.Schema, _ error) {
-	catalogs, err := l.names(ctx, "SHOW CATALOGS")
+func (s *session) matchingSchemas(ctx context.Context, filter engine.Filter) ([]engine.Schema, error) {
+	catalogs, err := s.listNames(ctx, "SHOW CATALOGS")
 	if err != nil {
 		return nil, err
 	}
+	var schemas []engine.Schema
 	for _, catalog := range catalogs {
 		if !filter.Catalog.Matches(catalog) {
 			continue
 		}
-		databases, err := l.names(ctx, "SHOW DATABASES FROM "+sqltext.Flink.QuoteName(catalog))
+		databases, err := s.listNames(ctx, "SHOW DATABASES FROM "+sqltext.Flink.QuoteName(catalog))
 		if err != nil {
 			return nil, err
 		}
@@ -37,45 +49,42 @@ func (l *link) schemas(ctx context.Context, filter engine.Filter) (schemas []eng
 	return schemas, nil
 }
 
-func (l *link) Tables(ctx context.Context, filter engine.Filter) ([]engine.Table, error) {
-	tables, err := l.tables(ctx, filter)
-	for i := 0; err == nil && i < len(tables) && len(tables) <= pool.MaxCommentedTables; i++ {
-		tables[i].Comment, err = l.commentOf(ctx, tables[i])
-	}
-	return tables, err
-}
-
-func (l *link) commentOf(ctx context.Context, table engine.Table) (string, error) {
-	kind := map[bool]string{false: "TABLE ", true: "VIEW "}[table.IsView]
-	ddl, err := l.names(ctx, "SHOW CREATE "+kind+sqltext.Flink.QuoteName(table.Catalog, table.Schema, table.Name))
-	if err := pool.Fatal(ctx, err); err != nil {
-		return "", err
-	}
-	// A table whose catalog has no DDL for it is listed all the same.
-	tokens, _ := sqltext.Flink.Lex(strings.Join(ddl, ""))
-	for r := sqltext.Tokens(tokens).Outermost().Reader(); !r.Done() && !r.Peek().Is("AS"); {
-		if r.Next().Is("COMMENT") && r.Peek().Kind == sqltext.String {
-			return r.Peek().Value, nil
-		}
-	}
-	return "", nil
-}
-
-func (l *link) tables(ctx context.Context, filter engine.Filter) (tables []engine.Table, _ error) {
-	schemas, err := l.schemas(ctx, filter)
+// Tables lists the tables and views that match, with their comments if they are few.
+func (s *session) Tables(ctx context.Context, filter engine.Filter) ([]engine.Table, error) {
+	tables, err := s.matchingTables(ctx, filter)
 	if err != nil {
 		return nil, err
 	}
-	for _, schema := range schemas {
-		from := " FROM " + sqltext.Flink.QuoteName(schema.Catalog, schema.Name)
-		names, err := l.names(ctx, "SHOW TABLES"+from)
+	if len(tables) > pool.MaxCommentedTables {
+		return tables, nil
+	}
+	for i, table := range tables {
+		tables[i].Comment, err = s.commentOf(ctx, table)
 		if err != nil {
 			return nil, err
 		}
-		if names = slices.DeleteFunc(names, func(name string) bool { return !filter.Table.Matches(name) }); len(names) == 0 {
+	}
+	return tables, nil
+}
+
+// matchingTables lists the tables and views that match, without their comments.
+func (s *session) matchingTables(ctx context.Context, filter engine.Filter) ([]engine.Table, error) {
+	schemas, err := s.matchingSchemas(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	var tables []engine.Table
+	for _, schema := range schemas {
+		from := " FROM " + sqltext.Flink.QuoteName(schema.Catalog, schema.Name)
+		names, err := s.listNames(ctx, "SHOW TABLES"+from)
+		if err != nil {
+			return nil, err
+		}
+		names = slices.DeleteFunc(names, func(name string) bool { return !filter.Table.Matches(name) })
+		if len(names) == 0 {
 			continue
 		}
-		views, err := l.names(ctx, "SHOW VIEWS"+from)
+		views, err := s.listNames(ctx, "SHOW VIEWS"+from)
 		if err != nil {
 			return nil, err
 		}
@@ -89,44 +98,72 @@ func (l *link) tables(ctx context.Context, filter engine.Filter) (tables []engin
 	return tables, nil
 }
 
-// The columns of DESCRIBE. The comment is there only if a column has one.
-const (
-	nameCell, typeCell, nullableCell, keyCell, commentCell = 0, 1, 2, 3, 6
-	describeWidth                                          = commentCell + 1
-)
+// commentOf finds a table's comment in its DDL. A table whose catalog has no DDL for it has none.
+func (s *session) commentOf(ctx context.Context, table engine.Table) (string, error) {
+	command := "SHOW CREATE TABLE "
+	if table.IsView {
+		command = "SHOW CREATE VIEW "
+	}
+	ddl, err := s.listNames(ctx, command+quoteTable(table))
+	if fatal := pool.OnlyFatal(ctx, err); fatal != nil {
+		return "", fatal
+	}
+	// The columns' comments are in brackets, and a view's query follows AS.
+	r := sqltext.Flink.Scan(strings.Join(ddl, "")).Tokens().Outermost().Reader()
+	for !r.Done() && !r.Peek().Is("AS") {
+		token := r.Next()
+		if token.Is("COMMENT") && r.Peek().Kind == sqltext.String {
+			return r.Peek().Value, nil
+		}
+	}
+	return "", nil
+}
 
-// describe calls visit for each table that matches. It skips one that has been dropped meanwhile, and a view of such a one.
-func (l *link) describe(ctx context.Context, filter engine.Filter, visit func(table engine.TableName, columns [][]string)) error {
-	tables, err := l.tables(ctx, filter)
+func quoteTable(table engine.Table) string {
+	return sqltext.Flink.QuoteName(table.Catalog, table.Schema, table.Name)
+}
+
+// describeTables calls visit with the rows of DESCRIBE for each table that matches.
+// It has no rows for a table that has been dropped meanwhile, or for a view of such a one.
+func (s *session) describeTables(
+	ctx context.Context, filter engine.Filter, visit func(table engine.TableName, rows [][]string),
+) error {
+	tables, err := s.matchingTables(ctx, filter)
 	if err != nil {
 		return err
 	}
 	for _, table := range tables {
-		columns, err := l.list(ctx, "DESCRIBE "+sqltext.Flink.QuoteName(table.Catalog, table.Schema, table.Name), describeWidth)
+		rows, err := s.list(ctx, "DESCRIBE "+quoteTable(table), describeWidth)
 		if err != nil && !pool.IsNotFound(err) {
 			return err
 		}
-		visit(table.TableName, columns)
+		visit(table.TableName, rows)
 	}
 	return nil
 }
 
-func (l *link) Columns(ctx context.Context, filter engine.Filter) (columns []engine.Column, err error) {
-	err = l.describe(ctx, filter, func(table engine.TableName, rows [][]string) {
+// Columns lists the columns of the tables that match.
+func (s *session) Columns(ctx context.Context, filter engine.Filter) ([]engine.Column, error) {
+	var columns []engine.Column
+	err := s.describeTables(ctx, filter, func(table engine.TableName, rows [][]string) {
 		for _, row := range rows {
 			member := cells.Member{Name: row[nameCell], Type: cells.ParseType(sqltext.Flink, row[typeCell], mapType)}
-			columns = append(columns, member.Column(table, strings.EqualFold(row[nullableCell], "true"), row[commentCell]))
+			isNullable := strings.EqualFold(row[nullableCell], "true")
+			columns = append(columns, member.Column(table, isNullable, row[commentCell]))
 		}
 	})
 	return columns, err
 }
 
-func (l *link) Keys(ctx context.Context, filter engine.Filter) (keys []engine.Key, err error) {
-	err = l.describe(ctx, filter, func(table engine.TableName, rows [][]string) {
+// Keys lists the primary keys of the tables that match.
+func (s *session) Keys(ctx context.Context, filter engine.Filter) ([]engine.Key, error) {
+	var keys []engine.Key
+	err := s.describeTables(ctx, filter, func(table engine.TableName, rows [][]string) {
 		for _, row := range rows {
-			// Each column of the key says PRI(a, b).
+			// Each column of the key says PRI(a, b), so the first is enough.
 			if list, isKey := strings.CutPrefix(row[keyCell], "PRI("); isKey {
-				keys = append(keys, engine.Key{Table: table, Columns: strings.Split(strings.TrimSuffix(list, ")"), ", ")})
+				columns := strings.Split(strings.TrimSuffix(list, ")"), ", ")
+				keys = append(keys, engine.Key{Table: table, Columns: columns})
 				return
 			}
 		}
@@ -134,11 +171,15 @@ func (l *link) Keys(ctx context.Context, filter engine.Filter) (keys []engine.Ke
 	return keys, err
 }
 
-func (l *link) Functions(ctx context.Context) ([]engine.Function, error) {
-	names, err := l.names(ctx, "SHOW FUNCTIONS")
+// Functions lists the functions by name, which is all that Flink tells of them.
+func (s *session) Functions(ctx context.Context) ([]engine.Function, error) {
+	names, err := s.listNames(ctx, "SHOW FUNCTIONS")
+	if err != nil {
+		return nil, err
+	}
 	functions := make([]engine.Function, len(names))
 	for i, name := range names {
 		functions[i].Name = name
 	}
-	return functions, err
+	return functions, nil
 }

@@ -12,104 +12,119 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
-func (l *link) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
-	statement, err := dialect.Read(sqltext.Flink, request)
+// Execute runs a statement in Flink's spelling. It translates those that Hive's clients send and Flink lacks.
+func (s *session) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
+	statement, err := dialect.Parse(ctx, sqltext.Flink, request)
 	if err != nil {
 		return nil, err
 	}
-	if err := topics.Check(l.info, statement); err != nil {
+	if err := topics.Check(s.info, statement); err != nil {
 		return nil, err
 	}
-	if request.Settings, err = options(request.Settings); err != nil {
+	request.Settings, err = flinkOptions(request.Settings)
+	if err != nil {
 		return nil, err
 	}
-	switch call, catalog := dialect.ReadDriverCall(statement); call {
+	if sql, ok := translateDriverCall(statement); ok {
+		request.SQL = sql
+		return s.Execute(ctx, request)
+	}
+	if setting, ok := statement.Setting(); ok {
+		return s.runDetached(ctx, func() (engine.Result, error) { return s.setLocked(setting) })
+	}
+	if changesDatabase(statement) {
+		return s.runDetached(ctx, func() (engine.Result, error) { return s.runUseLocked(statement, request.Log) })
+	}
+	if statement.First().Is("CREATE") {
+		request.SQL = sqltext.Flink.Spell(withStartupMode(statement.Tokens(), request.Log))
+	} else {
+		request.SQL = statement.SQL()
+	}
+	return s.runDetached(ctx, func() (engine.Result, error) { return s.startLocked(ctx, statement, request) })
+}
+
+// translateDriverCall returns Flink's words for a statement that a JDBC driver sends by itself.
+func translateDriverCall(statement *dialect.Statement) (sql string, ok bool) {
+	call, catalog := statement.DriverCall()
+	switch call {
 	case dialect.GetSchema:
-		return l.Execute(ctx, withSQL(request, "SHOW CURRENT DATABASE"))
+		return "SHOW CURRENT DATABASE", true
 	case dialect.GetCatalog:
-		return l.Execute(ctx, withSQL(request, "SHOW CURRENT CATALOG"))
+		return "SHOW CURRENT CATALOG", true
 	case dialect.SetCatalog:
-		return l.Execute(ctx, withSQL(request, "USE CATALOG "+sqltext.Flink.QuoteName(catalog)))
+		return "USE CATALOG " + sqltext.Flink.QuoteName(catalog), true
 	}
-	if setting, ok := dialect.Setting(request, statement); ok {
-		return l.inTurn(ctx, func() (engine.Result, error) { return l.set(setting) })
-	}
-	if r := statement.Reader(); r.Accept("USE") && !r.Accept("MODULES") {
-		return l.inTurn(ctx, func() (engine.Result, error) { return engine.NewUpdateResult(0), l.runUse(statement, r, request.Log) })
-	}
-	statement = withStartupMode(statement, request.Log)
-	request.SQL = sqltext.Flink.Spell(statement)
-	return l.inTurn(ctx, func() (engine.Result, error) { return l.start(ctx, statement, request) })
+	return "", false
 }
 
-func withSQL(request engine.Request, sql string) engine.Request {
-	request.SQL = sql
-	return request
-}
-
-// inTurn lets work come to its end even if the caller gives up, so that all it has done is recorded or undone.
-func (l *link) inTurn(ctx context.Context, work func() (engine.Result, error)) (engine.Result, error) {
-	if err := l.turn.Lock(ctx); err != nil {
+// runDetached runs work under planningMu. The work comes to its end even if the caller gives up,
+// so that all it has done is recorded or undone.
+func (s *session) runDetached(ctx context.Context, work func() (engine.Result, error)) (engine.Result, error) {
+	if err := s.planningMu.Lock(ctx); err != nil {
 		return nil, err
 	}
-	return await.Detached(ctx, &l.work, pool.VerdictTime+time.Second,
-		func() (engine.Result, error) {
-			defer l.turn.Unlock()
-			return work()
-		},
-		func(late engine.Result) { _ = late.Close(l.ctx) }) // Closing the session closes it otherwise.
+	workAndUnlock := func() (engine.Result, error) {
+		defer s.planningMu.Unlock()
+		return work()
+	}
+	closeUnwanted := func(late engine.Result) {
+		_ = late.Close(s.ctx) // Closing the session closes it otherwise.
+	}
+	return await.Detached(ctx, &s.background, pool.CancelTimeout+time.Second, workAndUnlock, closeUnwanted)
 }
 
-// start goes on for a while after ctx has ended. Closing an operation while the gateway submits its job
-// leaves the job running with nobody knowing its id, so a query is seen through and then closed.
-func (l *link) start(ctx context.Context, statement sqltext.Tokens, request engine.Request) (engine.Result, error) {
-	r, patience := statement.Reader(), pool.VerdictTime
-	isQuery := r.AcceptAny("SELECT", "WITH", "VALUES", "TABLE", "(")
-	if isQuery {
-		patience = l.Timeout
+// startLocked submits request.SQL, which is the statement as it is spelled for Flink, and waits for its first page.
+//
+// It goes on for a while after ctx has ended. Closing an operation while the gateway submits its job
+// leaves the job running with nobody knowing its ID, so a query is seen through and then closed.
+func (s *session) startLocked(
+	ctx context.Context, statement *dialect.Statement, request engine.Request,
+) (engine.Result, error) {
+	verb := statement.First()
+	gracePeriod := pool.CancelTimeout
+	if verb.StartsQuery() {
+		gracePeriod = s.Timeout
 	}
-	lingering, cancel := await.Lingering(ctx, l.ctx, &l.work, patience)
+	lingering, cancel := await.Lingering(ctx, s.ctx, &s.background, gracePeriod)
 	defer cancel()
 
 	format := plainRows
-	if isQuery || r.AcceptAny("SHOW", "DESCRIBE", "DESC", "CALL") {
+	if verb.StartsQuery() || verb.IsAny("SHOW", "DESCRIBE", "DESC", "CALL") {
 		format = jsonRows
 	}
-	o, err := l.submit(lingering, request.SQL, request.Settings, format, request.Log)
+	o, err := s.submitLocked(lingering, request, format)
 	if err != nil {
 		return nil, err
 	}
 	// Flink leaves a statement set at END, whether or not that succeeds.
-	if r.Accept("END") {
-		l.setInStatementSet(false)
+	if verb.Is("END") {
+		s.setInStatementSet(false)
 	}
-	first, err := o.nextPage(lingering)
+	firstPage, err := o.nextPage(lingering)
 	if err != nil {
-		if ctx.Err() != nil && !isQuery {
+		if ctx.Err() != nil && !verb.StartsQuery() {
 			request.Log("If the statement has started a job, that may go on. SHOW JOBS lists it, and STOP JOB ends it.")
 		}
-		l.discard(o)
+		s.closeInBackground(o)
 		return nil, err
 	}
-	l.remember(statement, request.SQL)
-	if first.JobID != "" {
-		request.Log("Flink job " + first.JobID)
-	} else if first.ResultKind == "SUCCESS" {
-		l.discard(o)
+	s.remember(statement, request.SQL)
+
+	if firstPage.JobID == "" && firstPage.ResultKind == "SUCCESS" {
+		s.closeInBackground(o)
 		return engine.NewUpdateResult(0), nil
 	}
-
-	result := &result{link: l, operation: o, unread: first, left: noLimit, submitted: time.Now()}
-	if first.IsQueryResult {
-		result.job = first.JobID
-		l.setRunning(result.job, true)
+	if firstPage.JobID != "" {
+		request.Log("Flink job " + firstPage.JobID)
 	}
-	if err = result.learnColumns(first); err == nil && first.IsQueryResult {
-		err = result.learnKind(ctx, statement, request)
+	r := newResult(s, o, firstPage)
+	err = r.describeColumns(firstPage)
+	if err == nil && firstPage.IsQueryResult {
+		err = r.describeQueryLocked(ctx, statement, request)
 	}
-	if err == nil {
-		return result, nil
+	if err != nil {
+		s.background.Go(func() { _ = r.Close(s.ctx) }) // The first error says more.
+		return nil, pool.MarkMayHaveRun(err)
 	}
-	l.work.Go(func() { _ = result.Close(l.ctx) }) // The first error says more.
-	return nil, pool.WithNotRun(err, false)
+	return r, nil
 }

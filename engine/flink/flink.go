@@ -1,4 +1,7 @@
 // Package flink is the engine for Apache Flink, through the REST API of its SQL Gateway.
+//
+// In this package "the gateway" is Flink's, not Tailgate. Start with [Factory]. execute.go follows a statement,
+// operation.go has the calls for one, and connector.go opens a session again after its gateway is lost.
 package flink
 
 import (
@@ -20,26 +23,21 @@ func Factory(spec engine.Spec) (engine.Starter, error) {
 	if err := c.Check(); err != nil {
 		return nil, err
 	}
-	if _, err := options(c.Properties); err != nil {
+	if _, err := flinkOptions(c.Properties); err != nil {
 		return nil, fmt.Errorf("properties: %w", err)
 	}
-	client, err := rest.NewClient(c.Config, rest.UTF8)
+	shared, err := rest.NewDriver(c, rest.UTF8)
 	if err != nil {
 		return nil, err
 	}
-	return func(context.Context) (engine.Engine, error) {
-		return pool.New(spec, c.Config, &driver{Config: c, client: client}), nil
-	}, nil
+	d := &driver{Driver: shared}
+	return func(context.Context) (engine.Engine, error) { return pool.New(spec, d.PoolConfig(), d), nil }, nil
 }
 
-type driver struct {
-	rest.Config
-	client *rest.Client
-}
+// driver is the pool.Driver for Flink's SQL Gateways.
+type driver struct{ rest.Driver }
 
-// Probe asks for a path that a job manager's port, which is easily given by mistake, does not have.
+// Probe checks that the backend is a gateway. A job manager's port, which is easily given by mistake, lacks this path.
 func (d *driver) Probe(ctx context.Context, backend string) error {
 	return d.call(ctx, http.MethodGet, backend+apiVersion+"/info", nil, &struct{}{})
 }
-
-func (d *driver) Close() { d.client.Close() }

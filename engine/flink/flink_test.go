@@ -40,12 +40,12 @@ func TestContract(t *testing.T) {
 	g.locked(func() { testkit.Equal(t, len(g.sessions)+len(g.operations), 0) })
 }
 
-func TestSpoiledAnswersAreAskedForAgain(t *testing.T) {
+func TestBrokenAnswersAreAskedForAgain(t *testing.T) {
 	g, u := connect(t, engine.SessionInfo{})
 	want := u.Run("SELECT 9000")
 	var fetches atomic.Int64
 	g.locked(func() {
-		g.spoil = func(w http.ResponseWriter, r *http.Request) bool {
+		g.intercept = func(w http.ResponseWriter, r *http.Request) bool {
 			turn := fetches.Add(1) % 3
 			if r.Method == http.MethodPost || turn == 0 {
 				return false
@@ -58,13 +58,13 @@ func TestSpoiledAnswersAreAskedForAgain(t *testing.T) {
 	})
 	testkit.Equal(t, u.Run("SELECT 9000"), want)
 	testkit.Contains(t, u.Log.String(), "is being repeated")
-	g.locked(func() { g.spoil = nil })
+	g.locked(func() { g.intercept = nil })
 }
 
 func TestAStatementWhoseAnswerIsLostIsNotSentAgain(t *testing.T) {
 	g, u := connect(t, engine.SessionInfo{})
 	g.locked(func() {
-		g.spoil = func(w http.ResponseWriter, r *http.Request) bool {
+		g.intercept = func(w http.ResponseWriter, r *http.Request) bool {
 			submits := strings.HasSuffix(r.URL.Path, "/statements")
 			if submits {
 				w.WriteHeader(http.StatusBadGateway)
@@ -76,12 +76,12 @@ func TestAStatementWhoseAnswerIsLostIsNotSentAgain(t *testing.T) {
 	testkit.Fails(t, err, "may have run")
 	g.locked(func() {
 		testkit.Equal(t, g.statements, []string{"INSERT INTO t VALUES (1)"})
-		g.spoil = nil
+		g.intercept = nil
 	})
 	testkit.Equal(t, u.Run("SHOW CURRENT DATABASE")+u.Log.String(), "shop")
 }
 
-func TestRebindingReplaysTheSessionAndStopsItsJobs(t *testing.T) {
+func TestReconnectingReplaysTheSessionAndStopsItsJobs(t *testing.T) {
 	g, u := connect(t, engine.SessionInfo{Database: "shop"})
 	u.Run("SET a=1", "SET 'a' = 'it''s'", "CREATE CATALOG c WITH ('password'='secret')", "ALTER CATALOG c SET ('k'='v')", "CREATE CATALOG d", "DROP CATALOG d",
 		"UNLOAD MODULE core", "CREATE TABLE kept", "CREATE VIEW v", "DROP VIEW v", "SELECT 1")
@@ -115,7 +115,7 @@ func TestASessionThatOpensAfterItsCallerHasGoneIsClosed(t *testing.T) {
 	g := startGateway(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	g.locked(func() {
-		g.spoil = func(_ http.ResponseWriter, r *http.Request) bool {
+		g.intercept = func(_ http.ResponseWriter, r *http.Request) bool {
 			if strings.HasSuffix(r.URL.Path, "/sessions") {
 				cancel()
 			}
@@ -183,7 +183,7 @@ func TestErrorsShowTheRootCause(t *testing.T) {
 	} {
 		body, err := json.Marshal(object{"errors": []string{"Internal server error.", trace(c.causes...)}})
 		testkit.Must(t, err)
-		failure, _ := errors.AsType[*engine.Error](failureOf(rest.Reply{Status: http.StatusInternalServerError, Body: body}))
+		failure, _ := errors.AsType[*engine.Error](replyError(rest.Reply{Status: http.StatusInternalServerError, Body: body}))
 		testkit.Equal(t, []any{failure.Class, failure.Message}, []any{c.class, c.want})
 	}
 }
@@ -194,7 +194,7 @@ func TestAnotherServiceIsNotTakenForAGateway(t *testing.T) {
 	testkit.Fails(t, err, "no answer of a Flink SQL Gateway", "404")
 }
 
-func TestUnfold(t *testing.T) {
-	testkit.Equal(t, string(unfold("{[1, 2]=(NULL, [], {}), NULL=(2024-02-29 00:00:00, [x'ff'], {1=2})}")),
+func TestPlainTextBecomesJSON(t *testing.T) {
+	testkit.Equal(t, string(plainTextToJSON("{[1, 2]=(NULL, [], {}), NULL=(2024-02-29 00:00:00, [x'ff'], {1=2})}")),
 		`{"[1, 2]":[null,[],{}],"null":["2024-02-29 00:00:00",["x'ff'"],{"1":"2"}]}`)
 }

@@ -16,8 +16,8 @@ import (
 // What follows the word PLAN goes into a query's plan.
 type gateway struct {
 	*httptest.Server
-	// spoil, if set, sees each request after the gateway has acted on it, and returns true to replace the answer.
-	spoil func(w http.ResponseWriter, r *http.Request) bool
+	// intercept, if set, sees each request after the gateway has acted on it, and returns true to replace the answer.
+	intercept func(w http.ResponseWriter, r *http.Request) bool
 
 	mu         sync.Mutex
 	sessions   map[string]map[string]string
@@ -53,9 +53,9 @@ func startGateway(t *testing.T) *gateway {
 			if _, known := g.sessions[r.PathValue("s")]; known || r.PathValue("s") == "" {
 				reply = answer(r)
 			}
-			spoil := g.spoil
+			intercept := g.intercept
 			g.mu.Unlock()
-			if spoil != nil && spoil(w, r) {
+			if intercept != nil && intercept(w, r) {
 				return
 			}
 			if err, failed := reply.(error); failed {

@@ -10,69 +10,98 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/internal/cells"
 )
 
-// unfoldRows rewrites the nested values of plain rows, such as {1=[2, NULL]}, as JSON. They must hold no strings.
-func unfoldRows(rows []jsontext.Value, columns []cells.Member) error {
+// nestedValuesToJSON rewrites in place the nested values of rows in the format plainRows, such as {1=[2, NULL]}.
+// Those values must hold no strings, in which plain text escapes nothing.
+func nestedValuesToJSON(rows []jsontext.Value, columns []cells.Member) error {
 	for i, row := range rows {
-		var values []jsontext.Value
-		err := json.Unmarshal(row, &values, cells.Lenient)
-		for c := 0; err == nil && c < min(len(values), len(columns)); c++ {
-			if columns[c].Type.IsNested() && values[c].Kind() == '"' {
-				values[c] = unfold(strings.Trim(string(values[c]), `"`))
-			}
-		}
-		if err == nil {
-			rows[i], err = json.Marshal(values, cells.Lenient)
-		}
+		rewritten, err := rewriteRow(row, columns)
 		if err != nil {
 			return engine.Errorf(engine.Internal, "Flink's text for a row cannot be read: %w", err)
 		}
+		rows[i] = rewritten
 	}
 	return nil
 }
 
-const plainMarks, jsonMarks = "[](){},=", "[][]{},:"
+func rewriteRow(row jsontext.Value, columns []cells.Member) (jsontext.Value, error) {
+	var values []jsontext.Value
+	if err := json.Unmarshal(row, &values, cells.Lenient); err != nil {
+		return nil, err
+	}
+	for i := range min(len(values), len(columns)) {
+		if columns[i].Type.IsNested() && values[i].Kind() == '"' {
+			values[i] = plainTextToJSON(strings.Trim(string(values[i]), `"`))
+		}
+	}
+	return json.Marshal(values, cells.Lenient)
+}
 
-// unfold makes an array of a ROW, and a string of every scalar and of every key, however nested that is.
-func unfold(text string) jsontext.Value {
+// Each character of plainPunctuation becomes the one at the same index of jsonPunctuation.
+const (
+	plainPunctuation = "[](){},="
+	jsonPunctuation  = "[][]{},:"
+)
+
+// plainTextToJSON converts one nested value.
+// It makes an array of a ROW, and a string of every scalar and of every key, however nested that key is.
+func plainTextToJSON(text string) jsontext.Value {
 	var out []byte
-	// open has the brackets that are not closed yet.
-	var open []byte
-	for expectKey := false; text != ""; {
-		if mark := strings.IndexByte(plainMarks, text[0]); mark >= 0 && (!expectKey || text[0] == '}') {
-			if c := text[0]; strings.IndexByte("[({", c) >= 0 {
-				open = append(open, c)
-			} else if strings.IndexByte("])}", c) >= 0 && len(open) > 0 {
-				open = open[:len(open)-1]
-			}
-			expectKey = (text[0] == '{' || text[0] == ',') && len(open) > 0 && open[len(open)-1] == '{'
-			out, text = append(out, jsonMarks[mark]), strings.TrimPrefix(text[1:], " ")
+	// unclosed is a stack of opening brackets.
+	var unclosed []byte
+	expectKey := false
+	for text != "" {
+		c := text[0]
+		punctuation := strings.IndexByte(plainPunctuation, c)
+		// A key may start with a bracket. Only the end of an empty map comes in its place.
+		if punctuation < 0 || expectKey && c != '}' {
+			end := endOfValue(text)
+			out = appendScalar(out, text[:end], expectKey)
+			text = text[end:]
+			expectKey = false
 			continue
 		}
-		end := endOfValue(text)
-		switch isNull := text[:end] == "NULL"; {
-		case isNull && expectKey:
-			out = append(out, `"null"`...)
-		case isNull:
-			out = append(out, "null"...)
-		default:
-			out, _ = jsontext.AppendQuote(out, text[:end]) // It came as valid JSON.
+		switch {
+		case isOpening(c):
+			unclosed = append(unclosed, c)
+		case isClosing(c) && len(unclosed) > 0:
+			unclosed = unclosed[:len(unclosed)-1]
 		}
-		text, expectKey = text[end:], false
+		inMap := len(unclosed) > 0 && unclosed[len(unclosed)-1] == '{'
+		expectKey = inMap && (c == '{' || c == ',')
+		out = append(out, jsonPunctuation[punctuation])
+		text = strings.TrimPrefix(text[1:], " ")
 	}
 	return out
 }
 
+// appendScalar appends a value or a key as a JSON string, or as null for a value that is NULL.
+func appendScalar(out []byte, text string, isKey bool) []byte {
+	switch {
+	case text == "NULL" && isKey:
+		return append(out, `"null"`...)
+	case text == "NULL":
+		return append(out, "null"...)
+	}
+	out, _ = jsontext.AppendQuote(out, text) // It came as valid JSON.
+	return out
+}
+
+// endOfValue returns the length of the value at the start of text, with any brackets that the value opens.
 func endOfValue(text string) int {
 	depth := 0
 	for i := range len(text) {
 		switch c := text[i]; {
-		case c == '[' || c == '(' || c == '{':
+		case isOpening(c):
 			depth++
-		case depth == 0 && strings.IndexByte(plainMarks, c) >= 0:
+		case depth == 0 && strings.IndexByte(plainPunctuation, c) >= 0:
 			return i
-		case c == ']' || c == ')' || c == '}':
+		case isClosing(c):
 			depth--
 		}
 	}
 	return len(text)
 }
+
+func isOpening(c byte) bool { return c == '[' || c == '(' || c == '{' }
+
+func isClosing(c byte) bool { return c == ']' || c == ')' || c == '}' }

@@ -1,7 +1,6 @@
 package flink
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"regexp"
@@ -9,68 +8,89 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/internal/dialect"
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
-	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
-const noLimit = -1
+const physicalPlanHeading = `\n== Optimized Physical Plan ==\n`
 
 var (
-	// The root of a plan ends where its first input or the next section starts.
-	physicalRoot  = regexp.MustCompile(`(?s)\n== Optimized Physical Plan ==\n(.*?)\n(?:[+:]- |\n|$)`)
-	topLimit      = regexp.MustCompile(`\n== Optimized Physical Plan ==\n(?:Calc\(.*\n *\+- )*Limit\(offset=\[\d+\], fetch=\[(\d+)\]`)
+	// physicalRoot captures the root of a plan, which ends where its first input or the next section starts.
+	physicalRoot = regexp.MustCompile(`(?s)` + physicalPlanHeading + `(.*?)\n(?:[+:]- |\n|$)`)
+	// topLimit captures the count of a Limit that has only Calc nodes above it.
+	topLimit = regexp.MustCompile(physicalPlanHeading + `(?:Calc\(.*\n *\+- )*Limit\(offset=\[\d+\], fetch=\[(\d+)\]`)
+	// changelogMode captures the kinds of row that a node gives, such as I,UB,UA.
 	changelogMode = regexp.MustCompile(`changelogMode=\[([A-Z,]*)\]\)$`)
 )
 
-// learnKind asks the planner what the gateway does not tell: whether a query updates its rows, and whether it ends.
-// The job takes longer to start than this takes. In doubt the answer is the one that is harmless if wrong.
-func (r *result) learnKind(ctx context.Context, statement sqltext.Tokens, request engine.Request) error {
-	r.info.Changelog, r.info.Unbounded = true, true
-	explain := func(settings map[string]string) (plan string, fatal error) {
-		rows, err := r.link.listInTurn(ctx, "EXPLAIN CHANGELOG_MODE "+request.SQL, settings, 1)
-		if pool.IsLoss(err) || ctx.Err() != nil {
-			return "", cmp.Or(err, context.Cause(ctx))
-		} else if len(rows) > 0 {
-			plan = rows[0][0]
-		}
-		return plan, nil
-	}
+// describeQueryLocked asks the planner what the gateway does not tell: whether a query updates its rows,
+// whether it ends, and what its LIMIT is. The job takes longer to start than this takes.
+func (r *result) describeQueryLocked(ctx context.Context, statement *dialect.Statement, request engine.Request) error {
+	// In doubt these are the answers, since they are harmless if wrong.
+	r.info.Changelog = true
+	r.info.Unbounded = true
 
-	plan, err := explain(request.Settings)
-	root := physicalRoot.FindStringSubmatch(plan)
-	if root == nil {
+	plan, err := r.session.explainLocked(ctx, request.SQL, request.Settings)
+	if err != nil {
 		return err
 	}
-	mode := changelogMode.FindStringSubmatch(root[1])
+	root := physicalRoot.FindStringSubmatch(plan)
+	if root == nil {
+		return nil
+	}
 	// Only the plan of a batch job has no modes.
 	if !strings.Contains(plan, "changelogMode=[") {
-		r.info.Changelog, r.info.Unbounded = false, false
+		r.info.Changelog = false
+		r.info.Unbounded = false
 		return nil
 	}
+	mode := changelogMode.FindStringSubmatch(root[1])
 	r.info.Changelog = mode == nil || mode[1] != "I"
-	// A plan quotes nothing, so a string alone must not be able to cut the result.
+
+	// A plan quotes nothing, so a string that looks like a Limit must not be enough to cut the result.
 	if !r.info.Changelog && statement.Contains("LIMIT", "FETCH") {
-		r.left = limitOf(plan)
+		r.rowsLeft = limitOf(plan)
 	}
-	if r.left != noLimit || !strings.Contains(plan, "Scan(") {
-		r.info.Unbounded = r.left != noLimit
+	if r.rowsLeft != noLimit {
+		// Its rows may still take any time to come.
 		return nil
 	}
+	if !strings.Contains(plan, "Scan(") {
+		r.info.Unbounded = false
+		return nil
+	}
+
 	// The batch planner refuses a source that has no end.
 	asBatch := maps.Clone(request.Settings)
 	asBatch["execution.runtime-mode"] = "batch"
-	plan, err = explain(asBatch)
-	r.info.Unbounded = plan == ""
+	batchPlan, err := r.session.explainLocked(ctx, request.SQL, asBatch)
+	r.info.Unbounded = batchPlan == ""
 	return err
 }
 
-// limitOf returns the most rows that a plan can give, if it is a limit with only projections above it.
+// explainLocked returns the plan of a query, which is empty if the planner refuses it.
+// It fails only for a ConnectionError, or because ctx has ended.
+func (s *session) explainLocked(ctx context.Context, query string, settings map[string]string) (string, error) {
+	rows, err := s.listLocked(ctx, "EXPLAIN CHANGELOG_MODE "+query, settings, 1)
+	if fatal := pool.OnlyFatal(ctx, err); fatal != nil {
+		return "", fatal
+	}
+	if len(rows) == 0 {
+		return "", nil
+	}
+	return rows[0][0], nil
+}
+
+// limitOf returns the most rows that a plan can give, if it is a limit with only projections above it, or else noLimit.
 // Flink's job on a stream would run on after those rows.
 func limitOf(plan string) int64 {
-	if match := topLimit.FindStringSubmatch(plan); match != nil && !strings.Contains(match[0], "where=[") {
-		if limit, err := strconv.ParseInt(match[1], 10, 64); err == nil {
-			return limit
-		}
+	match := topLimit.FindStringSubmatch(plan)
+	if match == nil || strings.Contains(match[0], "where=[") {
+		return noLimit
 	}
-	return noLimit
+	limit, err := strconv.ParseInt(match[1], 10, 64)
+	if err != nil {
+		return noLimit
+	}
+	return limit
 }

@@ -2,183 +2,104 @@ package flink
 
 import (
 	"context"
-	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
-	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
-// session is what is kept here of a user's session, to open it again on another gateway.
-type session struct {
-	*driver
-	info       engine.SessionInfo
-	properties map[string]string
-	journal    pool.Journal
+// openGracePeriod is how long the call that opens a session goes on after its caller has given up.
+const openGracePeriod = time.Second
 
-	mu sync.Mutex
-	// jobs are those of the queries that are open. They go on in the cluster when their gateway dies.
-	jobs           map[string]bool
-	inStatementSet bool
+// session is the pool.BackendSession: a user's session on one gateway.
+//
+// Close waits for its goroutines. Lock order: planningMu, then connector.mu or the replay log's.
+type session struct {
+	*connector
+	url string
+	// planningMu is held while a statement is planned. The gateway plans one at a time, and would keep
+	// the HTTP call of the next waiting, where it could not be cancelled. Methods named ...Locked need it.
+	planningMu await.Turn
+
+	// ctx ends with the session, and all its goroutines with it.
+	ctx  context.Context
+	stop context.CancelFunc
+	// background counts the statements being started, whose callers may have given up, and the operations being closed.
+	background sync.WaitGroup
+	heartbeats sync.WaitGroup
 }
 
-func (d *driver) NewBinder(info engine.SessionInfo) (pool.Binder, error) {
-	own, err := options(info.Settings)
+// open opens a session on a gateway and calls prepare. If that fails, it closes the session again.
+// Nobody else has the session yet, so prepare may call the ...Locked methods without the lock.
+func (c *connector) open(ctx context.Context, backend string, prepare func(*session) error) (*session, error) {
+	// The call outlasts ctx for a moment, since only its reply names what has to be closed.
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	lingering, cancel := await.Lingering(ctx, context.Background(), &watcher, openGracePeriod)
+	defer cancel()
+	sessionURL, err := c.createSession(lingering, backend)
 	if err != nil {
 		return nil, err
 	}
-	properties, _ := options(d.Properties) // The factory has checked them.
-	maps.Copy(properties, own)
-	return &session{driver: d, info: info, properties: properties, jobs: map[string]bool{}}, nil
-}
 
-// link is a session on one gateway.
-type link struct {
-	*session
-	url string
-	// turn is held while a statement is planned. The gateway plans one at a time,
-	// and would keep the HTTP call of the next waiting, where it could not be cancelled.
-	turn await.Turn
-
-	// ctx ends with the link. work counts the statements that their callers have given up on, and the operations being closed.
-	ctx           context.Context
-	stop          context.CancelFunc
-	work, beating sync.WaitGroup
-}
-
-const openingPatience = time.Second
-
-// open closes the link again if prepare fails.
-func (s *session) open(ctx context.Context, backend string, prepare func(*link) error) (*link, error) {
-	var reply struct {
-		Handle string `json:"sessionHandle"`
-	}
-	request := map[string]any{"sessionName": "tailgate " + s.info.User + " " + s.info.ID, "properties": s.properties}
-	// Only the reply names what has to be closed.
-	var watcher sync.WaitGroup
-	defer watcher.Wait()
-	lingering, cancel := await.Lingering(ctx, context.Background(), &watcher, openingPatience)
-	defer cancel()
-	if err := s.call(lingering, http.MethodPost, backend+apiVersion+"/sessions", request, &reply); err != nil {
-		if strings.Contains(err.Error(), "count of active sessions exceeds") {
-			err = &pool.Loss{Cause: err, BackendAlive: true}
-		}
-		return nil, err
-	}
-	l := &link{session: s, url: backend + apiVersion + "/sessions/" + url.PathEscape(reply.Handle), turn: await.NewTurn()}
-	l.ctx, l.stop = context.WithCancel(context.Background())
-	l.beating.Go(func() {
-		await.Every(l.ctx, s.Heartbeat, func() {
-			_ = l.Check(l.ctx) // The next statement finds out for itself.
+	s := &session{connector: c, url: sessionURL, planningMu: await.NewTurn()}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.heartbeats.Go(func() {
+		await.Every(s.ctx, c.Heartbeat, func() {
+			_ = s.Ping(s.ctx) // The next statement finds out for itself.
 		})
 	})
-	// Nobody else has the link yet, so it needs no turn, and a cancel can simply end it.
-	stopWatching := context.AfterFunc(ctx, l.stop)
-	err := prepare(l)
-	if !stopWatching() {
+
+	// While it is being prepared, a cancel can simply end the session.
+	stopWatching := context.AfterFunc(ctx, s.stop)
+	err = prepare(s)
+	wasCancelled := !stopWatching()
+	if wasCancelled {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
-		l.Abandon()
+		s.Abandon()
 		return nil, err
 	}
-	return l, nil
+	return s, nil
 }
 
-func (s *session) Bind(ctx context.Context, backend string) (pool.Link, error) {
-	return s.open(ctx, backend, func(l *link) error {
-		catalog, database := pool.StartingPoint(s.info)
-		if catalog != "" {
-			if err := l.use("USE CATALOG " + sqltext.Flink.QuoteName(catalog)); err != nil {
-				return err
-			}
-		}
-		if database == "" {
-			return nil
-		}
-		return l.useDatabase([]string{database}, func(string) {})
-	})
-}
-
-func (s *session) Rebind(ctx context.Context, backend string) (_ pool.Link, damage pool.Damage, _ error) {
-	l, err := s.open(ctx, backend, func(l *link) (err error) {
-		damage, err = s.journal.Replay(ctx, "Lost with it, unless their catalog is stored outside the gateway", func(sql string) error {
-			_, err := l.ask(sql, 0)
-			return err
-		})
-		return err
-	})
+// createSession asks a gateway for a session, and returns its URL.
+func (c *connector) createSession(ctx context.Context, backend string) (string, error) {
+	sessionsURL := backend + apiVersion + "/sessions"
+	request := map[string]any{"sessionName": "tailgate " + c.info.User + " " + c.info.ID, "properties": c.properties}
+	var reply struct {
+		Handle string `json:"sessionHandle"`
+	}
+	err := c.call(ctx, http.MethodPost, sessionsURL, request, &reply)
+	if err != nil && strings.Contains(err.Error(), "count of active sessions exceeds") {
+		// The pool then tries the next gateway, without masking this one.
+		return "", &pool.ConnectionError{Cause: err, BackendAlive: true}
+	}
 	if err != nil {
-		return nil, damage, err
+		return "", err
 	}
-	if s.setInStatementSet(false) {
-		damage.Unrestored = append(damage.Unrestored, "the statement set that had been begun")
-	}
-	// This comes after the settings, which may say which cluster to use.
-	damage.Notes = append(damage.Notes, l.stopOrphans()...)
-	return l, damage, nil
+	return sessionsURL + "/" + url.PathEscape(reply.Handle), nil
 }
 
-// stopOrphans works where the new gateway serves the same cluster as the lost one.
-func (l *link) stopOrphans() (notes []string) {
-	l.mu.Lock()
-	jobs := slices.Sorted(maps.Keys(l.jobs))
-	l.mu.Unlock()
-	for _, job := range jobs {
-		_, err := l.listInTurn(l.ctx, "STOP JOB "+sqltext.Flink.QuoteString(job), map[string]string{"client.timeout": "5s"}, 0)
-		if err != nil {
-			notes = append(notes, "The job "+job+" of a lost query could not be stopped, and may still run on its cluster: "+err.Error())
-		} else {
-			notes = append(notes, "The job "+job+" of a lost query was stopped.")
-		}
-		l.setRunning(job, false)
-	}
-	return notes
+// Ping sends a heartbeat.
+func (s *session) Ping(ctx context.Context) error {
+	return s.call(ctx, http.MethodPost, s.url+"/heartbeat", nil, &struct{}{})
 }
 
-func (s *session) HasOrphans() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.jobs) > 0
-}
+func (s *session) Abandon() { pool.CloseQuickly(s) }
 
-func (s *session) setRunning(job string, running bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if running {
-		s.jobs[job] = true
-	} else {
-		delete(s.jobs, job)
-	}
-}
-
-func (s *session) setInStatementSet(in bool) (was bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	was, s.inStatementSet = s.inStatementSet, in
-	return was
-}
-
-// Check is a heartbeat.
-func (l *link) Check(ctx context.Context) error {
-	return l.call(ctx, http.MethodPost, l.url+"/heartbeat", nil, &struct{}{})
-}
-
-func (l *link) Abandon() { pool.CloseSoon(l) }
-
-// Close first lets cancelled statements come to an end, since closing the session under one could leave its job behind.
-func (l *link) Close(ctx context.Context) error {
-	await.Group(ctx, &l.work, l.stop)
-	l.stop()
-	l.beating.Wait()
-	ctx, cancel := pool.LastChance(ctx)
+// Close closes the session on its gateway.
+// It first lets cancelled statements come to an end, since closing the session under one could leave its job behind.
+func (s *session) Close(ctx context.Context) error {
+	await.Group(ctx, &s.background, s.stop)
+	s.stop()
+	s.heartbeats.Wait()
+	ctx, cancel := pool.CleanupContext(ctx)
 	defer cancel()
-	return l.call(ctx, http.MethodDelete, l.url, nil, &struct{}{})
+	return s.call(ctx, http.MethodDelete, s.url, nil, &struct{}{})
 }

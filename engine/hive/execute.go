@@ -9,64 +9,84 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/internal/dialect"
 	"github.com/tailgate-sql/tailgate/engine/internal/topics"
+	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
-// Servers replace ${name} before they parse. That must not take away a quote, or bring a backslash next to one.
+// riskyVariable finds a ${name} that takes away a quote, or brings a backslash next to one, when it is replaced.
+// Servers replace variables before they parse.
 var riskyVariable = regexp.MustCompile(`\\\$\{\S+?\}|\$\{(?:\w+:)?\}?[^\s}]*'\S*?\}`)
 
-// Execute sends the text as it is, in either dialect: Hive's is the native one.
-func (l *link) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
-	if err := dialect.CheckBackslashes(sqltext.Hive, request.SQL); err != nil {
+// Execute sends a statement as it is, in either dialect: Hive's is the native one here.
+// Only a query with nested columns is rewritten; see sparkjson.go.
+func (s *session) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
+	statement := parsed.From(ctx, request.SQL)
+	if err := checkQuoting(request.SQL); err != nil {
 		return nil, err
 	}
-	if variable := riskyVariable.FindString(request.SQL); variable != "" {
-		return nil, &engine.Error{Class: engine.Invalid, SQLState: "42601", Message: fmt.Sprintf(
-			"The statement was not run: the backend would take %.100s for a variable, and replacing it could change where a string ends", variable)}
+	// A lexical error is left to the backend, which has the better message.
+	if err := topics.Check(s.info, statement.Scanned(sqltext.Hive)); err != nil {
+		return nil, err
 	}
-	if l.info.MayUseTopic != nil {
-		tokens, _ := sqltext.Lex(request.SQL) // The backend has the better error.
-		if err := topics.Check(l.info, tokens); err != nil {
-			return nil, err
-		}
-	}
-	setting, isSetting := sqltext.ParseSetting(request.SQL)
+	// These two keys are held back even if what follows the equals sign is no proper value.
+	setting, isSetting := statement.Setting()
 	if setting.Assign && setting.Key == resultFormat {
 		return engine.NewUpdateResult(0), nil
 	}
-	if setting.Assign && choosesUser(setting.Key) {
+	if setting.Assign && isProxyUserKey(setting.Key) {
 		request.Log("The setting was not passed on: a session's user cannot be changed.")
 		return engine.NewUpdateResult(0), nil
 	}
 	request.Settings = withoutProxyUser(request.Settings)
 	delete(request.Settings, resultFormat)
-	result, err := l.runWithJSON(ctx, request)
+
+	result, err := s.runWithJSON(ctx, statement, request)
 	if err != nil {
 		return nil, err
 	}
-	l.remember(request.SQL)
+	s.remember(statement)
 	if isSetting && setting.Reset && setting.Key == "" {
-		l.restoreLogin(ctx)
+		s.restoreOpenSettings(ctx)
 	}
 	return result, nil
 }
 
-// restoreLogin follows a bare RESET, which also clears the configured properties and the client's settings.
-// Those that the server lets nobody set have not been cleared either.
-func (l *link) restoreLogin(ctx context.Context) {
-	for key, value := range l.settings() {
-		if name, isSetting := strings.CutPrefix(key, "set:"); isSetting {
-			sql := "SET " + strings.TrimPrefix(name, "hiveconf:") + "=" + value
-			if _, err := l.ask(ctx, sql); err == nil {
-				l.remember(sql)
-			}
+// checkQuoting refuses a text in which the server could end a string elsewhere than its client meant.
+func checkQuoting(sql string) error {
+	if err := dialect.CheckBackslashes(sqltext.Hive, sql); err != nil {
+		return err
+	}
+	variable := riskyVariable.FindString(sql)
+	if variable == "" {
+		return nil
+	}
+	message := fmt.Sprintf("The statement was not run: the backend would take %.100s for a variable, "+
+		"and replacing it could change where a string ends", variable)
+	return &engine.Error{Class: engine.Invalid, SQLState: "42601", Message: message}
+}
+
+// restoreOpenSettings sets the configured properties and the client's settings again, since a bare RESET clears them.
+// It ignores a refusal: a setting that the server lets nobody set has not been cleared either.
+func (s *session) restoreOpenSettings(ctx context.Context) {
+	for key, value := range s.openSettings() {
+		name, isSetting := strings.CutPrefix(key, "set:")
+		if !isSetting {
+			continue
+		}
+		sql := "SET " + strings.TrimPrefix(name, "hiveconf:") + "=" + value
+		if _, err := s.queryAll(ctx, sql); err == nil {
+			s.remember(parsed.New(sql))
 		}
 	}
 }
 
-func (l *link) run(ctx context.Context, request engine.Request) (engine.Result, error) {
-	return start(ctx, l, request, (*client).ExecuteStatement, &tcli.TExecuteStatementReq{
-		SessionHandle: l.handle, Statement: request.SQL, ConfOverlay: request.Settings, RunAsync: true,
+// run sends a request to the server unchanged, and waits for it to finish there.
+func (s *session) run(ctx context.Context, request engine.Request) (engine.Result, error) {
+	return runOperation(ctx, s, request, (*client).ExecuteStatement, &tcli.TExecuteStatementReq{
+		SessionHandle: s.handle,
+		Statement:     request.SQL,
+		ConfOverlay:   request.Settings,
+		RunAsync:      true,
 	})
 }

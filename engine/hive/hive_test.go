@@ -121,7 +121,7 @@ func TestAWriteThatFinishesDespiteACancelSaysSo(t *testing.T) {
 	testkit.Must(t, result.Close(t.Context()))
 }
 
-func TestRebindingReplaysTheSession(t *testing.T) {
+func TestReconnectingReplaysTheSession(t *testing.T) {
 	servers := []upstream{startUpstream(t), startUpstream(t)}
 	e := enginekit.Use(t, Factory, fmt.Sprintf("backends: [%q, %q]", servers[0].Addr(), servers[1].Addr()))
 	user := enginekit.Open(t, e, engine.SessionInfo{Database: "shop"})

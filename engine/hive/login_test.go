@@ -13,9 +13,9 @@ import (
 
 const account = "username: gate, password: sesame"
 
-func useDoorman(t *testing.T, keys string) (*doorman, engine.Engine) {
-	d := startDoorman(t)
-	return d, enginekit.Use(t, Factory, fmt.Sprintf("{backends: [%q], %s, %s}", d.address, d.authority.MutualKeys(t), keys))
+func useLoginServer(t *testing.T, keys string) (*loginServer, engine.Engine) {
+	server := startLoginServer(t)
+	return server, enginekit.Use(t, Factory, fmt.Sprintf("{backends: [%q], %s, %s}", server.address, server.authority.MutualKeys(t), keys))
 }
 
 func health(t *testing.T, e engine.Engine) error {
@@ -48,10 +48,10 @@ func TestWhoLogsInAndAsWhom(t *testing.T) {
 		{account + ", impersonate: false", "ada", "\x00gate\x00sesame", "gate//"},
 		{account + ", transport: nosasl", "ada", "", "gate/sesame/ada"},
 	} {
-		d, e := useDoorman(t, c.keys)
+		server, e := useLoginServer(t, c.keys)
 		enginekit.Open(t, e, engine.SessionInfo{User: c.user})
-		opened := d.opened.Load()
-		testkit.Contains(t, d.wire.String(), c.sasl)
+		opened := server.opened.Load()
+		testkit.Contains(t, server.wire.String(), c.sasl)
 		testkit.Equal(t, opened.GetUsername()+"/"+opened.GetPassword()+"/"+opened.Configuration[proxyUser], c.call)
 	}
 }
@@ -73,9 +73,9 @@ func TestAClientCannotChooseTheProxiedUser(t *testing.T) {
 		account + ", impersonate: false": {"set:hiveconf:kept": "1"},
 		account + ", impersonate: false, properties: {hive.server2.proxy.user: etl}": {"set:hiveconf:kept": "1", proxyUser: "etl"},
 	} {
-		d, e := useDoorman(t, keys)
+		server, e := useLoginServer(t, keys)
 		enginekit.Open(t, e, engine.SessionInfo{User: "ada", Settings: proxySettings(), Variables: []string{kyuubiProxyUser}})
-		testkit.Equal(t, d.opened.Load().Configuration, want)
+		testkit.Equal(t, server.opened.Load().Configuration, want)
 	}
 }
 
@@ -94,16 +94,16 @@ func TestAStatementCannotChooseTheProxiedUser(t *testing.T) {
 
 func TestTheProbeUsesTheLogin(t *testing.T) {
 	for _, transport := range []string{"sasl", "nosasl"} {
-		d, e := useDoorman(t, account+", transport: "+transport)
+		server, e := useLoginServer(t, account+", transport: "+transport)
 		testkit.Must(t, health(t, e))
-		testkit.Contains(t, d.wire.String(), "gate", "sesame")
-		testkit.Equal(t, d.sessions.Load(), 0)
+		testkit.Contains(t, server.wire.String(), "gate", "sesame")
+		testkit.Equal(t, server.sessions.Load(), 0)
 	}
 }
 
 func TestARefusedAccountIsNotTheUsersFault(t *testing.T) {
 	for _, transport := range []string{"sasl", "nosasl"} {
-		_, e := useDoorman(t, "username: gate, password: wrong, transport: "+transport)
+		_, e := useLoginServer(t, "username: gate, password: wrong, transport: "+transport)
 		_, err := e.Open(t.Context(), engine.SessionInfo{User: "ada"})
 		for _, err := range []error{err, health(t, e)} {
 			testkit.Fails(t, err, "not the user's fault", "no entry with [hidden]", "the engine's username and password")
@@ -117,7 +117,7 @@ func TestARefusedUserLeavesTheBackendHealthy(t *testing.T) {
 		{"", "wrong", "give the engine a username and password"},
 		{account, "root", "impersonate: false"},
 	} {
-		_, e := useDoorman(t, c.keys)
+		_, e := useLoginServer(t, c.keys)
 		_, err := e.Open(t.Context(), engine.SessionInfo{User: c.user})
 		testkit.Fails(t, err, c.want)
 		testkit.Equal(t, classOf(err), engine.Denied)
@@ -126,8 +126,8 @@ func TestARefusedUserLeavesTheBackendHealthy(t *testing.T) {
 }
 
 func TestAFailedHandshakeNamesItsKey(t *testing.T) {
-	d := startDoorman(t)
-	secured, trust := "backends: ["+d.address+"], ", "tls: {ca_file: "+d.authority.CertFile
+	server := startLoginServer(t)
+	secured, trust := "backends: ["+server.address+"], ", "tls: {ca_file: "+server.authority.CertFile
 	for keys, want := range map[string]string{
 		secured + "tls: {}":                                             "tls.ca_file",
 		secured + trust + ", server_name: other}":                       "tls.server_name",

@@ -13,135 +13,215 @@ import (
 )
 
 const (
-	// Servers hold a status call while the statement runs, so this pause is for one that does not.
-	longestPollGap = 100 * time.Millisecond
-	logLines       = 1000
+	// maxPollDelay is the longest pause between polls of a server that answers at once.
+	// Most hold a status call while the statement runs, and need no pause.
+	maxPollDelay = 100 * time.Millisecond
+	// A log is fetched in pages of logPageLines, and at most maxLogPages of them at a time.
+	logPageLines = 1000
+	maxLogPages  = 10
 )
 
 // operation is a statement or a catalog call on the server.
 type operation struct {
-	link    *link
+	session *session
 	handle  *tcli.TOperationHandle
+	// request is where the log and the progress go.
 	request engine.Request
-	// hasNoLog is set once the server has refused to give one, and over once there is nothing left to close.
-	hasNoLog, over bool
+	// hasNoLog is set once the server has refused to give one.
+	hasNoLog bool
+	closed   bool
 }
 
+// operationReply is the response to a call that starts an operation.
 type operationReply interface {
 	reply
 	GetOperationHandle() *tcli.TOperationHandle
 }
 
-// start returns once the operation has finished on the server. Its status is never asked for again.
-func start[Q any, R operationReply](ctx context.Context, l *link, request engine.Request, send method[Q, R], message Q) (engine.Result, error) {
-	if err := l.Check(ctx); err != nil {
+// runOperation starts an operation with the given call, and returns its result once it has finished on the server.
+// Its status is never asked for again.
+func runOperation[Q any, R operationReply](
+	ctx context.Context, s *session, request engine.Request, send method[Q, R], message Q,
+) (engine.Result, error) {
+	if err := s.Ping(ctx); err != nil {
 		return nil, err
 	}
-	o, err := await.Detached(ctx, &l.work, pool.VerdictTime, func() (*operation, error) {
-		answer, err := exchange(l, send, message)
-		if err == nil && answer.GetOperationHandle() == nil {
-			err = engine.Errorf(engine.Internal, "The backend gave no handle for the statement")
-		}
+	submit := func() (*operation, error) {
+		answer, err := callToEnd(s, send, message)
 		if err != nil {
-			return nil, asLostSession(err)
+			return nil, markLostSession(err)
 		}
-		return &operation{link: l, handle: answer.GetOperationHandle(), request: request}, nil
-	}, func(late *operation) { _ = late.close(l.ctx) }) // Closing the session closes it otherwise.
+		if answer.GetOperationHandle() == nil {
+			return nil, engine.Errorf(engine.Internal, "The backend gave no handle for the statement")
+		}
+		return &operation{session: s, handle: answer.GetOperationHandle(), request: request}, nil
+	}
+	closeUnwanted := func(late *operation) {
+		_ = late.close(s.ctx) // Closing the session closes it otherwise.
+	}
+	o, err := await.Detached(ctx, &s.calls, pool.CancelTimeout, submit, closeUnwanted)
 	if err != nil {
 		return nil, err
 	}
-
-	status, err := o.wait(ctx)
-	if err == nil && (status.GetHasResultSet() || !status.IsSetHasResultSet() && o.handle.HasResultSet) {
-		var r *result
-		if r, err = newResult(ctx, o); err == nil {
-			return r, nil
-		}
-	}
-	if pool.IsLoss(err) {
-		l.work.Go(func() { _ = o.close(l.ctx) }) // The link may outlive this call's connection.
-		return nil, err
-	}
-	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), pool.VerdictTime)
-	defer cancel()
-	if err != nil && ctx.Err() != nil {
-		if status = o.cancel(ending); status != nil {
-			err = nil
-		}
-	}
-	// The outcome is known, and no later failure changes it.
-	_, _ = await.Detached(ending, &l.work, 0, func() (any, error) { return nil, o.close(l.ctx) }, nil)
-	if err != nil {
-		return nil, err
-	}
-	return engine.NewUpdateResult(max(0, cmp.Or(status.GetNumModifiedRows(), int64(o.handle.GetModifiedRowCount())))), nil
+	return o.awaitResult(ctx)
 }
 
+// awaitResult waits for the operation to finish. It closes the operation, unless that has rows to fetch.
+func (o *operation) awaitResult(ctx context.Context) (engine.Result, error) {
+	status, err := o.wait(ctx)
+	if err != nil {
+		return o.fail(ctx, err)
+	}
+	if !o.hasResultSet(status) {
+		closeCtx, cancel := pool.WithCancelTimeout(ctx)
+		defer cancel()
+		o.closeDetached(closeCtx)
+		return o.updateResult(status), nil
+	}
+	r, err := newResult(ctx, o)
+	if err != nil {
+		return o.fail(ctx, err)
+	}
+	return r, nil
+}
+
+// fail closes an operation after an error, and returns that error.
+// If the caller has given up it cancels the operation first, and one that finishes all the same has succeeded.
+func (o *operation) fail(ctx context.Context, err error) (engine.Result, error) {
+	if pool.IsConnectionError(err) {
+		// The session may outlive this call's connection.
+		o.session.calls.Go(func() { _ = o.close(o.session.ctx) })
+		return nil, err
+	}
+	closeCtx, cancel := pool.WithCancelTimeout(ctx)
+	defer cancel()
+	defer o.closeDetached(closeCtx)
+	if ctx.Err() == nil {
+		return nil, err
+	}
+	status, finished := o.cancel(closeCtx)
+	if !finished {
+		return nil, err
+	}
+	return o.updateResult(status), nil
+}
+
+// hasResultSet reports whether a finished operation has rows. An older server says so only in the handle.
+func (o *operation) hasResultSet(status *tcli.TGetOperationStatusResp) bool {
+	if status.IsSetHasResultSet() {
+		return status.GetHasResultSet()
+	}
+	return o.handle.HasResultSet
+}
+
+// updateResult returns the count of rows that a finished operation has changed, or zero if the server has none.
+func (o *operation) updateResult(status *tcli.TGetOperationStatusResp) engine.Result {
+	count := cmp.Or(status.GetNumModifiedRows(), int64(o.handle.GetModifiedRowCount()))
+	return engine.NewUpdateResult(max(0, count))
+}
+
+// wait polls until the operation has finished or failed, and passes on its log and progress meanwhile.
 func (o *operation) wait(ctx context.Context) (*tcli.TGetOperationStatusResp, error) {
-	for started := time.Now(); ; {
-		asked := time.Now()
-		status, err := call(ctx, o.link, (*client).GetOperationStatus, &tcli.TGetOperationStatusReq{OperationHandle: o.handle, GetProgressUpdate: new(true)})
+	request := &tcli.TGetOperationStatusReq{OperationHandle: o.handle, GetProgressUpdate: new(true)}
+	started := time.Now()
+	for {
+		askedAt := time.Now()
+		status, err := call(ctx, o.session, (*client).GetOperationStatus, request)
 		if err != nil {
 			return nil, err
 		}
-		if p := status.ProgressUpdateResponse; p != nil && p.Status != tcli.TJobExecutionStatus_NOT_AVAILABLE {
-			o.request.Progress(engine.Progress{Fraction: p.ProgressedPercentage, Headers: p.HeaderNames, Rows: p.Rows, Summary: p.FooterSummary})
-		}
+		o.forwardProgress(status.ProgressUpdateResponse)
 		o.forwardLog(ctx)
-		switch state := status.GetOperationState(); state {
-		case tcli.TOperationState_FINISHED_STATE:
-			return status, nil
-		case tcli.TOperationState_INITIALIZED_STATE, tcli.TOperationState_PENDING_STATE, tcli.TOperationState_RUNNING_STATE:
-		case tcli.TOperationState_CANCELED_STATE, tcli.TOperationState_CLOSED_STATE:
-			return nil, engine.Errorf(engine.Cancelled, "The query was cancelled on its backend")
-		case tcli.TOperationState_TIMEDOUT_STATE:
-			return nil, engine.Errorf(engine.Timeout, "The query timed out on its backend")
-		default:
-			return nil, upstreamError(status.GetSqlState(), status.GetErrorCode(), cmp.Or(status.GetErrorMessage(), "The query ended in "+state.String()))
+		finished, err := outcomeOf(status)
+		if err != nil {
+			return nil, err
 		}
-		if time.Since(asked) < longestPollGap {
-			if err := await.NextPoll(ctx, started, longestPollGap); err != nil {
-				return nil, err
-			}
+		if finished {
+			return status, nil
+		}
+		if time.Since(askedAt) >= maxPollDelay {
+			continue
+		}
+		if err := await.NextPoll(ctx, started, maxPollDelay); err != nil {
+			return nil, err
 		}
 	}
 }
 
-// forwardLog never fails the statement. If the server is lost, the next call says so.
+// outcomeOf reports whether a status says that its operation has succeeded. It returns the error of one that has failed.
+func outcomeOf(status *tcli.TGetOperationStatusResp) (finished bool, err error) {
+	state := status.GetOperationState()
+	switch state {
+	case tcli.TOperationState_FINISHED_STATE:
+		return true, nil
+	case tcli.TOperationState_INITIALIZED_STATE, tcli.TOperationState_PENDING_STATE, tcli.TOperationState_RUNNING_STATE:
+		return false, nil
+	case tcli.TOperationState_CANCELED_STATE, tcli.TOperationState_CLOSED_STATE:
+		return false, engine.Errorf(engine.Cancelled, "The query was cancelled on its backend")
+	case tcli.TOperationState_TIMEDOUT_STATE:
+		return false, engine.Errorf(engine.Timeout, "The query timed out on its backend")
+	}
+	message := cmp.Or(status.GetErrorMessage(), "The query ended in "+state.String())
+	return false, backendError(status.GetSqlState(), status.GetErrorCode(), message)
+}
+
+func (o *operation) forwardProgress(update *tcli.TProgressUpdateResp) {
+	if update == nil || update.Status == tcli.TJobExecutionStatus_NOT_AVAILABLE {
+		return
+	}
+	o.request.Progress(engine.Progress{
+		Fraction: update.ProgressedPercentage,
+		Headers:  update.HeaderNames,
+		Rows:     update.Rows,
+		Summary:  update.FooterSummary,
+	})
+}
+
+// forwardLog passes on the new lines of the server's log. It never fails the statement:
+// if the server is lost, the next call says so.
 func (o *operation) forwardLog(ctx context.Context) {
-	const maxCalls = 10
-	for range maxCalls {
-		if o.hasNoLog {
+	if o.hasNoLog {
+		return
+	}
+	request := &tcli.TFetchResultsReq{OperationHandle: o.handle, MaxRows: logPageLines, FetchType: wire.FetchTypeLog}
+	for range maxLogPages {
+		page, err := call(ctx, o.session, (*client).FetchResults, request)
+		if err != nil {
+			o.hasNoLog = true
 			return
 		}
-		page, err := call(ctx, o.link, (*client).FetchResults, &tcli.TFetchResultsReq{OperationHandle: o.handle, MaxRows: logLines, FetchType: wire.FetchTypeLog})
-		if o.hasNoLog = err != nil; o.hasNoLog || page.Results == nil || len(page.Results.Columns) == 0 || page.Results.Columns[0].StringVal == nil {
-			return
-		}
-		lines := page.Results.Columns[0].StringVal.Values
+		lines := stringColumn(page.Results, 0)
 		for _, line := range lines {
 			o.request.Log(line)
 		}
-		if len(lines) < logLines {
+		if len(lines) < logPageLines {
 			return
 		}
 	}
 }
 
-// cancel returns the status of a statement that finished all the same, and otherwise nil.
-func (o *operation) cancel(ctx context.Context) *tcli.TGetOperationStatusResp {
+// cancel stops the operation and waits for that. If it has finished all the same, cancel returns its status.
+func (o *operation) cancel(ctx context.Context) (status *tcli.TGetOperationStatusResp, finished bool) {
 	// Hive refuses to cancel a statement that has finished.
-	_, _ = call(ctx, o.link, (*client).CancelOperation, &tcli.TCancelOperationReq{OperationHandle: o.handle})
-	status, _ := o.wait(ctx)
-	return status
+	_, _ = call(ctx, o.session, (*client).CancelOperation, &tcli.TCancelOperationReq{OperationHandle: o.handle})
+	status, err := o.wait(ctx)
+	return status, err == nil
 }
 
+// closeDetached closes an operation whose outcome is known, and which no later failure changes.
+// It waits until ctx ends, and the call is made even if that has happened already.
+func (o *operation) closeDetached(ctx context.Context) {
+	closeOperation := func() (any, error) { return nil, o.close(o.session.ctx) }
+	_, _ = await.Detached(ctx, &o.session.calls, 0, closeOperation, nil)
+}
+
+// close frees the operation on the server, and the spare connections that it may have needed.
 func (o *operation) close(ctx context.Context) error {
-	if o.over {
+	if o.closed {
 		return nil
 	}
-	o.over = true
-	defer o.link.dropSpares()
-	_, err := call(ctx, o.link, (*client).CloseOperation, &tcli.TCloseOperationReq{OperationHandle: o.handle})
+	o.closed = true
+	defer o.session.conns.closeSpares()
+	_, err := call(ctx, o.session, (*client).CloseOperation, &tcli.TCloseOperationReq{OperationHandle: o.handle})
 	return err
 }

@@ -1,13 +1,13 @@
 package hive
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tailgate-sql/tailgate/engine"
@@ -15,8 +15,8 @@ import (
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
-// carriers hold each type as the protocol does, so no value is converted. Those not listed travel as text.
-var carriers = map[tcli.TTypeId]arrow.DataType{
+// arrowTypes hold each type as the protocol does, so no value is converted. Those not listed travel as text.
+var arrowTypes = map[tcli.TTypeId]arrow.DataType{
 	tcli.TTypeId_BOOLEAN_TYPE:  arrow.FixedWidthTypes.Boolean,
 	tcli.TTypeId_TINYINT_TYPE:  arrow.PrimitiveTypes.Int8,
 	tcli.TTypeId_SMALLINT_TYPE: arrow.PrimitiveTypes.Int16,
@@ -27,38 +27,49 @@ var carriers = map[tcli.TTypeId]arrow.DataType{
 	tcli.TTypeId_BINARY_TYPE:   arrow.BinaryTypes.Binary,
 }
 
-// rareTypes crash one client or another, and travel as text anyway.
+// rareTypes are declared as STRING. They crash one client or another, and travel as text anyway.
 var rareTypes = []tcli.TTypeId{
 	tcli.TTypeId_UNION_TYPE, tcli.TTypeId_USER_DEFINED_TYPE, tcli.TTypeId_TIMESTAMPLOCALTZ_TYPE,
 	tcli.TTypeId_INTERVAL_YEAR_MONTH_TYPE, tcli.TTypeId_INTERVAL_DAY_TIME_TYPE,
 }
 
+// kyuubiFormatHint ends the errors that rows in Kyuubi's Arrow format would cause.
+const kyuubiFormatHint = "; with Kyuubi, kyuubi.operation.result.format must be thrift"
+
+// readSchema converts a server's schema, which may be nil. Each field declares its Hive type.
 func readSchema(schema *tcli.TTableSchema) *arrow.Schema {
+	if schema == nil {
+		return arrow.NewSchema(nil, nil)
+	}
 	var fields []arrow.Field
-	for _, column := range cmp.Or(schema, &tcli.TTableSchema{}).Columns {
+	for _, column := range schema.Columns {
 		entry := &tcli.TPrimitiveTypeEntry{Type: tcli.TTypeId_STRING_TYPE}
 		if types := column.TypeDesc.Types; len(types) > 0 && types[0].PrimitiveEntry != nil {
 			entry = types[0].PrimitiveEntry
 		}
-		carrier, native := carriers[entry.Type]
-		if !native {
-			carrier = arrow.BinaryTypes.String
+		arrowType, isListed := arrowTypes[entry.Type]
+		if !isListed {
+			arrowType = arrow.BinaryTypes.String
 		}
-		fields = append(fields, hivetype.Field(column.ColumnName, carrier, typeName(entry)))
+		fields = append(fields, hivetype.Field(column.ColumnName, arrowType, typeName(entry)))
 	}
 	return arrow.NewSchema(fields, nil)
 }
 
+// typeName spells a type, such as DECIMAL(9,2).
 func typeName(entry *tcli.TPrimitiveTypeEntry) string {
-	var arguments []string
-	for _, name := range []string{"characterMaximumLength", "precision", "scale"} {
-		if entry.TypeQualifiers != nil && entry.TypeQualifiers.Qualifiers[name] != nil {
-			arguments = append(arguments, fmt.Sprint(entry.TypeQualifiers.Qualifiers[name].GetI32Value()))
-		}
-	}
-	name := strings.TrimSuffix(entry.Type.String(), "_TYPE")
 	if slices.Contains(rareTypes, entry.Type) {
 		return "STRING"
+	}
+	name := strings.TrimSuffix(entry.Type.String(), "_TYPE")
+	if entry.TypeQualifiers == nil {
+		return name
+	}
+	var arguments []string
+	for _, key := range []string{"characterMaximumLength", "precision", "scale"} {
+		if qualifier := entry.TypeQualifiers.Qualifiers[key]; qualifier != nil {
+			arguments = append(arguments, fmt.Sprint(qualifier.GetI32Value()))
+		}
 	}
 	if len(arguments) == 0 {
 		return name
@@ -66,32 +77,44 @@ func typeName(entry *tcli.TPrimitiveTypeEntry) string {
 	return name + "(" + strings.Join(arguments, ",") + ")"
 }
 
-// readRows returns nil for a page without rows. Whatever it cannot read is an error, or it would pass for the end.
+// readRows converts a page to a batch, which is nil if the page has no rows.
+// Whatever it cannot read is an error, or it would pass for the end of the result.
 func readRows(schema *arrow.Schema, set *tcli.TRowSet) (arrow.RecordBatch, error) {
 	switch {
 	case set != nil && (len(set.BinaryColumns) > 0 || len(set.Rows) > 0):
 		return nil, engine.Errorf(engine.Unsupported, "The backend sent rows in a layout that is not supported; "+
 			"turn off hive.server2.thrift.resultset.serialize.in.tasks")
-	case set == nil || len(set.Columns) == 0:
+	case set == nil || len(set.Columns) == 0 || schema.NumFields() == 0:
 		return nil, nil
-	case len(set.Columns) != schema.NumFields() && schema.NumFields() > 0:
-		return nil, engine.Errorf(engine.Unsupported, "The backend sent %d columns for a result of %d%s", len(set.Columns), schema.NumFields(), arrowHint)
+	case len(set.Columns) != schema.NumFields():
+		return nil, engine.Errorf(engine.Unsupported, "The backend sent %d columns for a result of %d%s",
+			len(set.Columns), schema.NumFields(), kyuubiFormatHint)
 	}
 	builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
 	defer builder.Release()
 	for i, column := range builder.Fields() {
-		if !appendColumn(column, set.Columns[i]) || column.Len() != builder.Field(0).Len() {
-			return nil, engine.Errorf(engine.Unsupported, "The backend's values for the column %s do not fit its type or the other columns%s", schema.Field(i).Name, arrowHint)
+		fits := appendColumn(column, set.Columns[i])
+		if !fits || column.Len() != builder.Field(0).Len() {
+			return nil, engine.Errorf(engine.Unsupported,
+				"The backend's values for the column %s do not fit its type or the other columns%s",
+				schema.Field(i).Name, kyuubiFormatHint)
 		}
 	}
-	if schema.NumFields() == 0 || builder.Field(0).Len() == 0 {
+	if builder.Field(0).Len() == 0 {
 		return nil, nil
 	}
 	return builder.NewRecordBatch(), nil
 }
 
-const arrowHint = "; with Kyuubi, kyuubi.operation.result.format must be thrift"
+// stringColumn returns the values of a page's column, or nil if the page has no strings at that index.
+func stringColumn(set *tcli.TRowSet, index int) []string {
+	if set == nil || index >= len(set.Columns) || set.Columns[index].StringVal == nil {
+		return nil
+	}
+	return set.Columns[index].StringVal.Values
+}
 
+// appendColumn appends a column's values, and reports whether they are of the builder's type.
 func appendColumn(into array.Builder, column *tcli.TColumn) (fits bool) {
 	switch {
 	case column.BoolVal != nil:
@@ -114,7 +137,7 @@ func appendColumn(into array.Builder, column *tcli.TColumn) (fits bool) {
 	return false
 }
 
-// appendValues takes a bitmap of nulls that ends after its last set bit.
+// appendValues is appendColumn for one type. The bitmap of nulls may end after its last set bit.
 func appendValues[T any](into array.Builder, values []T, nulls []byte) (fits bool) {
 	typed, fits := into.(interface{ AppendValues([]T, []bool) })
 	if !fits {
@@ -122,7 +145,7 @@ func appendValues[T any](into array.Builder, values []T, nulls []byte) (fits boo
 	}
 	valid := make([]bool, len(values))
 	for i := range valid {
-		valid[i] = i/8 >= len(nulls) || nulls[i/8]&(1<<(i%8)) == 0
+		valid[i] = i/8 >= len(nulls) || bitutil.BitIsNotSet(nulls, i)
 	}
 	typed.AppendValues(values, valid)
 	return true

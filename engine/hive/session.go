@@ -1,161 +1,114 @@
 package hive
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
-	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
-	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+	"github.com/tailgate-sql/tailgate/thrift"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
-type client = tcli.TCLIServiceClient
+// sparkServerName is what Spark Thrift Server and Kyuubi's Spark engine both call themselves.
+const sparkServerName = "Spark SQL"
 
-// session is what is kept here of a user's session, to open it again on another server.
+// session is the pool.BackendSession: a user's session on one server.
+//
+// A server ends a session when the connection that opened it drops, so no call is ever cut short:
+// a caller that gives up leaves it running in a goroutine. Close ends those and waits for them.
 type session struct {
-	*driver
-	info    engine.SessionInfo
-	journal pool.Journal
+	*connector
+	endpoint thrift.Endpoint
+	conns    *connections
+	handle   *tcli.TSessionHandle
+	// serverName is nil until the server has been asked.
+	serverName atomic.Pointer[string]
+
+	// ctx ends with the session, and calls counts the goroutines that it then ends.
+	ctx   context.Context
+	stop  context.CancelFunc
+	calls sync.WaitGroup
 }
 
-func (d *driver) NewBinder(info engine.SessionInfo) (pool.Binder, error) {
-	info.Settings = withoutProxyUser(info.Settings)
-	s := &session{driver: d, info: info}
-	if info.Database != "" && info.Database != "default" {
-		s.journal.Record(useSubject(info.Database), "USE "+sqltext.Hive.QuoteName(strings.Split(info.Database, ".")...))
+// dial returns a session that has its first connection, and no handle yet.
+func (c *connector) dial(ctx context.Context, backend string) (*session, error) {
+	endpoint := c.endpointFor(backend, c.info.User)
+	conns, err := newConnections(ctx, func(ctx context.Context) (*thrift.Conn, error) {
+		ctx, cancel := context.WithTimeout(ctx, min(c.Timeout, pool.ConnectTimeout))
+		defer cancel()
+		return c.logIn(ctx, endpoint)
+	})
+	if refusal, isRefused := errors.AsType[*thrift.Error](err); isRefused {
+		return nil, engine.Errorf(engine.Denied, "%s: %w. It was sent the user's name and no password; "+
+			"if it checks passwords, the operator should give the engine a username and password", backend, refusal)
 	}
+	if err != nil {
+		return nil, &pool.ConnectionError{Cause: err}
+	}
+	s := &session{connector: c, endpoint: endpoint, conns: conns}
+	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s, nil
 }
 
-const (
-	sparkIncremental = "spark.sql.thriftServer.incrementalCollect"
-	// resultFormat is never passed on. Kyuubi would answer in Arrow, which is not read here, and its driver takes either format.
-	resultFormat = "kyuubi.operation.result.format"
-)
-
-// settings puts back the prefixes by which a server tells settings from variables.
-func (s *session) settings() map[string]string {
-	all, prefixed := map[string]string{}, map[string]string{}
-	maps.Copy(all, s.Properties)
-	maps.Copy(all, s.info.Settings)
-	if incremental, asked := all["kyuubi.operation.incremental.collect"]; asked && all[sparkIncremental] == "" {
-		all[sparkIncremental] = incremental
-	}
-	for key, value := range all {
-		switch {
-		case key == resultFormat:
-		case key == proxyUser || strings.HasPrefix(key, "kyuubi.client."):
-			prefixed[key] = value
-		case slices.Contains(s.info.Variables, key):
-			prefixed["set:hivevar:"+key] = value
-		default:
-			prefixed["set:hiveconf:"+key] = value
-		}
-	}
-	if s.info.Catalog != "" {
-		prefixed["use:catalog"] = s.info.Catalog
-	}
-	return prefixed
-}
-
-func (s *session) open(ctx context.Context, backend, database string) (*link, error) {
-	l, err := s.dial(ctx, backend)
+// fetchServerName asks the server for its name, and notes it. That is the cheapest call that names the session.
+func (s *session) fetchServerName(ctx context.Context) error {
+	request := &tcli.TGetInfoReq{SessionHandle: s.handle, InfoType: tcli.TGetInfoType_CLI_SERVER_NAME}
+	info, err := call(ctx, s, (*client).GetInfo, request)
 	if err != nil {
-		return nil, err
+		return markLostSession(err)
 	}
-	settings := s.settings()
-	if database != "" {
-		settings["use:database"] = database
-	}
-	// A client that gives no name must not become the engine's account.
-	if s.impersonates() {
-		settings[proxyUser] = cmp.Or(s.info.User, "anonymous")
-	}
-	opened, err := call(ctx, l, (*client).OpenSession, openRequest(l.endpoint, settings))
-	if err == nil && (opened.ServerProtocolVersion < tcli.TProtocolVersion_HIVE_CLI_SERVICE_PROTOCOL_V6 || opened.SessionHandle == nil) {
-		err = engine.Errorf(engine.Unsupported, "%s opened no session of protocol V6 or later", backend)
-	}
-	if err != nil {
-		l.hangUp()
-		return nil, s.explainOpen(l.endpoint, err)
-	}
-	l.handle = opened.SessionHandle
-	return l, nil
-}
-
-func (s *session) Bind(ctx context.Context, backend string) (pool.Link, error) {
-	return s.open(ctx, backend, s.info.Database)
-}
-
-// Rebind leaves the database to the journal, so that a server without it can still be used.
-func (s *session) Rebind(ctx context.Context, backend string) (pool.Link, pool.Damage, error) {
-	l, err := s.open(ctx, backend, "")
-	if err != nil {
-		return nil, pool.Damage{}, err
-	}
-	// Kyuubi starts its engine only now. If that fails, every entry of the journal would be refused and forgotten.
-	if err := l.getInfo(ctx); err != nil {
-		l.Abandon()
-		return nil, pool.Damage{}, err
-	}
-	damage, err := s.journal.Replay(ctx, "Lost with it", func(sql string) error {
-		result, err := l.run(ctx, pool.OwnRequest(sql, nil))
-		if err != nil {
-			return err
-		}
-		return result.Close(ctx)
-	})
-	if err != nil {
-		l.Abandon()
-	}
-	return l, damage, err
-}
-
-func (*session) HasOrphans() bool { return false }
-
-func (l *link) getInfo(ctx context.Context) error {
-	info, err := call(ctx, l, (*client).GetInfo, &tcli.TGetInfoReq{SessionHandle: l.handle, InfoType: tcli.TGetInfoType_CLI_SERVER_NAME})
-	if err == nil && info.InfoValue != nil {
-		l.serverName.Store(new(info.InfoValue.GetStringValue()))
-	}
-	return asLostSession(err)
-}
-
-// isSpark holds for Kyuubi's Spark engine too.
-func (l *link) isSpark(ctx context.Context) (bool, error) {
-	if l.serverName.Load() == nil {
-		if err := l.Check(ctx); err != nil {
-			return false, err
-		}
-	}
-	return l.knownAsSpark(), nil
-}
-
-func (l *link) knownAsSpark() bool {
-	name := l.serverName.Load()
-	return name != nil && *name == sparkServerName
-}
-
-// Check finds a connection that has died while idle. Sent into that, a statement could not be known not to have run.
-func (l *link) Check(ctx context.Context) error {
-	if l.anchorLost.Load() {
-		return &pool.Loss{Cause: errors.New("the session's connection has dropped"), NotRun: true}
-	}
-	if err := l.getInfo(ctx); pool.IsLoss(err) || ctx.Err() != nil {
-		return pool.WithNotRun(err, true)
+	if info.InfoValue != nil {
+		s.serverName.Store(new(info.InfoValue.GetStringValue()))
 	}
 	return nil
 }
 
-func (l *link) Abandon() { pool.CloseSoon(l) }
+// isSpark reports whether the server is Spark, and asks it if that is not known yet.
+func (s *session) isSpark(ctx context.Context) (bool, error) {
+	if s.serverName.Load() == nil {
+		if err := s.Ping(ctx); err != nil {
+			return false, err
+		}
+	}
+	return s.isKnownAsSpark(), nil
+}
 
-func (l *link) Close(ctx context.Context) error {
-	defer l.hangUp()
-	_, err := call(ctx, l, (*client).CloseSession, &tcli.TCloseSessionReq{SessionHandle: l.handle})
+// isKnownAsSpark reports whether the server has said that it is Spark.
+func (s *session) isKnownAsSpark() bool {
+	name := s.serverName.Load()
+	return name != nil && *name == sparkServerName
+}
+
+// Ping checks that the server still has the session. A server that only refuses to tell its name passes.
+//
+// It comes before each statement, to find a connection that has died while idle.
+// Sent into that, a statement could not be known not to have run.
+func (s *session) Ping(ctx context.Context) error {
+	if s.conns.isPrimaryBroken.Load() {
+		return &pool.ConnectionError{Cause: errors.New("the session's connection has dropped"), NotRun: true}
+	}
+	err := s.fetchServerName(ctx)
+	if pool.IsConnectionError(err) || ctx.Err() != nil {
+		return pool.MarkNotRun(err)
+	}
+	return nil
+}
+
+func (s *session) Abandon() { pool.CloseQuickly(s) }
+
+// Close closes the session on its server, and then its connections.
+func (s *session) Close(ctx context.Context) error {
+	defer s.disconnect()
+	_, err := call(ctx, s, (*client).CloseSession, &tcli.TCloseSessionReq{SessionHandle: s.handle})
 	return err
+}
+
+// disconnect ends the calls in progress, and closes the connections.
+func (s *session) disconnect() {
+	s.stop()
+	s.calls.Wait()
+	s.conns.close()
 }

@@ -3,6 +3,7 @@ package hive
 import (
 	"testing"
 
+	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
@@ -17,7 +18,8 @@ func TestOnlyASoleQueryIsWrapped(t *testing.T) {
 		"TABLE t LIMIT 2 OFFSET 1": "TABLE t |LIMIT 2 OFFSET 1", "TABLE t ORDER BY a OFFSET 1": "TABLE t ORDER BY a OFFSET 1|",
 		"TABLE t |> LIMIT 2 OFFSET 1": "TABLE t |> LIMIT 2 OFFSET 1|", "TABLE t LIMIT ALL OFFSET 1": "TABLE t LIMIT ALL OFFSET 1|",
 	} {
-		query, paging := soleQuery(sql)
-		testkit.Equal(t, query+"|"+paging, want)
+		query, ok := wrappableQuery(parsed.New(sql))
+		testkit.Equal(t, query.body+"|"+query.paging, want)
+		testkit.Equal(t, ok, want != "|")
 	}
 }

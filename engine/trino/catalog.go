@@ -12,76 +12,116 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
+// likePattern spells a pattern as it follows LIKE.
 func likePattern(pattern engine.Pattern) string {
 	return sqltext.Trino.QuoteString(pattern.Like()) + ` ESCAPE '\'`
 }
 
-// where lets Trino skip the catalogs and schemas that do not match. Its names are all in lower case.
-func where(filter engine.Filter) string {
+// whereClause returns a filter as a clause for the tables of system.jdbc, where all names are in lower case.
+// It lets Trino skip the catalogs and schemas that do not match.
+func whereClause(filter engine.Filter) string {
 	return fmt.Sprintf(" WHERE table_cat LIKE %s AND table_schem LIKE %s AND table_name LIKE %s",
 		likePattern(filter.Catalog), likePattern(filter.Schema), likePattern(filter.Table))
 }
 
+// tableName reads a row that starts with a table's catalog, schema and name.
 func tableName(row []string) engine.TableName {
 	return engine.TableName{Catalog: row[0], Schema: row[1], Name: row[2]}
 }
 
-func (l *link) Schemas(ctx context.Context) (schemas []engine.Schema, _ error) {
-	rows, err := l.list(ctx, "SELECT table_catalog, table_schem FROM system.jdbc.schemas", nil, 2)
+// Schemas lists the schemas of all catalogs.
+func (s *session) Schemas(ctx context.Context) ([]engine.Schema, error) {
+	rows, err := s.list(ctx, "SELECT table_catalog, table_schem FROM system.jdbc.schemas", 2)
+	if err != nil {
+		return nil, err
+	}
+	var schemas []engine.Schema
 	for _, row := range rows {
 		schemas = append(schemas, engine.Schema{Catalog: row[0], Name: row[1]})
 	}
-	return schemas, err
+	return schemas, nil
 }
 
-func (l *link) Tables(ctx context.Context, filter engine.Filter) (tables []engine.Table, _ error) {
-	rows, err := l.list(ctx, "SELECT table_cat, table_schem, table_name, table_type FROM system.jdbc.tables"+where(filter), nil, 4)
+// Tables lists the tables and views that match, with their comments if they are few.
+func (s *session) Tables(ctx context.Context, filter engine.Filter) ([]engine.Table, error) {
+	const typeCell = 3
+	sql := "SELECT table_cat, table_schem, table_name, table_type FROM system.jdbc.tables" + whereClause(filter)
+	rows, err := s.list(ctx, sql, typeCell+1)
+	if err != nil {
+		return nil, err
+	}
+	var tables []engine.Table
 	for _, row := range rows {
-		tables = append(tables, engine.Table{TableName: tableName(row), IsView: row[3] == "VIEW"})
+		tables = append(tables, engine.Table{TableName: tableName(row), IsView: row[typeCell] == "VIEW"})
 	}
-	if err == nil && len(tables) > 0 && len(tables) <= pool.MaxCommentedTables {
-		err = l.addComments(ctx, tables)
+	if len(tables) == 0 || len(tables) > pool.MaxCommentedTables {
+		return tables, nil
 	}
-	return tables, err
+	if err := s.addComments(ctx, tables); err != nil {
+		return nil, err
+	}
+	return tables, nil
 }
 
-// addComments names the tables outright, so that Trino loads no others. A connector that fails on that costs only the comments.
-func (l *link) addComments(ctx context.Context, tables []engine.Table) error {
+// addComments fills in the tables' comments. It names the tables outright, so that Trino loads no others.
+// A catalog that fails on that costs only the comments.
+func (s *session) addComments(ctx context.Context, tables []engine.Table) error {
+	const commentCell = 3
 	var catalogs, schemas, names []string
 	for _, table := range tables {
-		quote := sqltext.Trino.QuoteString
-		catalogs, schemas, names = append(catalogs, quote(table.Catalog)), append(schemas, quote(table.Schema)), append(names, quote(table.Name))
+		catalogs = append(catalogs, sqltext.Trino.QuoteString(table.Catalog))
+		schemas = append(schemas, sqltext.Trino.QuoteString(table.Schema))
+		names = append(names, sqltext.Trino.QuoteString(table.Name))
 	}
-	rows, err := l.list(ctx, fmt.Sprintf("SELECT catalog_name, schema_name, table_name, comment FROM system.metadata.table_comments "+
+	sql := fmt.Sprintf("SELECT catalog_name, schema_name, table_name, comment FROM system.metadata.table_comments "+
 		"WHERE catalog_name IN (%s) AND schema_name IN (%s) AND table_name IN (%s)",
-		strings.Join(catalogs, ", "), strings.Join(schemas, ", "), strings.Join(names, ", ")), nil, 4)
+		strings.Join(catalogs, ", "), strings.Join(schemas, ", "), strings.Join(names, ", "))
+	rows, err := s.list(ctx, sql, commentCell+1)
 	for _, row := range rows {
-		if i := slices.IndexFunc(tables, func(table engine.Table) bool { return table.TableName == tableName(row) }); i >= 0 {
-			tables[i].Comment = row[3]
+		i := slices.IndexFunc(tables, func(table engine.Table) bool { return table.TableName == tableName(row) })
+		if i >= 0 {
+			tables[i].Comment = row[commentCell]
 		}
 	}
-	return pool.Fatal(ctx, err)
+	return pool.OnlyFatal(ctx, err)
 }
 
-func (l *link) Columns(ctx context.Context, filter engine.Filter) (columns []engine.Column, _ error) {
-	rows, err := l.list(ctx, "SELECT table_cat, table_schem, table_name, column_name, type_name, is_nullable, remarks FROM system.jdbc.columns"+
-		where(filter)+" ORDER BY 1, 2, 3, ordinal_position", nil, 7)
-	for _, row := range rows {
-		member := cells.Member{Name: row[3], Type: cells.ParseType(sqltext.Trino, row[4], new(sessionZone).mapType)}
-		columns = append(columns, member.Column(tableName(row), row[5] != "NO", row[6]))
+// Columns lists the columns of the tables that match.
+func (s *session) Columns(ctx context.Context, filter engine.Filter) ([]engine.Column, error) {
+	const nameCell, typeCell, nullableCell, commentCell = 3, 4, 5, 6
+	sql := "SELECT table_cat, table_schem, table_name, column_name, type_name, is_nullable, remarks " +
+		"FROM system.jdbc.columns" + whereClause(filter) + " ORDER BY 1, 2, 3, ordinal_position"
+	rows, err := s.list(ctx, sql, commentCell+1)
+	if err != nil {
+		return nil, err
 	}
-	return columns, err
+	// No value is read with these types, so they need no real zone.
+	mapping := new(sessionZone).mapType
+	var columns []engine.Column
+	for _, row := range rows {
+		member := cells.Member{Name: row[nameCell], Type: cells.ParseType(sqltext.Trino, row[typeCell], mapping)}
+		columns = append(columns, member.Column(tableName(row), row[nullableCell] != "NO", row[commentCell]))
+	}
+	return columns, nil
 }
 
 // Functions lists each name once, however many signatures it has.
-func (l *link) Functions(ctx context.Context) (functions []engine.Function, _ error) {
-	const name, kind, description = 0, 3, 5
-	rows, err := l.list(ctx, "SHOW FUNCTIONS", nil, description+1)
-	for _, row := range rows {
-		functions = append(functions, engine.Function{Name: row[name], Comment: row[description], ReturnsTable: row[kind] == "table"})
+func (s *session) Functions(ctx context.Context) ([]engine.Function, error) {
+	const nameCell, kindCell, descriptionCell = 0, 3, 5
+	rows, err := s.list(ctx, "SHOW FUNCTIONS", descriptionCell+1)
+	if err != nil {
+		return nil, err
 	}
-	return slices.CompactFunc(functions, func(a, b engine.Function) bool { return a.Name == b.Name }), err
+	var functions []engine.Function
+	for _, row := range rows {
+		functions = append(functions, engine.Function{
+			Name:         row[nameCell],
+			Comment:      row[descriptionCell],
+			ReturnsTable: row[kindCell] == "table",
+		})
+	}
+	return slices.CompactFunc(functions, func(a, b engine.Function) bool { return a.Name == b.Name }), nil
 }
 
 // Keys finds none, because Trino's tables have none.
-func (*link) Keys(context.Context, engine.Filter) ([]engine.Key, error) { return nil, nil }
+func (*session) Keys(context.Context, engine.Filter) ([]engine.Key, error) { return nil, nil }

@@ -10,22 +10,23 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/internal/rest"
 )
 
-// failure is Trino's account of a failed query.
-type failure struct {
+// queryError is Trino's account of a failed query.
+type queryError struct {
 	Message string `json:"message"`
 	Code    int32  `json:"errorCode"`
 	Name    string `json:"errorName"`
 	Type    string `json:"errorType"`
 }
 
-func (f *failure) Error() string { return f.Name + ": " + f.Message }
+func (e *queryError) Error() string { return e.Name + ": " + e.Message }
 
-func isNamed(err error, name string) bool {
-	f, ok := errors.AsType[*failure](err)
-	return ok && f.Name == name
+// hasErrorName reports whether err comes from a failure with that name of Trino's.
+func hasErrorName(err error, name string) bool {
+	failure, ok := errors.AsType[*queryError](err)
+	return ok && failure.Name == name
 }
 
-// Trino sends no SQLSTATE.
+// Trino sends no SQLSTATE, so a failure is classed by its name, or else by its type.
 var (
 	byName = map[string]engine.Error{
 		"SYNTAX_ERROR":                {Class: engine.Invalid, SQLState: "42601"},
@@ -43,42 +44,56 @@ var (
 		"ABANDONED_QUERY":             {Class: engine.Timeout},
 		"EXCEEDED_TIME_LIMIT":         {Class: engine.Timeout},
 	}
-	byType = map[string]engine.Class{"USER_ERROR": engine.Invalid, "INSUFFICIENT_RESOURCES": engine.Exhausted, "EXTERNAL": engine.Unavailable}
+	byType = map[string]engine.Class{
+		"USER_ERROR":             engine.Invalid,
+		"INSUFFICIENT_RESOURCES": engine.Exhausted,
+		"EXTERNAL":               engine.Unavailable,
+	}
 )
 
-func (f *failure) translate() error {
-	if f.Name == "SERVER_STARTING_UP" {
-		return &pool.Loss{Cause: f, NotRun: true}
+// translate returns the error that the pool or the client gets.
+func (e *queryError) translate() error {
+	if e.Name == "SERVER_STARTING_UP" {
+		return &pool.ConnectionError{Cause: e, NotRun: true}
 	}
-	translated, known := byName[f.Name]
-	switch {
-	case known:
-	case f.Type == "USER_ERROR" && strings.HasSuffix(f.Name, "NOT_FOUND"):
-		translated.Class = engine.NotFound
-	default:
-		translated.Class = byType[f.Type]
-	}
-	translated.Code, translated.Message, translated.Cause = f.Code, f.Error(), f
-	if translated.Class == engine.Denied && strings.Contains(f.Message, "cannot impersonate") {
-		translated.Message += ". Trino's impersonation rules must let the engine's own login (its username, token or tls.cert_file) act as this user"
+	translated := e.classify()
+	translated.Code = e.Code
+	translated.Message = e.Error()
+	translated.Cause = e
+	if translated.Class == engine.Denied && strings.Contains(e.Message, "cannot impersonate") {
+		translated.Message += ". Trino's impersonation rules must let the engine's own login " +
+			"(its username, token or tls.cert_file) act as this user"
 	}
 	return &translated
 }
 
-func notACoordinator(reply rest.Reply) error {
-	return &pool.Loss{Cause: errors.New("this is no answer of a Trino coordinator: " + reply.Excerpt())}
+// classify returns an error that has only the class and, if it is known, the SQLSTATE.
+func (e *queryError) classify() engine.Error {
+	if known, ok := byName[e.Name]; ok {
+		return known
+	}
+	if e.Type == "USER_ERROR" && strings.HasSuffix(e.Name, "NOT_FOUND") {
+		return engine.Error{Class: engine.NotFound}
+	}
+	return engine.Error{Class: byType[e.Type]}
 }
 
-// refusalOf blames the backend only for what no user can bring about.
-func refusalOf(reply rest.Reply) error {
-	switch status := reply.Status; {
-	case status == http.StatusForbidden:
-		return engine.Errorf(engine.Denied, "Trino refused the user: %s. If it wants a login, the engine needs https:// in its backends, "+
-			"and a username and password or a token", reply.Excerpt())
-	case status >= http.StatusInternalServerError:
+func notACoordinatorError(reply rest.Reply) error {
+	return &pool.ConnectionError{Cause: errors.New("this is no answer of a Trino coordinator: " + reply.Excerpt())}
+}
+
+// statusError returns the error for a reply with an unexpected HTTP status.
+// Only what no user can bring about is a ConnectionError, since that may mask the backend.
+func statusError(reply rest.Reply) error {
+	isWrongService := reply.Status == http.StatusNotFound || reply.Status == http.StatusMethodNotAllowed
+	switch {
+	case reply.Status == http.StatusForbidden:
+		return engine.Errorf(engine.Denied, "Trino refused the user: %s. If it wants a login, "+
+			"the engine needs https:// in its backends, and a username and password or a token", reply.Excerpt())
+	case reply.Status >= http.StatusInternalServerError:
 		return engine.Errorf(engine.Internal, "Trino failed: %s", reply.Excerpt())
-	case status >= http.StatusBadRequest && status != http.StatusNotFound && status != http.StatusMethodNotAllowed:
+	case reply.Status >= http.StatusBadRequest && !isWrongService:
 		return engine.Errorf(engine.Invalid, "Trino refused the request: %s", reply.Excerpt())
 	}
-	return notACoordinator(reply)
+	return notACoordinatorError(reply)
 }

@@ -27,16 +27,20 @@ type stage struct {
 	Inputs    []stage `json:"subStages"`
 }
 
+// statistics has the counts of a whole query, and the tree of its stages.
 type statistics struct {
 	stage
 	Root *stage `json:"rootStage"`
 }
 
+// stageHeaders are nine, since beeline draws no other table.
 var stageHeaders = []string{"STAGE", "ROWS", "STATUS", "TOTAL", "COMPLETED", "RUNNING", "PENDING", "FAILED", "NODES"}
 
+// appendRows adds a row for the stage, and those of its inputs, to a table with the stageHeaders.
 func (s *stage) appendRows(rows [][]string) [][]string {
+	values := []any{"Stage " + s.ID, s.Rows, s.State, s.Total, s.Completed, s.Running, s.Queued, s.Failed, s.Nodes}
 	var row []string
-	for _, cell := range []any{"Stage " + s.ID, s.Rows, s.State, s.Total, s.Completed, s.Running, s.Queued, s.Failed, s.Nodes} {
+	for _, cell := range values {
 		row = append(row, fmt.Sprint(cell))
 	}
 	rows = append(rows, row)
@@ -51,16 +55,19 @@ type reporter struct {
 	log      func(string)
 	progress func(engine.Progress)
 	loggedAt time.Time
+	// warnings are those that have been logged.
 	warnings []string
 }
 
+// update reports what is new on a page.
 func (r *reporter) update(p *page) {
 	stats := &p.Stats
 	if r.loggedAt.IsZero() {
 		r.log("Trino query " + p.ID)
 		r.loggedAt = time.Now()
 	} else if time.Since(r.loggedAt) >= progressLogInterval {
-		r.log(fmt.Sprintf("%s: %d of %d splits done, %d rows read", stats.State, stats.Completed, stats.Total, stats.Rows))
+		r.log(fmt.Sprintf("%s: %d of %d splits done, %d rows read",
+			stats.State, stats.Completed, stats.Total, stats.Rows))
 		r.loggedAt = time.Now()
 	}
 	// Each page repeats the warnings so far.

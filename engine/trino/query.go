@@ -14,12 +14,13 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/internal/cells"
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
 	"github.com/tailgate-sql/tailgate/engine/internal/rest"
-	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 const (
 	statementPath = "/v1/statement"
-	farewellTime  = 200 * time.Millisecond
+	// lostCancelTimeout is for cancelling a query whose coordinator has not answered.
+	// It may be there after all, but is not worth a long wait.
+	lostCancelTimeout = 200 * time.Millisecond
 )
 
 // page is one answer of the protocol.
@@ -29,7 +30,7 @@ type page struct {
 	Columns     jsontext.Value   `json:"columns"`
 	Data        []jsontext.Value `json:"data"`
 	Stats       statistics       `json:"stats"`
-	Error       *failure         `json:"error"`
+	Error       *queryError      `json:"error"`
 	UpdateType  string           `json:"updateType"`
 	UpdateCount int64            `json:"updateCount"`
 	Warnings    []struct {
@@ -39,127 +40,137 @@ type page struct {
 
 // query follows a statement's chain of pages. Trino repeats a page until the next is asked for.
 type query struct {
-	link   *link
-	header http.Header
-	zone   *sessionZone
-	report reporter
+	session *session
+	// submission is the call that starts the query. It has all the session's headers.
+	submission rest.Request
+	// header goes with the later calls, which need only the user.
+	header   http.Header
+	zone     *sessionZone
+	reporter reporter
 	// last is the latest page, and lastURL where it came from. nextURL is empty once the query is over.
 	last             page
 	lastURL, nextURL string
 }
 
-// submit starts nothing yet: Trino runs a statement only when its next page is asked for.
-func (l *link) submit(ctx context.Context, request engine.Request) (*query, error) {
-	header := l.snapshot(request.Settings)
-	q := &query{link: l, header: http.Header{userHeader: header[userHeader]}, zone: newSessionZone(header), report: reporter{log: request.Log, progress: request.Progress}}
-	reply, err := l.client.Once(ctx, rest.Request{Method: http.MethodPost, URL: l.backend + statementPath, Header: header, Body: []byte(request.SQL)})
-	if err == nil {
-		err = q.read(reply)
+// newQuery prepares a request whose Settings are session properties. It calls nothing yet.
+func (s *session) newQuery(request engine.Request) *query {
+	header := s.state.snapshot(request.Settings)
+	return &query{
+		session: s,
+		submission: rest.Request{
+			Method: http.MethodPost,
+			URL:    s.backend + statementPath,
+			Header: header,
+			Body:   []byte(request.SQL),
+		},
+		header:   http.Header{userHeader: header[userHeader]},
+		zone:     newSessionZone(header),
+		reporter: reporter{log: request.Log, progress: request.Progress},
 	}
-	return q, pool.WithNotRun(err, true)
 }
 
-// advance waits for about a second if Trino has no news.
+// submit sends the statement. If that fails it has not run: Trino starts it only when its next page is asked for.
+func (q *query) submit(ctx context.Context) error {
+	reply, err := q.session.Client.Do(ctx, q.submission)
+	q.submission = rest.Request{} // An open result need not keep the text.
+	if err != nil {
+		return pool.MarkNotRun(err)
+	}
+	return pool.MarkNotRun(q.read(reply))
+}
+
+func (q *query) isOver() bool { return q.nextURL == "" }
+
+// advance reads the next page into q.last. Trino holds the call for about a second if it has no news.
+// After a ConnectionError the query is over.
 func (q *query) advance(ctx context.Context) error {
-	reply, err := q.link.client.Replayed(ctx, rest.Request{Method: http.MethodGet, URL: q.nextURL, Header: q.header}, q.report.log)
-	if err == nil && (reply.Status == http.StatusNotFound || reply.Status == http.StatusGone) {
-		err = &pool.Loss{Cause: errors.New("Trino no longer has the query " + q.last.ID), BackendAlive: true}
-	}
-	if err == nil {
-		q.lastURL = q.nextURL
-		err = q.read(reply)
-	}
-	if pool.IsLoss(err) {
-		// The coordinator may be there after all, but is not worth a long wait.
-		ctx, cancel := context.WithTimeout(ctx, farewellTime)
+	err := q.fetchNextPage(ctx)
+	if pool.IsConnectionError(err) {
+		ctx, cancel := context.WithTimeout(ctx, lostCancelTimeout)
 		defer cancel()
-		_ = q.cancel(ctx)
+		_ = q.cancel(ctx) // The first error says more.
 		q.nextURL = ""
 	}
 	return err
 }
 
+func (q *query) fetchNextPage(ctx context.Context) error {
+	request := rest.Request{Method: http.MethodGet, URL: q.nextURL, Header: q.header}
+	reply, err := q.session.Client.DoWithRetry(ctx, request, q.reporter.log)
+	if err != nil {
+		return err
+	}
+	if isGone(reply) {
+		return &pool.ConnectionError{Cause: errors.New("Trino no longer has the query " + q.last.ID), BackendAlive: true}
+	}
+	q.lastURL = q.nextURL
+	return q.read(reply)
+}
+
+// isGone reports whether a reply says that the coordinator does not have the query.
+func isGone(reply rest.Reply) bool {
+	return reply.Status == http.StatusNotFound || reply.Status == http.StatusGone
+}
+
+// read takes in a page: its rows, its changes to the session, its progress and its error.
 func (q *query) read(reply rest.Reply) error {
 	if reply.Status != http.StatusOK {
-		return refusalOf(reply)
+		return statusError(reply)
 	}
 	var p page
-	if json.Unmarshal(reply.Body, &p, cells.Lenient) != nil || p.ID == "" {
-		return notACoordinator(reply)
+	err := json.Unmarshal(reply.Body, &p, cells.Lenient)
+	if err != nil || p.ID == "" {
+		return notACoordinatorError(reply)
 	}
-	q.last, q.nextURL = p, ""
-	// Only the path is taken, so that no reply can send a call to a host that the configuration does not name.
-	if _, path, found := strings.Cut(p.NextURI, statementPath+"/"); found {
-		q.nextURL = q.link.backend + statementPath + "/" + path
-	} else if p.NextURI != "" {
-		return notACoordinator(reply)
+	q.last = p
+	q.nextURL = ""
+	if p.NextURI != "" {
+		// Only the path is taken, so that no reply can send a call to a host that the configuration does not name.
+		_, path, found := strings.Cut(p.NextURI, statementPath+"/")
+		if !found {
+			return notACoordinatorError(reply)
+		}
+		q.nextURL = q.session.backend + statementPath + "/" + path
 	}
-	q.link.follow(reply.Header)
-	q.report.update(&p)
+	q.session.state.apply(reply.Header)
+	q.reporter.update(&p)
 	if p.Error != nil {
 		return p.Error.translate()
 	}
 	return nil
 }
 
+// cancel asks Trino to stop the query, unless that is over.
 func (q *query) cancel(ctx context.Context) error {
-	if q.nextURL == "" {
+	if q.isOver() {
 		return nil
 	}
-	reply, err := q.link.client.Replayed(ctx, rest.Request{Method: http.MethodDelete, URL: q.nextURL, Header: q.header}, func(string) {})
-	if err == nil && reply.Status >= http.StatusMultipleChoices && reply.Status != http.StatusNotFound && reply.Status != http.StatusGone {
-		return refusalOf(reply)
+	request := rest.Request{Method: http.MethodDelete, URL: q.nextURL, Header: q.header}
+	reply, err := q.session.Client.DoWithRetry(ctx, request, pool.DiscardLog)
+	if err != nil {
+		return err
 	}
-	return err
+	if reply.Status >= http.StatusMultipleChoices && !isGone(reply) {
+		return statusError(reply)
+	}
+	return nil
 }
 
-// stop cancels a query whose caller has given up or failed, and reports whether it was an update that took effect anyway.
-func (q *query) stop(ctx context.Context) (tookEffect bool) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pool.VerdictTime)
-	defer cancel()
-	if q.nextURL == "" {
+// abort cancels a query whose caller has given up or failed, and follows it to its end even if ctx has ended.
+// It reports whether the query was an update that took effect anyway.
+func (q *query) abort(ctx context.Context) (tookEffect bool) {
+	if q.isOver() {
 		return false
 	}
-	err := q.cancel(ctx)
-	for err == nil && q.nextURL != "" {
-		err = q.advance(ctx)
+	ctx, cancel := pool.WithCancelTimeout(ctx)
+	defer cancel()
+	if err := q.cancel(ctx); err != nil {
+		return false
 	}
-	return err == nil && q.last.UpdateType != ""
-}
-
-// run waits for the first rows, or for the end of an update. Until then a client can see progress,
-// and JDBC's cancel does not queue behind a fetch.
-func (l *link) run(ctx context.Context, request engine.Request) (engine.Result, error) {
-	q, err := l.submit(ctx, request)
-	// EXPLAIN ANALYZE of a write has an update type, and also rows that the user wants.
-	explains := sqltext.FirstToken(request.SQL).Is("EXPLAIN")
-	isUpdate := func() bool { return q.last.UpdateType != "" && !explains }
-	for err == nil && q.nextURL != "" && (len(q.last.Data) == 0 || isUpdate()) {
-		err = q.advance(ctx)
-	}
-	if err == nil && !isUpdate() {
-		var r *result
-		if r, err = newResult(q); err == nil {
-			return r, nil
+	for !q.isOver() {
+		if err := q.advance(ctx); err != nil {
+			return false
 		}
 	}
-	if err != nil && !q.stop(ctx) {
-		return nil, err
-	}
-	return engine.NewUpdateResult(q.last.UpdateCount), nil
-}
-
-// list runs a statement of our own to its end, and returns its rows with at least width cells each.
-func (l *link) list(ctx context.Context, sql string, properties map[string]string, width int) ([][]string, error) {
-	q, err := l.submit(ctx, pool.OwnRequest(sql, properties))
-	rows := q.last.Data
-	for err == nil && q.nextURL != "" {
-		err = q.advance(ctx)
-		rows = append(rows, q.last.Data...)
-	}
-	if err != nil {
-		q.stop(ctx)
-		return nil, err
-	}
-	return cells.Texts(rows, width)
+	return q.last.UpdateType != ""
 }

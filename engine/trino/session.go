@@ -4,154 +4,140 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/internal/dialect"
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
-// checkProperties fails if a session property is unknown or has a bad value.
-const checkProperties = "VALUES 1"
+// kyuubiCatalogKey is the setting by which a client of Kyuubi's Trino engine names its catalog.
+const kyuubiCatalogKey = "kyuubi.session.engine.trino.connection.catalog"
 
-type session struct {
+// connector is the pool.Connector of one user's session. Trino keeps no sessions, so it has all of the state.
+type connector struct {
 	*driver
-	*state
-	info engine.SessionInfo
-	// asked are the properties that the client connected with.
-	asked map[string]string
+	state *state
+	info  engine.SessionInfo
+	// clientProperties are the session properties that the client connected with.
+	clientProperties map[string]string
 }
 
-// link is a session with the coordinator that it uses.
-type link struct {
-	*session
+// session is the pool.BackendSession: a connector's state, and the coordinator to which its statements go.
+type session struct {
+	*connector
 	backend string
 }
 
-func (d *driver) NewBinder(info engine.SessionInfo) (pool.Binder, error) {
-	info.Catalog = cmp.Or(info.Catalog, info.Settings["kyuubi.session.engine.trino.connection.catalog"])
-	asked, err := propertiesIn(info.Settings)
-	if err := cmp.Or(err, checkHeader("user", info.User), checkHeader("catalog", info.Catalog), checkHeader("database", info.Database)); err != nil {
+// NewConnector refuses a session whose names or properties could not be sent to Trino.
+func (d *driver) NewConnector(info engine.SessionInfo) (pool.Connector, error) {
+	info.Catalog = cmp.Or(info.Catalog, info.Settings[kyuubiCatalogKey])
+	properties, err := trinoProperties(info.Settings)
+	if err != nil {
 		return nil, err
 	}
-	s := &session{driver: d, state: newState(latin1(cmp.Or(info.User, "anonymous")), info.ID), info: info, asked: asked}
-	s.resetProperties()
-	return s, nil
+	if err := checkHeader("user", info.User); err != nil {
+		return nil, err
+	}
+	if err := checkHeader("catalog", info.Catalog); err != nil {
+		return nil, err
+	}
+	if err := checkHeader("database", info.Database); err != nil {
+		return nil, err
+	}
+	user := latin1(cmp.Or(info.User, "anonymous"))
+	c := &connector{driver: d, state: newState(user, info.ID), info: info, clientProperties: properties}
+	c.resetProperties()
+	return c, nil
 }
 
-func (s *session) resetProperties() {
-	s.change(func(header http.Header) {
+// resetProperties leaves the session with the configured properties and, over those, the client's.
+func (c *connector) resetProperties() {
+	c.state.change(func(header http.Header) {
 		header.Del(propertyHeader)
-		setProperties(header, s.Properties)
-		setProperties(header, s.asked)
+		setProperties(header, c.Properties)
+		setProperties(header, c.clientProperties)
 	})
 }
 
-func (s *session) Bind(ctx context.Context, backend string) (pool.Link, error) {
-	if err := s.Probe(ctx, backend); err != nil {
+// Connect checks the coordinator and the client's properties, and goes to the session's first schema.
+func (c *connector) Connect(ctx context.Context, backend string) (pool.BackendSession, error) {
+	if err := c.Probe(ctx, backend); err != nil {
 		return nil, err
 	}
-	l := &link{session: s, backend: backend}
+	s := &session{connector: c, backend: backend}
 	// A bad property would fail every statement, RESET SESSION too.
-	if len(s.asked) > 0 {
-		if _, err := l.list(ctx, checkProperties, nil, 0); err != nil {
+	if len(c.clientProperties) > 0 {
+		if err := s.tryProperties(ctx, nil); err != nil {
 			return nil, err
 		}
 	}
-	return l, l.goToStart(ctx)
+	if err := s.useInitialSchema(ctx); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
-// goToStart takes a lone name for a schema of the configured catalog, and for a catalog if there is none.
-func (l *link) goToStart(ctx context.Context) error {
-	catalog, schema := pool.StartingPoint(l.info)
-	if catalog == "" && l.Catalog == "" && schema != "default" {
-		catalog, schema = schema, ""
+// Reconnect only checks the coordinator, since all but a transaction moves with the headers.
+func (c *connector) Reconnect(ctx context.Context, backend string) (pool.BackendSession, pool.LostState, error) {
+	var lost pool.LostState
+	if c.state.inTransaction() {
+		lost.Notes = []string{"A transaction was open. If it was lost, Trino will refuse every statement until ROLLBACK."}
 	}
-	if catalog = cmp.Or(catalog, l.Catalog); catalog == "" {
+	if err := c.Probe(ctx, backend); err != nil {
+		return nil, pool.LostState{}, err
+	}
+	return &session{connector: c, backend: backend}, lost, nil
+}
+
+// HasOrphanedJobs reports none, since a query ends with its coordinator.
+func (*connector) HasOrphanedJobs() bool { return false }
+
+// tryProperties fails if a property of the session, or one of extra, is unknown to Trino or has a bad value.
+func (s *session) tryProperties(ctx context.Context, extra map[string]string) error {
+	_, err := s.queryAll(ctx, pool.InternalRequest("VALUES 1", extra))
+	return err
+}
+
+// useInitialSchema goes to the catalog and the schema that the client or the configuration names.
+// A lone name is taken for a schema of the configured catalog, and for a catalog if none is configured.
+func (s *session) useInitialSchema(ctx context.Context) error {
+	catalog, schema := pool.InitialDatabase(s.info)
+	catalog = cmp.Or(catalog, s.defaultCatalog)
+	if catalog == "" && schema != "default" {
+		catalog = schema
+		schema = ""
+	}
+	if catalog == "" {
 		return nil
 	}
-	l.change(func(header http.Header) { header.Set(catalogHeader, latin1(catalog)) })
-	if catalog != l.Catalog {
-		// This only fails for a catalog that does not exist.
-		if _, err := l.list(ctx, "SHOW SCHEMAS LIKE ''", nil, 0); err != nil {
+	s.state.set(catalogHeader, latin1(catalog))
+
+	namesNoSchema := schema == "" || schema == "default"
+	if catalog == s.defaultCatalog && s.defaultSchema != "" && namesNoSchema {
+		s.state.set(schemaHeader, latin1(s.defaultSchema))
+		return nil
+	}
+	if catalog != s.defaultCatalog {
+		// This fails only for a catalog that does not exist.
+		if err := s.exec(ctx, "SHOW SCHEMAS LIKE ''"); err != nil {
 			return err
 		}
-	} else if l.Schema != "" && (schema == "" || schema == "default") {
-		l.change(func(header http.Header) { header.Set(schemaHeader, latin1(l.Schema)) })
-		return nil
 	}
 	if schema == "" {
 		return nil
 	}
-	return l.useSchema(ctx, schema, func(string) {})
+	return s.useSchema(ctx, schema, pool.DiscardLog)
 }
 
-func (s *session) Rebind(ctx context.Context, backend string) (pool.Link, pool.Damage, error) {
-	var damage pool.Damage
-	if s.inTransaction() {
-		damage.Notes = []string{"A transaction was open. If it was lost, Trino will refuse every statement until ROLLBACK."}
-	}
-	return &link{session: s, backend: backend}, damage, s.Probe(ctx, backend)
-}
-
-func (s *session) inTransaction() bool {
-	return s.snapshot(nil).Get(transactionHeader) != noTransaction
-}
-
-func (l *link) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
-	statement, err := dialect.Read(sqltext.Trino, request)
-	if err != nil {
-		return nil, err
-	}
-	if request.Settings, err = propertiesIn(request.Settings); err != nil {
-		return nil, err
-	}
-	if setting, ok := dialect.Setting(request, statement); ok {
-		return l.set(ctx, setting, request)
-	}
-	switch call, catalog := dialect.ReadDriverCall(statement); call {
-	case dialect.GetSchema:
-		request.SQL = "SELECT current_schema"
-	case dialect.GetCatalog:
-		request.SQL = "SELECT current_catalog"
-	case dialect.SetCatalog:
-		return engine.NewUpdateResult(0), l.useCatalog(ctx, catalog)
-	default:
-		request.SQL = sqltext.Trino.Spell(statement)
-	}
-	r := statement.Reader()
-	if moves := r; moves.Accept("USE") || moves.Accept("SET", "PATH") {
-		for !moves.Done() {
-			if err := checkHeader("name", moves.Next().Value); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if use := r; use.Accept("USE") && slices.Equal(use.Path(), []string{"default"}) && use.Done() {
-		return engine.NewUpdateResult(0), l.useSchema(ctx, "default", request.Log)
-	}
-	result, err := l.run(ctx, request)
-	// Trino refuses even to end a transaction that it has lost or expired, which would leave the session stuck in it.
-	if isNamed(err, "UNKNOWN_TRANSACTION") && (r.Peek().Is("ROLLBACK") || r.Peek().Is("COMMIT")) {
-		l.change(func(header http.Header) { header.Set(transactionHeader, noTransaction) })
-		if r.Peek().Is("ROLLBACK") {
-			return engine.NewUpdateResult(0), nil
-		}
-	}
-	return result, err
-}
-
-// useCatalog leaves the session in no schema, unless it was in that catalog already.
-func (l *link) useCatalog(ctx context.Context, catalog string) error {
+// useCatalog goes to a catalog, if it exists. That leaves the session in no schema, unless it was there already.
+func (s *session) useCatalog(ctx context.Context, catalog string) error {
 	if err := checkHeader("catalog", catalog); err != nil {
 		return err
 	}
-	if _, err := l.list(ctx, "SHOW SCHEMAS FROM "+sqltext.Trino.QuoteName(catalog)+" LIKE ''", nil, 0); err != nil {
+	if err := s.exec(ctx, "SHOW SCHEMAS FROM "+sqltext.Trino.QuoteName(catalog)+" LIKE ''"); err != nil {
 		return err
 	}
-	l.change(func(header http.Header) {
+	s.state.change(func(header http.Header) {
 		if header.Get(catalogHeader) != latin1(catalog) {
 			header.Set(catalogHeader, latin1(catalog))
 			header.Del(schemaHeader)
@@ -160,61 +146,27 @@ func (l *link) useCatalog(ctx context.Context, catalog string) error {
 	return nil
 }
 
-// useSchema forgives a missing `default`, which clients ask for when the user has named no database.
-func (l *link) useSchema(ctx context.Context, schema string, log func(string)) error {
-	_, err := l.list(ctx, "USE "+sqltext.Trino.QuoteName(schema), nil, 0)
-	if schema == "default" && (pool.IsNotFound(err) || isNamed(err, "MISSING_CATALOG_NAME")) {
+// useSchema goes to a schema. It forgives a missing `default`, which clients ask for when the user has named none.
+func (s *session) useSchema(ctx context.Context, schema string, log func(string)) error {
+	err := s.exec(ctx, "USE "+sqltext.Trino.QuoteName(schema))
+	isMissing := pool.IsNotFound(err) || hasErrorName(err, "MISSING_CATALOG_NAME")
+	if schema == "default" && isMissing {
 		log("There is no schema `default` here, so the session stays where it is.")
 		return nil
 	}
 	return err
 }
 
-// set takes Hive's forms. A value goes in a header, where Trino takes text for a property of any type.
-func (l *link) set(ctx context.Context, setting sqltext.Setting, request engine.Request) (engine.Result, error) {
-	name := strings.ToLower(strings.TrimPrefix(setting.Key, "trino."))
-	switch {
-	case name == "" && setting.Reset:
-		l.resetProperties()
-		return engine.NewUpdateResult(0), nil
-	case name == "" || name == "-v":
-		request.SQL = "SHOW SESSION"
-		return l.run(ctx, request)
-	// The gateway has noted that it does nothing.
-	case strings.HasPrefix(name, "kyuubi."):
-		return engine.NewUpdateResult(0), nil
-	}
-	if err := checkProperty(name); err != nil {
-		return nil, err
-	}
-	switch {
-	case setting.Reset:
-		request.SQL = "RESET SESSION " + sqltext.Trino.QuoteName(strings.Split(name, ".")...)
-	case !setting.Assign:
-		request.SQL = "SHOW SESSION LIKE " + likePattern(engine.Literal(name))
-	default:
-		property := map[string]string{name: setting.Value}
-		if _, err := l.list(ctx, checkProperties, property, 0); err != nil {
-			return nil, err
-		}
-		l.change(func(header http.Header) { setProperties(header, property) })
-		return engine.NewUpdateResult(0), nil
-	}
-	return l.run(ctx, request)
-}
+// Ping probes the coordinator, which has no session to ask about.
+func (s *session) Ping(ctx context.Context) error { return s.Probe(ctx, s.backend) }
 
-func (*session) HasOrphans() bool { return false }
+// Abandon does nothing. It must leave the transaction alone, or the session's later writes would commit one by one.
+func (*session) Abandon() {}
 
-func (l *link) Check(ctx context.Context) error { return l.Probe(ctx, l.backend) }
-
-// Abandon must leave the transaction alone, or the session's later writes would commit one by one.
-func (*link) Abandon() {}
-
-// Close rolls back, so that the transaction's locks are not held until it expires.
-func (l *link) Close(ctx context.Context) error {
-	if !l.inTransaction() {
+// Close rolls back an open transaction, so that its locks are not held until it expires.
+func (s *session) Close(ctx context.Context) error {
+	if !s.state.inTransaction() {
 		return nil
 	}
-	_, err := l.list(ctx, "ROLLBACK", nil, 0)
-	return err
+	return s.exec(ctx, "ROLLBACK")
 }

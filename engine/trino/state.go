@@ -19,11 +19,13 @@ const (
 	schemaHeader      = "X-Trino-Schema"
 	transactionHeader = "X-Trino-Transaction-Id"
 	propertyHeader    = "X-Trino-Session"
-	// noTransaction says that the client can have one.
+	// noTransaction, as the transaction header, says that the client has no transaction but can have one.
 	noTransaction = "NONE"
+	// propertyPrefix marks the settings of a client that are Trino's session properties.
+	propertyPrefix = "trino."
 )
 
-// singleHeaders gives, for each header of a request that has one value, the header of a reply that changes it.
+// singleHeaders maps each request header that has one value to the reply header that changes it.
 var singleHeaders = map[string]string{
 	catalogHeader:     "X-Trino-Set-Catalog",
 	schemaHeader:      "X-Trino-Set-Schema",
@@ -31,14 +33,15 @@ var singleHeaders = map[string]string{
 	transactionHeader: "X-Trino-Started-Transaction-Id",
 }
 
-// listHeaders does so for those that are lists of name=value, with the headers that add and remove an entry.
+// listHeaders maps each request header that is a list of name=value to the reply headers that add and remove an entry.
 var listHeaders = map[string]struct{ add, remove string }{
 	propertyHeader:               {"X-Trino-Set-Session", "X-Trino-Clear-Session"},
 	"X-Trino-Role":               {add: "X-Trino-Set-Role"},
 	"X-Trino-Prepared-Statement": {"X-Trino-Added-Prepare", "X-Trino-Deallocated-Prepare"},
 }
 
-// state is a session. Trino keeps none, so all but a transaction can move to another coordinator.
+// state is a session, in the form of the headers that go with each statement.
+// Trino keeps none itself, so all but a transaction can move to another coordinator.
 type state struct {
 	mu     sync.Mutex
 	header http.Header
@@ -50,7 +53,7 @@ func newState(user, traceToken string) *state {
 		"X-Trino-Time-Zone":   {defaultZone},
 		"X-Trino-Source":      {"tailgate"},
 		"X-Trino-Trace-Token": {traceToken},
-		// Without the first, Trino rounds times to milliseconds.
+		// Without PARAMETRIC_DATETIME, Trino rounds times to milliseconds.
 		"X-Trino-Client-Capabilities": {"PARAMETRIC_DATETIME,PATH"},
 		transactionHeader:             {noTransaction},
 	}}
@@ -65,12 +68,25 @@ func (s *state) snapshot(properties map[string]string) http.Header {
 	return header
 }
 
+func (s *state) inTransaction() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.header.Get(transactionHeader) != noTransaction
+}
+
+// set replaces one header.
+func (s *state) set(key, value string) {
+	s.change(func(header http.Header) { header.Set(key, value) })
+}
+
+// change edits the headers under the lock.
 func (s *state) change(edit func(header http.Header)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	edit(s.header)
 }
 
+// setProperties puts session properties in a header, in place of any of the same names.
 func setProperties(header http.Header, properties map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
 		removeEntry(header, propertyHeader, key)
@@ -78,16 +94,18 @@ func setProperties(header http.Header, properties map[string]string) {
 	}
 }
 
+// removeEntry takes a name out of one of the listHeaders.
 func removeEntry(header http.Header, list, name string) {
-	header[list] = slices.DeleteFunc(header[list], func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	hasName := func(entry string) bool { return strings.HasPrefix(entry, name+"=") }
+	header[list] = slices.DeleteFunc(header[list], hasName)
 }
 
-// follow makes the changes that a reply asks for.
-func (s *state) follow(reply http.Header) {
+// apply makes the changes to the session that a reply's headers ask for.
+func (s *state) apply(reply http.Header) {
 	s.change(func(header http.Header) {
-		for own, setter := range singleHeaders {
+		for key, setter := range singleHeaders {
 			if value := reply.Get(setter); value != "" {
-				header.Set(own, value)
+				header.Set(key, value)
 			}
 		}
 		if reply.Get("X-Trino-Clear-Transaction-Id") != "" {
@@ -106,22 +124,26 @@ func (s *state) follow(reply http.Header) {
 	})
 }
 
-// propertiesIn returns the settings that are for Trino, which refuses a property that it does not know.
-func propertiesIn(settings map[string]string) (map[string]string, error) {
+// trinoProperties returns the settings that have the propertyPrefix, without it.
+// The others are dropped, since Trino refuses a property that it does not know.
+func trinoProperties(settings map[string]string) (map[string]string, error) {
 	properties := map[string]string{}
 	for key, value := range settings {
-		if name, isOwn := strings.CutPrefix(key, "trino."); isOwn {
-			if err := checkProperty(name); err != nil {
-				return nil, err
-			}
-			properties[name] = value
+		name, isProperty := strings.CutPrefix(key, propertyPrefix)
+		if !isProperty {
+			continue
 		}
+		if err := checkProperty(name); err != nil {
+			return nil, err
+		}
+		properties[name] = value
 	}
 	return properties, nil
 }
 
 var propertyName = regexp.MustCompile(`^([\w-]+\.)?\w+$`)
 
+// checkProperty refuses a name that could stand for something else in a header, such as two properties.
 func checkProperty(name string) error {
 	if !propertyName.MatchString(name) {
 		return engine.Errorf(engine.Invalid, "%q is not the name of a Trino session property", name)
@@ -132,7 +154,8 @@ func checkProperty(name string) error {
 // checkHeader refuses a name that Trino's headers cannot carry. Trino would drop those characters without a word.
 func checkHeader(what, value string) error {
 	if strings.ContainsFunc(value, func(r rune) bool { return r > unicode.MaxLatin1 || unicode.IsControl(r) }) {
-		return engine.Errorf(engine.Invalid, "A Trino session cannot have the %s %q: its protocol takes only printable Latin-1 there", what, value)
+		return engine.Errorf(engine.Invalid,
+			"A Trino session cannot have the %s %q: its protocol takes only printable Latin-1 there", what, value)
 	}
 	return nil
 }

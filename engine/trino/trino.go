@@ -1,8 +1,10 @@
 // Package trino is the engine for Trino, through its client protocol.
+//
+// Start with [Factory]. execute.go turns a statement into Trino's, query.go follows its pages,
+// and state.go holds a session, which is a set of HTTP headers.
 package trino
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,68 +24,86 @@ type configuration struct {
 	Schema  string `yaml:"schema"`
 }
 
+func (c *configuration) check() error {
+	if err := c.Check(); err != nil {
+		return err
+	}
+	if err := checkHeader("catalog", c.Catalog); err != nil {
+		return err
+	}
+	if err := checkHeader("schema", c.Schema); err != nil {
+		return err
+	}
+	if c.Schema != "" && c.Catalog == "" {
+		return errors.New("schema: needs a catalog")
+	}
+	for key := range c.Properties {
+		if err := checkProperty(key); err != nil {
+			return fmt.Errorf("properties: %w", err)
+		}
+	}
+	return nil
+}
+
 // Factory is the engine.Factory of the type trino.
 func Factory(spec engine.Spec) (engine.Starter, error) {
 	c := configuration{Config: rest.DefaultConfig()}
 	if err := spec.Decode(&c); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(c.Check(), checkHeader("catalog", c.Catalog), checkHeader("schema", c.Schema)); err != nil {
+	if err := c.check(); err != nil {
 		return nil, err
 	}
-	if c.Schema != "" && c.Catalog == "" {
-		return nil, errors.New("schema: needs a catalog")
-	}
-	for key := range c.Properties {
-		if err := checkProperty(key); err != nil {
-			return nil, fmt.Errorf("properties: %w", err)
-		}
-	}
-	client, err := rest.NewClient(c.Config.Config, rest.Latin1)
+	shared, err := rest.NewDriver(c.Config, rest.Latin1)
 	if err != nil {
 		return nil, err
 	}
-	return func(context.Context) (engine.Engine, error) {
-		return pool.New(spec, c.Config.Config, &driver{configuration: c, client: client}), nil
-	}, nil
+	d := &driver{Driver: shared, defaultCatalog: c.Catalog, defaultSchema: c.Schema}
+	return func(context.Context) (engine.Engine, error) { return pool.New(spec, d.PoolConfig(), d), nil }, nil
 }
 
+// driver is the pool.Driver for Trino's coordinators.
 type driver struct {
-	configuration
-	client *rest.Client
+	rest.Driver
+	defaultCatalog, defaultSchema string
 }
 
+// Probe checks that the backend is a coordinator, has started, and takes the engine's login.
 func (d *driver) Probe(ctx context.Context, backend string) error {
-	reply, err := d.client.Once(ctx, rest.Request{Method: http.MethodGet, URL: backend + "/v1/info"})
+	reply, err := d.Client.Do(ctx, rest.Request{Method: http.MethodGet, URL: backend + "/v1/info"})
 	if err != nil {
 		return err
+	}
+	if reply.Status != http.StatusOK {
+		return statusError(reply)
 	}
 	var info struct {
 		Coordinator bool `json:"coordinator"`
 		Starting    bool `json:"starting"`
 	}
-	switch {
-	case reply.Status != http.StatusOK:
-		return refusalOf(reply)
-	case json.Unmarshal(reply.Body, &info) != nil || !info.Coordinator:
-		return notACoordinator(reply)
-	case info.Starting:
-		return &pool.Loss{Cause: errors.New("Trino is still starting")}
+	err = json.Unmarshal(reply.Body, &info)
+	if err != nil || !info.Coordinator {
+		return notACoordinatorError(reply)
+	}
+	if info.Starting {
+		return &pool.ConnectionError{Cause: errors.New("Trino is still starting")}
 	}
 	return d.checkLogin(ctx, backend)
 }
 
-// checkLogin asks about a query that does not exist, since Trino gives its info to anybody.
+// checkLogin tries the engine's login by asking about a query that does not exist. Trino gives its info to anybody.
 func (d *driver) checkLogin(ctx context.Context, backend string) error {
-	if !d.client.HasLogin() {
+	if !d.Client.HasLogin() {
 		return nil
 	}
-	request := rest.Request{Method: http.MethodGet, URL: backend + "/v1/query/tailgate_probe", Header: http.Header{userHeader: {"tailgate"}}}
-	// A proxy may keep this path from a login that is good for statements.
-	if reply, err := d.client.Once(ctx, request); pool.IsRefusal(err) && reply.Status != http.StatusForbidden {
+	reply, err := d.Client.Do(ctx, rest.Request{
+		Method: http.MethodGet,
+		URL:    backend + "/v1/query/tailgate_probe",
+		Header: http.Header{userHeader: {"tailgate"}},
+	})
+	// A proxy may forbid this path to a login that is good for statements.
+	if pool.IsAuthError(err) && reply.Status != http.StatusForbidden {
 		return err
 	}
 	return context.Cause(ctx)
 }
-
-func (d *driver) Close() { d.client.Close() }

@@ -18,13 +18,15 @@ const (
 	wallLayout   = "2006-01-02 15:04:05.999999999"
 )
 
-// sessionZone shows zoned timestamps, which each come in a zone of their own, in the session's. One goroutine uses it.
+// sessionZone converts timestamps, which each come in a zone of their own, to the session's zone.
+// One goroutine at a time may use it.
 type sessionZone struct {
 	name string
-	// loaded is bounded by the number of zones that Trino has.
+	// loaded caches locations by name. It is bounded by the number of zones that Trino has.
 	loaded map[string]*time.Location
 }
 
+// newSessionZone returns the zone of a statement with these headers.
 func newSessionZone(header http.Header) *sessionZone {
 	zone := &sessionZone{name: defaultZone, loaded: map[string]*time.Location{}}
 	for _, entry := range header.Values(propertyHeader) {
@@ -35,43 +37,63 @@ func newSessionZone(header http.Header) *sessionZone {
 	return zone
 }
 
-func (z *sessionZone) load(name string) (location *time.Location, err error) {
-	if location = z.loaded[name]; location != nil {
+// location returns the zone of that name, which may be an offset such as +05:30.
+func (z *sessionZone) location(name string) (*time.Location, error) {
+	if location, ok := z.loaded[name]; ok {
 		return location, nil
 	}
-	if offset, notOffset := time.Parse("-07:00", name); notOffset == nil {
-		_, seconds := offset.Zone()
-		location = time.FixedZone(name, seconds)
-	} else if location, err = time.LoadLocation(name); err != nil {
+	location, err := loadLocation(name)
+	if err != nil {
 		return nil, fmt.Errorf("%w; cast the column to VARCHAR", err)
 	}
 	z.loaded[name] = location
 	return location, nil
 }
 
-func (z *sessionZone) respell(text string) (string, error) {
-	cut := strings.LastIndexByte(text, ' ')
-	wallText, zoneName := text[:max(cut, 0)], text[cut+1:]
+func loadLocation(name string) (*time.Location, error) {
+	if offset, err := time.Parse("-07:00", name); err == nil {
+		_, seconds := offset.Zone()
+		return time.FixedZone(name, seconds), nil
+	}
+	return time.LoadLocation(name)
+}
+
+// convert returns the session's wall time for a timestamp such as 2024-02-29 01:02:03.000 Europe/Paris.
+func (z *sessionZone) convert(text string) (string, error) {
+	lastSpace := strings.LastIndexByte(text, ' ')
+	wallText := text[:max(lastSpace, 0)]
+	zoneName := text[lastSpace+1:]
 	if zoneName == z.name {
 		return wallText, nil
 	}
-	wall, err := time.Parse(wallLayout, wallText)
-	own, ownErr := z.load(zoneName)
-	wanted, wantedErr := z.load(z.name)
-	if err := errors.Join(err, ownErr, wantedErr); err != nil {
+	wall, wallErr := time.Parse(wallLayout, wallText)
+	source, sourceErr := z.location(zoneName)
+	target, targetErr := z.location(z.name)
+	if err := errors.Join(wallErr, sourceErr, targetErr); err != nil {
 		return "", err
 	}
-	// A change of the clocks is within a day of the wall time, whatever the offset.
+	instant, ok := soleInstant(wall, source)
+	if !ok {
+		return "", fmt.Errorf("Trino sends it as %q, which does not name one instant as the clocks change then; "+
+			"add AT TIME ZONE 'UTC'", text)
+	}
+	return instant.In(target).Format(wallLayout), nil
+}
+
+// soleInstant returns when the clocks of a zone show a wall time, which is given as if it were in UTC.
+// ok is false if they skip that time, or show it twice.
+func soleInstant(wall time.Time, zone *time.Location) (instant time.Time, ok bool) {
+	// A change of the clocks is within a day of the wall time, whatever the offset. So both offsets are tried.
 	var instants []time.Time
 	for _, shift := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
-		_, offset := wall.Add(shift).In(own).Zone()
-		instant := wall.Add(-time.Duration(offset) * time.Second)
-		if _, actual := instant.In(own).Zone(); actual == offset {
-			instants = append(instants, instant)
+		_, offset := wall.Add(shift).In(zone).Zone()
+		candidate := wall.Add(-time.Duration(offset) * time.Second)
+		if _, actual := candidate.In(zone).Zone(); actual == offset {
+			instants = append(instants, candidate)
 		}
 	}
-	if len(instants) == 0 || !instants[0].Equal(instants[len(instants)-1]) {
-		return "", fmt.Errorf("Trino sends it as %q, which does not name one instant as the clocks change then; add AT TIME ZONE 'UTC'", text)
+	if len(instants) == 0 {
+		return time.Time{}, false
 	}
-	return instants[0].In(wanted).Format(wallLayout), nil
+	return instants[0], instants[0].Equal(instants[len(instants)-1])
 }

@@ -15,7 +15,8 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 )
 
-// Lenient takes what Java's JSON writers can produce: half a surrogate pair, and a map whose keys print alike.
+// Lenient are the JSON options that take all that Java's writers can produce:
+// half a surrogate pair, and a map whose keys print alike.
 var Lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // Layout is the columns of a result.
@@ -24,7 +25,7 @@ type Layout struct {
 	columns []Member
 }
 
-// NewLayout builds the schema.
+// NewLayout returns the layout of a result with these columns.
 func NewLayout(columns []Member) Layout {
 	fields := make([]arrow.Field, len(columns))
 	for i, column := range columns {
@@ -33,7 +34,8 @@ func NewLayout(columns []Member) Layout {
 	return Layout{Schema: arrow.NewSchema(fields, nil), columns: columns}
 }
 
-// Batch reads rows that are each a JSON array. Any scalar may come as a string.
+// Batch reads rows that are each a JSON array into a batch, which the caller releases.
+// Any scalar may come as a string.
 func (l Layout) Batch(rows []jsontext.Value) (arrow.RecordBatch, error) {
 	builder := array.NewRecordBuilder(memory.DefaultAllocator, l.Schema)
 	defer builder.Release()
@@ -41,26 +43,36 @@ func (l Layout) Batch(rows []jsontext.Value) (arrow.RecordBatch, error) {
 	var r reader
 	for _, row := range rows {
 		r.decoder.Reset(bytes.NewBuffer(row), Lenient)
-		if token, err := r.decoder.ReadToken(); err != nil || token.Kind() != '[' {
-			return nil, engine.Errorf(engine.Internal, "The backend sent %.100q for a row", []byte(row))
+		opening, err := r.decoder.ReadToken()
+		if err != nil || opening.Kind() != '[' {
+			return nil, notARowError(row)
 		}
 		for i, column := range l.columns {
 			if err := r.appendCell(builder.Field(i), column.Type); err != nil {
-				return nil, engine.Errorf(engine.Data, "The backend's value for the column %s is no %s: %w", column.Name, column.Type, err)
+				return nil, engine.Errorf(engine.Data, "The backend's value for the column %s is no %s: %w",
+					column.Name, column.Type, err)
 			}
 		}
 		if r.decoder.PeekKind() != ']' {
-			return nil, engine.Errorf(engine.Internal, "The backend sent a row with more than its %d columns", len(l.columns))
+			return nil, engine.Errorf(engine.Internal, "The backend sent a row with more than its %d columns",
+				len(l.columns))
 		}
 	}
 	return builder.NewRecordBatch(), nil
 }
 
+func notARowError(row jsontext.Value) error {
+	return engine.Errorf(engine.Internal, "The backend sent %.100q for a row", []byte(row))
+}
+
+// reader reads the values of one row after another.
 type reader struct {
 	decoder jsontext.Decoder
+	// scratch is reused for nested and binary values.
 	scratch []byte
 }
 
+// appendCell reads the next value, which is of type t, into its column.
 func (r *reader) appendCell(column array.Builder, t Type) (err error) {
 	if r.decoder.PeekKind() == 'n' {
 		column.AppendNull()
@@ -71,7 +83,7 @@ func (r *reader) appendCell(column array.Builder, t Type) (err error) {
 		column.(*array.StringBuilder).BinaryBuilder.Append(r.scratch)
 		return err
 	}
-	text, err := r.scalar(t)
+	text, err := r.readScalar(t)
 	if err != nil {
 		return err
 	}
@@ -114,13 +126,14 @@ func appendFloat[T float32 | float64](add func(T), text string, bits int) error 
 	return err
 }
 
-// Texts reads the rows of a listing, in which NULL is the empty string. Each row has at least width cells.
+// Texts reads the rows of a listing as text, with the empty string for NULL.
+// Each row is padded to at least width cells, so that a short one cannot put an index out of range.
 func Texts(rows []jsontext.Value, width int) ([][]string, error) {
 	texts := make([][]string, len(rows))
 	for i, row := range rows {
 		var values []jsontext.Value
 		if err := json.Unmarshal(row, &values, Lenient); err != nil {
-			return nil, engine.Errorf(engine.Internal, "The backend sent %.100q for a row", []byte(row))
+			return nil, notARowError(row)
 		}
 		texts[i] = make([]string, max(width, len(values)))
 		for column, value := range values {

@@ -14,7 +14,8 @@ import (
 )
 
 func read(typeName, value string) (string, error) {
-	batch, err := NewLayout([]Member{{"c", ParseType(sqltext.Trino, typeName, Standard)}}).Batch([]jsontext.Value{jsontext.Value("[" + value + "]")})
+	layout := NewLayout([]Member{{"c", ParseType(sqltext.Trino, typeName, Standard)}})
+	batch, err := layout.Batch([]jsontext.Value{jsontext.Value("[" + value + "]")})
 	if err != nil {
 		return "", err
 	}

@@ -2,6 +2,8 @@
 //
 // Decimals, dates, timestamps and nested values stay text, in the spelling of the wire, under a field that declares
 // their type. No Arrow timestamp holds both the year 1 and nanoseconds, and the wire would make text of it anyway.
+//
+// Start with [Type], to which an engine maps its backend's types, and [Layout.Batch], which reads a page of rows.
 package cells
 
 import (
@@ -39,12 +41,12 @@ const (
 	Struct    Kind = "STRUCT"
 )
 
-// Type is what a backend's type becomes.
+// Type is the Hive type that a backend's type becomes.
 type Type struct {
 	Kind             Kind
 	Precision, Scale int
-	// Sized is the catalog's name for a string with a length, such as VARCHAR(10).
-	Sized string
+	// SizedName is the catalog's name for a string with a length, such as VARCHAR(10). Other types have none.
+	SizedName string
 	// Members are an array's element, a map's key and value, or a struct's fields.
 	Members []Member
 	// Respell, which may be nil, rewrites the text of a value before it is read.
@@ -63,22 +65,22 @@ var standardKinds = map[string]Kind{
 	"DATE": Date, "TIMESTAMP": Timestamp, "NULL": Null, "UNKNOWN": Null, "ARRAY": Array, "MAP": Map, "ROW": Struct,
 }
 
-// Standard maps the type names that SQL engines share. Any other type is a string.
+// Standard is the Mapping for the type names that SQL engines share. Any other type is a string.
 func Standard(name string, arguments []int, members []Member) Type {
 	const nanosecondDigits = 9
-	kind, known := standardKinds[name]
+	kind, isKnown := standardKinds[name]
 	switch {
 	case name == "DECIMAL" && len(arguments) == 2:
 		return Type{Kind: Decimal, Precision: arguments[0], Scale: arguments[1]}
 	case (name == "VARCHAR" || name == "CHAR") && len(arguments) == 1 && arguments[0] < math.MaxInt32:
-		return Type{Kind: String, Sized: fmt.Sprintf("%s(%d)", name, arguments[0])}
-	// JDBC cannot read a finer timestamp.
+		return Type{Kind: String, SizedName: fmt.Sprintf("%s(%d)", name, arguments[0])}
 	case kind == Timestamp && len(arguments) > 0 && arguments[0] > nanosecondDigits:
-	case kind == Array && len(members) != 1, kind == Map && len(members) != 2:
-	case known:
-		return Type{Kind: kind, Members: members}
+		// JDBC cannot read a finer timestamp.
+		return Type{Kind: String}
+	case !isKnown, kind == Array && len(members) != 1, kind == Map && len(members) != 2:
+		return Type{Kind: String}
 	}
-	return Type{Kind: String}
+	return Type{Kind: kind, Members: members}
 }
 
 // IsNested reports whether the type's values are JSON arrays or objects.
@@ -88,33 +90,56 @@ func (t Type) IsNested() bool { return t.Kind == Array || t.Kind == Map || t.Kin
 func (t Type) String() string {
 	if t.Kind == Decimal {
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
-	} else if !t.IsNested() {
+	}
+	if !t.IsNested() {
 		return string(t.Kind)
 	}
 	members := make([]string, len(t.Members))
 	for i, member := range t.Members {
-		if members[i] = member.Type.String(); t.Kind == Struct {
+		members[i] = member.Type.String()
+		if t.Kind == Struct {
 			members[i] = member.Name + ":" + members[i]
 		}
 	}
 	return string(t.Kind) + "<" + strings.Join(members, ",") + ">"
 }
 
-var carriers = map[Kind]arrow.DataType{
-	Boolean: arrow.FixedWidthTypes.Boolean, Binary: arrow.BinaryTypes.Binary,
-	TinyInt: arrow.PrimitiveTypes.Int8, SmallInt: arrow.PrimitiveTypes.Int16, Int: arrow.PrimitiveTypes.Int32, BigInt: arrow.PrimitiveTypes.Int64,
-	Float: arrow.PrimitiveTypes.Float32, Double: arrow.PrimitiveTypes.Float64,
+// arrowType returns the Arrow type that holds the type's values.
+func (t Type) arrowType() arrow.DataType {
+	switch t.Kind {
+	case Boolean:
+		return arrow.FixedWidthTypes.Boolean
+	case TinyInt:
+		return arrow.PrimitiveTypes.Int8
+	case SmallInt:
+		return arrow.PrimitiveTypes.Int16
+	case Int:
+		return arrow.PrimitiveTypes.Int32
+	case BigInt:
+		return arrow.PrimitiveTypes.Int64
+	case Float:
+		return arrow.PrimitiveTypes.Float32
+	case Double:
+		return arrow.PrimitiveTypes.Float64
+	case Binary:
+		return arrow.BinaryTypes.Binary
+	}
+	return arrow.BinaryTypes.String
 }
 
+// field describes the member as a column of a result.
 func (m Member) field() arrow.Field {
-	carrier, native := carriers[m.Type.Kind]
-	if !native {
-		carrier = arrow.BinaryTypes.String
-	}
-	return hivetype.Field(m.Name, carrier, m.Type.String())
+	return hivetype.Field(m.Name, m.Type.arrowType(), m.Type.String())
 }
 
 // Column describes the member as a column of a table.
 func (m Member) Column(table engine.TableName, nullable bool, comment string) engine.Column {
-	return engine.Column{Table: table, Name: m.Name, Type: m.field().Type, TypeName: cmp.Or(m.Type.Sized, m.Type.String()), Nullable: nullable, Comment: comment}
+	return engine.Column{
+		Table:    table,
+		Name:     m.Name,
+		Type:     m.field().Type,
+		TypeName: cmp.Or(m.Type.SizedName, m.Type.String()),
+		Nullable: nullable,
+		Comment:  comment,
+	}
 }

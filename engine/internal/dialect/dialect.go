@@ -1,11 +1,10 @@
 // Package dialect reads a statement by the setting tailgate.dialect, for an engine whose lexical rules are not Hive's.
 //
 // Start with [Scan], which refuses a text that could be misread, and [Tokens], which lists what Scan has found.
+// An engine that passes a statement on to a backend uses both through [Parse].
 package dialect
 
 import (
-	"strings"
-
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
@@ -39,20 +38,27 @@ func Scan(native sqltext.Rules, d engine.Dialect, s *parsed.Statement) (*sqltext
 // In the Hive dialect, LIKE patterns get the escape character that Hive implies.
 // The Spell method of the engine's rules makes SQL of the list again.
 func Tokens(scanned *sqltext.Scanned, d engine.Dialect) sqltext.Tokens {
-	tokens := scanned.Tokens()
-	for len(tokens) > 0 && isNeedlessAtEnd(tokens[len(tokens)-1]) {
-		tokens = tokens[:len(tokens)-1]
-	}
+	return escapeLikePatterns(trimEnd(scanned.Tokens()), d)
+}
+
+func escapeLikePatterns(tokens sqltext.Tokens, d engine.Dialect) sqltext.Tokens {
 	if d == engine.HiveDialect {
 		return tokens.EscapeLikePatterns()
 	}
 	return tokens
 }
 
-// isNeedlessAtEnd reports whether a statement means the same without this last token.
-// A hint is needed, since it says how the table before it is read.
-func isNeedlessAtEnd(token sqltext.Token) bool {
-	return token.Is(";") || token.IsBlank() && !token.IsHint()
+// trimEnd drops the semicolons and blanks at the end. It keeps a hint, which says how the table before it is read.
+func trimEnd(tokens sqltext.Tokens) sqltext.Tokens {
+	for len(tokens) > 0 {
+		last := tokens[len(tokens)-1]
+		isNeedless := last.Is(";") || last.IsBlank() && !last.IsHint()
+		if !isNeedless {
+			break
+		}
+		tokens = tokens[:len(tokens)-1]
+	}
+	return tokens
 }
 
 // Read is Scan and then Tokens, for a request's text.
@@ -62,18 +68,6 @@ func Read(native sqltext.Rules, request engine.Request) (sqltext.Tokens, error) 
 		return nil, err
 	}
 	return Tokens(scanned, request.Dialect), nil
-}
-
-// Setting finds a SET or RESET in a request whose tokens Read has given.
-// A value without quotes is taken as Hive takes it, so that the // of a URL is no comment.
-func Setting(request engine.Request, tokens sqltext.Tokens) (sqltext.Setting, bool) {
-	setting, ok := parsed.New(request.SQL).Setting()
-	if !ok || setting.Quoted || strings.HasPrefix(setting.Value, "'") {
-		setting, ok = tokens.Setting()
-	}
-	// The engine has the better error for what follows a value.
-	hasTail := tokens.Contains(";") || !setting.Quoted && strings.HasPrefix(setting.Value, "'")
-	return setting, ok && !hasTail
 }
 
 // CheckBackslashes refuses a text, to be read by Hive's rules, in which a parameter may end with a backslash.

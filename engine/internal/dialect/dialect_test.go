@@ -1,20 +1,26 @@
 package dialect
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
 func respell(rules sqltext.Rules, dialect engine.Dialect, sql string) (string, error) {
-	tokens, err := Read(rules, engine.Request{SQL: sql, Dialect: dialect})
-	return rules.Spell(tokens), err
+	statement, err := Parse(context.Background(), rules, engine.Request{SQL: sql, Dialect: dialect})
+	if err != nil {
+		return "", err
+	}
+	return statement.SQL(), nil
 }
 
 func TestRespelling(t *testing.T) {
@@ -29,9 +35,12 @@ func TestRespelling(t *testing.T) {
 		{sqltext.Trino, hive, `SELECT 'it\'s', "it's" -- don't`, `SELECT 'it''s', 'it''s'`},
 		{sqltext.Trino, hive, `SELECT 'James\' car' -- don't`, `SELECT 'James'' car'`},
 		{sqltext.Trino, hive, `SELECT a LIKE 'x\_y'`, `SELECT a LIKE 'x\_y' ESCAPE '\' `},
-		{sqltext.Trino, native, `SELECT "a", '\d', 'c:\', b LIKE 'x\_' ESCAPE '\' /* /* */ + 1`, `SELECT "a", '\d', 'c:\', b LIKE 'x\_' ESCAPE '\'   + 1`},
-		{sqltext.Flink, "", "SELECT \"a\", `b``c` // it's\nFROM t /***/ /*+ OPTIONS('k'='*/') */", "SELECT 'a', `b``c`  \nFROM t   /*+ OPTIONS('k'='*/') */"},
-		{sqltext.Flink, hive, `SELECT E'\\', 1 FROM t /*+ OPTIONS('k'='it\'s') */`, `SELECT E '\', 1 FROM t /*+ OPTIONS('k'='it''s') */`},
+		{sqltext.Trino, native, `SELECT "a", '\d', 'c:\', b LIKE 'x\_' ESCAPE '\' /* /* */ + 1`,
+			`SELECT "a", '\d', 'c:\', b LIKE 'x\_' ESCAPE '\'   + 1`},
+		{sqltext.Flink, "", "SELECT \"a\", `b``c` // it's\nFROM t /***/ /*+ OPTIONS('k'='*/') */",
+			"SELECT 'a', `b``c`  \nFROM t   /*+ OPTIONS('k'='*/') */"},
+		{sqltext.Flink, hive, `SELECT E'\\', 1 FROM t /*+ OPTIONS('k'='it\'s') */`,
+			`SELECT E '\', 1 FROM t /*+ OPTIONS('k'='it''s') */`},
 		{sqltext.Flink, "", "\uFEFFBEGIN a; b; END;", " BEGIN a; b; END"},
 	} {
 		got, err := respell(c.rules, c.dialect, c.sql)
@@ -118,7 +127,8 @@ func TestNoJDBCParameterChangesTheStructure(t *testing.T) {
 	template := "SELECT 1 WHERE a = '%s' AND b = '%s' AND c = '%s'"
 	stopped := 0
 	for round := range 30_000 {
-		sql := fmt.Sprintf(template, inline.Replace(hostileValue(random)), inline.Replace(hostileValue(random)), inline.Replace(hostileValue(random)))
+		parameter := func() string { return inline.Replace(hostileValue(random)) }
+		sql := fmt.Sprintf(template, parameter(), parameter(), parameter())
 		for _, rules := range []sqltext.Rules{sqltext.Flink, sqltext.Trino} {
 			sent, err := respell(rules, []engine.Dialect{engine.HiveDialect, engine.NativeDialect}[round%2], sql)
 			if err != nil {
@@ -146,12 +156,49 @@ func TestSetting(t *testing.T) {
 		"SET a.b=http://c d;": "a.b=http://c d", "SET 'a' = 'it''s' // why": "a=it's",
 		"SET 'a' = 'b'; SET 'c' = 'd'": "", "SET a = 'b' 'c'": "", "SET TIME ZONE 'UTC'": "",
 	} {
-		request, got := engine.Request{SQL: sql}, ""
-		tokens, err := Read(sqltext.Flink, request)
+		statement, err := Parse(t.Context(), sqltext.Flink, engine.Request{SQL: sql})
 		testkit.Must(t, err)
-		if setting, ok := Setting(request, tokens); ok {
+		got := ""
+		if setting, ok := statement.Setting(); ok {
 			got = setting.Key + "=" + setting.Value
 		}
 		testkit.Equal(t, got, want)
+	}
+}
+
+func TestALongWriteIsSpelledAsIfItsTokensWereListedAtOnce(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 5))
+	pieces := []string{",", ",", " ", " show ", " LIKE ", `'a\_'`, `"b"`, " ESCAPE ", " E", "`c`", "/* d */", ";", "\n"}
+	for _, verb := range []string{"INSERT ", "SHOW "} {
+		sql := []byte(verb)
+		for range 50 * pieceTokens {
+			sql = append(sql, pieces[random.IntN(len(pieces))]...)
+		}
+		request := engine.Request{SQL: string(sql) + " ; -- end", Dialect: engine.HiveDialect}
+		for _, rules := range []sqltext.Rules{sqltext.Flink, sqltext.Trino} {
+			statement, err := Parse(t.Context(), rules, request)
+			testkit.Must(t, err)
+			testkit.Equal(t, statement.SQL() == rules.Spell(statement.Tokens()), true)
+		}
+	}
+}
+
+func TestALongWriteTakesASmallMultipleOfItsSize(t *testing.T) {
+	sql := "INSERT INTO t VALUES " + strings.Repeat("(1,'a'),", 100_000) + "(1,'a')"
+	sent := parsed.New(sql)
+	ctx := parsed.NewContext(t.Context(), sent)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	statement, err := Parse(ctx, sqltext.Trino, engine.Request{SQL: sql, Dialect: engine.HiveDialect})
+	testkit.Must(t, err)
+	_, isSetting := statement.Setting()
+	call, _ := statement.DriverCall()
+	spelled := statement.SQL()
+	runtime.ReadMemStats(&after)
+
+	testkit.Equal(t, []any{isSetting, call, spelled == sql}, []any{false, NoDriverCall, true})
+	testkit.Equal(t, statement.scanned == sent.Scanned(sqltext.Hive), true)
+	if times := int(after.TotalAlloc-before.TotalAlloc) / len(sql); times > 10 {
+		t.Errorf("it allocated %d times its size", times)
 	}
 }

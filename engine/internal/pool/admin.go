@@ -2,7 +2,6 @@ package pool
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -10,86 +9,84 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 )
 
-// Backends also lists one that has left the configuration, as draining, while it has sessions.
+// Backends probes every backend and describes it.
+// One that has left the configuration is listed too, as draining, while it has sessions.
 func (p *pool) Backends(ctx context.Context) []engine.Backend {
-	p.mu.Lock()
-	addresses := slices.Concat(p.setup.Load().Backends, slices.Collect(maps.Keys(p.sessions)))
-	p.mu.Unlock()
-	slices.Sort(addresses)
-	addresses = slices.Compact(addresses)
-	backends := make([]engine.Backend, len(addresses))
+	addresses := p.addresses()
+	problems := make([]error, len(addresses))
 	var probes sync.WaitGroup
 	for i, address := range addresses {
-		probes.Go(func() { backends[i].Problem = p.probe(ctx, address) })
+		probes.Go(func() { problems[i] = p.probe(ctx, address) })
 	}
 	probes.Wait()
+
+	backends := make([]engine.Backend, len(addresses))
 	for i, address := range addresses {
-		backends[i].Address, backends[i].Mode, backends[i].Sessions = address, p.modeOf(address), p.countSessions(address, 0)
+		backends[i] = engine.Backend{
+			Address:  address,
+			Mode:     p.modeOf(address),
+			Problem:  problems[i],
+			Sessions: p.sessionCount(address),
+		}
 	}
 	return backends
 }
 
+// addresses returns the backends that are configured or have sessions, in order.
+func (p *pool) addresses() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	addresses := slices.Concat(p.setup.Load().Backends, slices.Collect(maps.Keys(p.sessions)))
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}
+
+// modeOf returns the mode that an admin has set, or else the one that follows from the configuration.
 func (p *pool) modeOf(backend string) engine.BackendMode {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if mode, isSet := p.modes[backend]; isSet {
 		return mode
-	} else if !slices.Contains(p.setup.Load().Backends, backend) {
+	}
+	if !p.isConfigured(backend) {
 		return engine.Draining
 	}
 	return engine.Active
 }
 
-func (p *pool) countSessions(backend string, change int) int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.sessions[backend] += change; p.sessions[backend] == 0 {
-		delete(p.sessions, backend)
-	}
-	return p.sessions[backend]
-}
-
+// SetMode drains, masks or restores a backend. Sessions leave a masked one at their next call.
 func (p *pool) SetMode(backend string, mode engine.BackendMode) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !slices.Contains(p.setup.Load().Backends, backend) && p.sessions[backend] == 0 {
+	if !p.isConfigured(backend) && p.sessions[backend] == 0 {
 		return engine.Errorf(engine.NotFound, "The engine %s has no backend %.200q", p.name, backend)
 	}
-	if p.modes[backend] = mode; mode == engine.Active {
+	if mode == engine.Active {
 		delete(p.modes, backend)
+	} else {
+		p.modes[backend] = mode
 	}
 	return nil
 }
 
-// Adopt keeps the modes of the backends that stay or have sessions. An open session keeps the driver that it began with.
+// Adopt takes over the configuration and the driver of next, which a reload has started.
+// It keeps the modes of the backends that stay or have sessions. An open session keeps the driver that it began with.
 func (p *pool) Adopt(next engine.Engine) {
 	adopted := next.(*pool).setup.Load()
-	p.setup.Swap(adopted).driver.Close()
+	previous := p.setup.Swap(adopted)
+	previous.driver.Close()
+
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	maps.DeleteFunc(p.modes, func(backend string, _ engine.BackendMode) bool {
-		return !slices.Contains(adopted.Backends, backend) && p.sessions[backend] == 0
-	})
-	maps.DeleteFunc(p.failed, func(backend string, stopProbing context.CancelFunc) bool {
-		if slices.Contains(adopted.Backends, backend) {
-			return false
+	for backend := range p.modes {
+		if !slices.Contains(adopted.Backends, backend) && p.sessions[backend] == 0 {
+			delete(p.modes, backend)
 		}
-		stopProbing()
-		return true
-	})
-}
-
-// leaveIfMasked retires an idle link on a masked backend, if the session has somewhere to go. It needs s.rebinding.
-func (s *session) leaveIfMasked() {
-	s.mu.Lock()
-	b := s.current
-	leaves := b.loss == nil && b.users == 0 && s.pool.modeOf(b.backend) == engine.Masked &&
-		slices.ContainsFunc(s.pool.candidates(s.user), func(other string) bool { return !s.pool.isMasked(other) })
-	if leaves {
-		b.loss = &Loss{Cause: errors.New("an admin has masked the backend"), BackendAlive: true}
 	}
-	s.mu.Unlock()
-	if leaves {
-		b.Abandon()
+	for backend, stopProber := range p.failed {
+		if !slices.Contains(adopted.Backends, backend) {
+			stopProber()
+			delete(p.failed, backend)
+		}
 	}
 }

@@ -28,7 +28,7 @@ func TestDrainingKeepsSessionsAndMaskingMovesThem(t *testing.T) {
 		testkit.Equal(t, ada.Run("where"), "b:1")
 		testkit.Contains(t, ada.Log.String(), "an admin has masked")
 		c.down.Store("a:1", true)
-		testkit.Equal(t, fmt.Sprint(p.Backends(t.Context()), c.links.Load()), "[{a:1 active it is down 0} {b:1 active <nil> 2} {c:1 masked <nil> 0}] 2")
+		testkit.Equal(t, fmt.Sprint(p.Backends(t.Context()), c.sessions.Load()), "[{a:1 active it is down 0} {b:1 active <nil> 2} {c:1 masked <nil> 0}] 2")
 
 		testkit.Must(t, p.SetMode("a:1", engine.Masked))
 		testkit.Must(t, p.SetMode("b:1", engine.Masked))

@@ -15,9 +15,6 @@ import (
 
 const maxBackends = 256
 
-// ConnectTimeout is short, because a user is waiting for the next backend to be tried.
-const ConnectTimeout = 5 * time.Second
-
 // Config holds the keys that every remote engine has.
 type Config struct {
 	Backends []string `yaml:"backends"`
@@ -28,17 +25,18 @@ type Config struct {
 	// Properties are the backend's own settings, with which each session starts.
 	Properties map[string]string `yaml:"properties"`
 
-	// These are the server's own, and no user's. LoadAccess checks and reads them.
+	// These are Tailgate's own credentials, and no user's. LoadCredentials checks and reads them.
 	TLS      *tlsconfig.Client `yaml:"tls"`
 	Username string            `yaml:"username"`
 	Password secret.Secret     `yaml:"password"`
 	Token    secret.Secret     `yaml:"token"`
 }
 
-// DefaultConfig has no backends.
+// DefaultConfig returns the defaults of the keys. It has no backends.
 func DefaultConfig() Config { return Config{Timeout: 30 * time.Second, MaskTime: 30 * time.Second} }
 
 // Check validates the keys, and rewrites each backend in the one spelling that placement hashes.
+// normalise is NormaliseURL or NormaliseHostPort.
 func (c *Config) Check(normalise func(backend string) (string, error)) error {
 	switch {
 	case len(c.Backends) == 0 || len(c.Backends) > maxBackends:
@@ -61,20 +59,27 @@ func (c *Config) Check(normalise func(backend string) (string, error)) error {
 	return nil
 }
 
-// URL is the form of an HTTP backend.
-func URL(backend string) (string, error) {
+// NormaliseURL checks an HTTP backend, and returns it with its host in lower case and no slash at its end.
+func NormaliseURL(backend string) (string, error) {
 	if strings.Contains(backend, "@") {
-		return "", errors.New("a URL must not hold credentials, since errors and logs show it; use username and password")
+		return "", errors.New("a URL must not hold credentials, since errors and logs show it; " +
+			"use username and password")
 	}
 	u, err := url.Parse(backend)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.RawQuery != "" || u.Fragment != "" {
+	if err != nil || !isBaseURL(u) {
 		return "", fmt.Errorf("want a URL such as http://HOST:PORT, not %q", backend)
 	}
 	return u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimRight(u.EscapedPath(), "/"), nil
 }
 
-// HostPort is the form of a Thrift backend.
-func HostPort(backend string) (string, error) {
+// isBaseURL reports whether u is an HTTP URL to which a path can be appended.
+func isBaseURL(u *url.URL) bool {
+	isHTTP := u.Scheme == "http" || u.Scheme == "https"
+	return isHTTP && u.Hostname() != "" && u.RawQuery == "" && u.Fragment == ""
+}
+
+// NormaliseHostPort checks a backend of the form HOST:PORT, and returns it in lower case.
+func NormaliseHostPort(backend string) (string, error) {
 	if err := hostport.Check(backend); err != nil {
 		return "", err
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 	"github.com/tailgate-sql/tailgate/internal/testing/enginekit"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
@@ -22,86 +23,88 @@ var errDown = errors.New("it is down")
 
 // cluster is a Driver whose every statement answers with its backend's name.
 type cluster struct {
-	down          sync.Map
-	links, probes atomic.Int64
+	down             sync.Map
+	sessions, probes atomic.Int64
 	// runs counts the statements that reached a backend.
-	runs    atomic.Int64
-	damage  Damage
-	orphans atomic.Bool
+	runs          atomic.Int64
+	lost          LostState
+	orphans       atomic.Bool
+	lastStatement atomic.Pointer[parsed.Statement]
 }
 
 func (c *cluster) check(backend string) error {
 	if _, down := c.down.Load(backend); down {
-		return &Loss{Cause: errDown, NotRun: true}
+		return &ConnectionError{Cause: errDown, NotRun: true}
 	}
 	return nil
 }
 
-func (c *cluster) NewBinder(engine.SessionInfo) (Binder, error) { return c, nil }
-func (c *cluster) HasOrphans() bool                             { return c.orphans.Load() }
-func (c *cluster) Close()                                       {}
+func (c *cluster) NewConnector(engine.SessionInfo) (Connector, error) { return c, nil }
+func (c *cluster) HasOrphanedJobs() bool                              { return c.orphans.Load() }
+func (c *cluster) Close()                                             {}
 
 func (c *cluster) Probe(_ context.Context, backend string) error {
 	c.probes.Add(1)
 	return c.check(backend)
 }
 
-func (c *cluster) Bind(_ context.Context, backend string) (Link, error) {
+func (c *cluster) Connect(_ context.Context, backend string) (BackendSession, error) {
 	if err := c.check(backend); err != nil {
 		return nil, err
 	}
-	c.links.Add(1)
-	return &fakeLink{cluster: c, backend: backend}, nil
+	c.sessions.Add(1)
+	return &fakeSession{cluster: c, backend: backend}, nil
 }
 
-func (c *cluster) Rebind(ctx context.Context, backend string) (Link, Damage, error) {
-	link, err := c.Bind(ctx, backend)
+func (c *cluster) Reconnect(ctx context.Context, backend string) (BackendSession, LostState, error) {
+	session, err := c.Connect(ctx, backend)
 	c.orphans.CompareAndSwap(err == nil, false)
-	return link, c.damage, err
+	return session, c.lost, err
 }
 
-type fakeLink struct {
-	Link
+type fakeSession struct {
+	BackendSession
 	cluster *cluster
 	backend string
 }
 
-func (l *fakeLink) Execute(_ context.Context, request engine.Request) (engine.Result, error) {
-	if err := l.cluster.check(l.backend); err != nil {
+func (s *fakeSession) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
+	if err := s.cluster.check(s.backend); err != nil {
 		return nil, err
 	}
-	l.cluster.runs.Add(1)
+	s.cluster.runs.Add(1)
+	s.cluster.lastStatement.Store(parsed.From(ctx, request.SQL))
 	switch request.SQL {
 	case "crash":
-		l.cluster.down.Store(l.backend, true)
-		return nil, &Loss{Cause: errDown}
+		s.cluster.down.Store(s.backend, true)
+		return nil, &ConnectionError{Cause: errDown}
 	case "hiccup":
-		return nil, &Loss{Cause: errors.New("it was too large")}
+		return nil, &ConnectionError{Cause: errors.New("it was too large")}
 	case "expire":
-		return nil, &Loss{Cause: errors.New("it has expired"), NotRun: true, BackendAlive: true}
+		return nil, &ConnectionError{Cause: errors.New("it has expired"), NotRun: true, BackendAlive: true}
 	}
-	return fakeResult{engine.NewResult(arrowrows.Build(arrowrows.Strings("backend"), [][]any{{l.backend}})), l}, nil
+	return fakeResult{engine.NewResult(arrowrows.Build(arrowrows.Strings("backend"), [][]any{{s.backend}})), s}, nil
 }
 
-func (l *fakeLink) Schemas(context.Context) ([]engine.Schema, error) {
-	return []engine.Schema{{Name: l.backend}}, WithNotRun(l.cluster.check(l.backend), false)
+func (s *fakeSession) Schemas(context.Context) ([]engine.Schema, error) {
+	return []engine.Schema{{Name: s.backend}}, MarkMayHaveRun(s.cluster.check(s.backend))
 }
 
-func (l *fakeLink) Check(context.Context) error { return l.cluster.check(l.backend) }
-func (l *fakeLink) Abandon()                    { CloseSoon(l) }
+func (s *fakeSession) Ping(context.Context) error { return s.cluster.check(s.backend) }
+func (s *fakeSession) Abandon()                   { CloseQuickly(s) }
 
-func (l *fakeLink) Close(context.Context) error {
-	l.cluster.links.Add(-1)
-	return l.cluster.check(l.backend)
+func (s *fakeSession) Close(context.Context) error {
+	s.cluster.sessions.Add(-1)
+	return s.cluster.check(s.backend)
 }
 
 type fakeResult struct {
 	engine.Result
-	link *fakeLink
+	session *fakeSession
 }
 
 func (r fakeResult) Next(ctx context.Context) (engine.Batch, error) {
-	if err := r.link.cluster.check(r.link.backend); err != nil {
+	if err := r.session.cluster.check(r.session.backend); err != nil {
 		return engine.Batch{}, err
 	}
 	return r.Result.Next(ctx)
@@ -116,7 +119,7 @@ func withPool(t *testing.T, test func(t *testing.T, c *cluster, e engine.Engine,
 		e := New(engine.Spec{Name: "remote", Logger: slog.New(slog.DiscardHandler)}, config, c)
 		t.Cleanup(func() {
 			testkit.Must(t, e.Close(context.Background()))
-			testkit.Equal(t, c.links.Load(), 0)
+			testkit.Equal(t, c.sessions.Load(), 0)
 		})
 		test(t, c, e, enginekit.Open(t, e, engine.SessionInfo{User: "ada"}))
 	})
@@ -133,15 +136,15 @@ func TestMaskingMovesOnlyTheFailedShareUntilAProbePasses(t *testing.T) {
 	withPool(t, func(t *testing.T, c *cluster, e engine.Engine, _ *enginekit.User) {
 		before := placeUsers(t, e)
 		c.down.Store("b:1", true)
-		during, heirs := placeUsers(t, e), map[string]int{}
+		during, movedTo := placeUsers(t, e), map[string]int{}
 		for i, backend := range during {
 			if before[i] == "b:1" {
-				heirs[backend]++
+				movedTo[backend]++
 			} else {
 				testkit.Equal(t, backend, before[i])
 			}
 		}
-		testkit.Equal(t, []bool{len(heirs) == 2, heirs["a:1"] > 25, heirs["c:1"] > 25}, []bool{true, true, true})
+		testkit.Equal(t, []bool{len(movedTo) == 2, movedTo["a:1"] > 25, movedTo["c:1"] > 25}, []bool{true, true, true})
 
 		time.Sleep(DefaultConfig().MaskTime * 3 / 2)
 		c.down.Clear()
@@ -168,7 +171,7 @@ func TestAPoolThatIsAllMaskedStillFindsABackendThatIsBack(t *testing.T) {
 
 func TestAStatementThatMayHaveRunIsNotRepeated(t *testing.T) {
 	withPool(t, func(t *testing.T, c *cluster, _ engine.Engine, ada *enginekit.User) {
-		c.damage.Notes = []string{"Lost: a view."}
+		c.lost.Notes = []string{"Lost: a view."}
 		_, err := ada.Try("crash")
 		testkit.Fails(t, err, "c:1", "it is down", "may have run")
 		testkit.Equal(t, []any{c.runs.Load(), ada.Log.String()}, []any{int64(1), ""})
@@ -176,6 +179,17 @@ func TestAStatementThatMayHaveRunIsNotRepeated(t *testing.T) {
 		logged := ada.Log.String()
 		testkit.Contains(t, logged, "on c:1 was lost (it is down)", "again on b:1", "Lost: a view.")
 		testkit.Equal(t, ada.Run("where")+ada.Log.String(), "b:1"+logged)
+	})
+}
+
+func TestTheScannedStatementReachesTheBackendEvenAfterAFailover(t *testing.T) {
+	withPool(t, func(t *testing.T, c *cluster, _ engine.Engine, ada *enginekit.User) {
+		c.down.Store("c:1", true)
+		statement := parsed.New("where")
+		result, err := ada.Execute(parsed.NewContext(t.Context(), statement), ada.Request("where"))
+		testkit.Must(t, err)
+		testkit.Must(t, result.Close(t.Context()))
+		testkit.Equal(t, c.lastStatement.Load() == statement, true)
 	})
 }
 
@@ -207,14 +221,14 @@ func TestAnOpenResultFailsWithItsBackend(t *testing.T) {
 		testkit.Equal(t, ada.Run("where"), "b:1")
 		_, err := open.Next(t.Context())
 		testkit.Fails(t, err, "c:1", "incomplete")
-		testkit.Equal(t, c.links.Load(), 2)
+		testkit.Equal(t, c.sessions.Load(), 2)
 		testkit.Must(t, open.Close(t.Context()))
 		synctest.Wait()
-		testkit.Equal(t, c.links.Load(), 1)
+		testkit.Equal(t, c.sessions.Load(), 1)
 	})
 }
 
-func TestConcurrentStatementsRebindOnce(t *testing.T) {
+func TestConcurrentStatementsReconnectOnce(t *testing.T) {
 	withPool(t, func(t *testing.T, c *cluster, _ engine.Engine, ada *enginekit.User) {
 		c.down.Store("c:1", true)
 		var statements sync.WaitGroup
@@ -223,7 +237,7 @@ func TestConcurrentStatementsRebindOnce(t *testing.T) {
 		}
 		statements.Wait()
 		synctest.Wait()
-		testkit.Equal(t, []int64{c.links.Load(), c.runs.Load()}, []int64{1, 8})
+		testkit.Equal(t, []int64{c.sessions.Load(), c.runs.Load()}, []int64{1, 8})
 	})
 }
 
@@ -237,7 +251,7 @@ func TestAnExpiredSessionMasksNothingAndIsNotRetriedForEver(t *testing.T) {
 
 func TestWhatWasNotRestoredStopsOneStatementEvenAfterACatalogCall(t *testing.T) {
 	withPool(t, func(t *testing.T, c *cluster, _ engine.Engine, ada *enginekit.User) {
-		c.damage.Unrestored = []string{"the current database"}
+		c.lost.Unrestored = []string{"the current database"}
 		c.down.Store("c:1", true)
 		schemas, err := ada.Session.(engine.Catalog).Schemas(t.Context())
 		testkit.Must(t, err)
@@ -249,48 +263,48 @@ func TestWhatWasNotRestoredStopsOneStatementEvenAfterACatalogCall(t *testing.T) 
 	})
 }
 
-func TestJournal(t *testing.T) {
-	var j Journal
-	j.RecordSetting("a", "SET a=1")
-	j.Record("the database", "USE x")
-	j.RecordSetting("", "RESET")
-	j.RecordSetting("b", "SET b=1")
-	j.RecordSetting("c", "SET c=secret")
-	j.RecordSetting("b", "SET b=2")
-	j.NotePerishable("VIEW dropped")
-	j.ForgetPerishable("VIEW dropped")
-	for i := range maxNamedLosses + 2 {
-		j.NotePerishable(fmt.Sprint("VIEW v", i))
+func TestReplayLog(t *testing.T) {
+	var log ReplayLog
+	log.RecordSetting("a", "SET a=1")
+	log.Record("the database", "USE x")
+	log.RecordSetting("", "RESET")
+	log.RecordSetting("b", "SET b=1")
+	log.RecordSetting("c", "SET c=secret")
+	log.RecordSetting("b", "SET b=2")
+	log.AddUnreplayable("VIEW dropped")
+	log.RemoveUnreplayable("VIEW dropped")
+	for i := range maxUnreplayable + 2 {
+		log.AddUnreplayable(fmt.Sprint("VIEW v", i))
 	}
-	replay := func(failure error) (ran []string, damage Damage, err error) {
-		damage, err = j.Replay(t.Context(), "Lost", func(sql string) error {
+	replay := func(failure error) (ran []string, lost LostState, err error) {
+		lost, err = log.Replay(t.Context(), "Lost", func(sql string) error {
 			if ran = append(ran, sql); sql == "SET c=secret" {
 				return failure
 			}
 			return nil
 		})
-		return ran, damage, err
+		return ran, lost, err
 	}
-	_, _, err := replay(&Loss{Cause: errDown})
+	_, _, err := replay(&ConnectionError{Cause: errDown})
 	testkit.Fails(t, err, "it is down")
 
-	ran, damage, err := replay(errors.New("locked"))
+	ran, lost, err := replay(errors.New("locked"))
 	testkit.Must(t, err)
 	testkit.Equal(t, ran, []string{"USE x", "RESET", "SET c=secret", "SET b=2"})
-	testkit.Equal(t, damage.Unrestored, []string{"the setting c (locked)"})
-	testkit.Contains(t, damage.Notes[0], "Lost: VIEW v0, VIEW v1,", "and 2 more.")
+	testkit.Equal(t, lost.Unrestored, []string{"the setting c (locked)"})
+	testkit.Contains(t, lost.Notes[0], "Lost: VIEW v0, VIEW v1,", "and 2 more.")
 
-	ran, damage, _ = replay(nil)
-	testkit.Equal(t, []any{ran, damage}, []any{[]string{"USE x", "RESET", "SET b=2"}, Damage{}})
+	ran, lost, _ = replay(nil)
+	testkit.Equal(t, []any{ran, lost}, []any{[]string{"USE x", "RESET", "SET b=2"}, LostState{}})
 }
 
-func TestJournalKeepsWhatAVariableMayNeed(t *testing.T) {
-	var j Journal
+func TestReplayLogKeepsWhatAVariableMayNeed(t *testing.T) {
+	var log ReplayLog
 	for _, setting := range []string{"day=0", "day=1", "table=t${day}", "day=2", "day=3"} {
 		key, _, _ := strings.Cut(setting, "=")
-		j.RecordSetting(key, setting)
+		log.RecordSetting(key, setting)
 	}
-	testkit.Equal(t, fmt.Sprint(j.entries), "[{the setting day day=1} {the setting table table=t${day}} {the setting day day=3}]")
+	testkit.Equal(t, fmt.Sprint(log.entries), "[{the setting day day=1} {the setting table table=t${day}} {the setting day day=3}]")
 }
 
 func TestConfig(t *testing.T) {
@@ -299,15 +313,15 @@ func TestConfig(t *testing.T) {
 		c.Backends = backends
 		return c.Backends, c.Check(normalise)
 	}
-	backends, err := check(URL, "HTTP://Flink:8083/", "https://b/Prefix/")
+	backends, err := check(NormaliseURL, "HTTP://Flink:8083/", "https://b/Prefix/")
 	testkit.Must(t, err)
 	testkit.Equal(t, backends, []string{"http://flink:8083", "https://b/Prefix"})
 	for want, bad := range map[string][]string{
 		"from 1 to 256": {}, "given twice": {"http://a", "http://A/"}, "such as http://HOST:PORT": {"a:8083"}, "credentials": {"http://u:secret@a"},
 	} {
-		_, err := check(URL, bad...)
+		_, err := check(NormaliseURL, bad...)
 		testkit.Fails(t, err, want)
 	}
-	_, err = check(HostPort, "jdbc:hive2://a:10000")
+	_, err = check(NormaliseHostPort, "jdbc:hive2://a:10000")
 	testkit.Fails(t, err, "want HOST:PORT")
 }

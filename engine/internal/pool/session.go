@@ -1,10 +1,7 @@
 package pool
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
@@ -13,223 +10,142 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
-// session runs each call on its current link, and replaces a link that is lost.
+// session is a user's engine.Session. It runs each call on its current backend session,
+// and opens another when that one is lost; failover.go has that part.
+//
+// Lock order: reconnectMu, mu, pool.mu.
 type session struct {
-	pool   *pool
-	user   string
-	logger *slog.Logger
-	binder Binder
-	// rebinding lets one call at a time look for a new backend.
-	rebinding await.Turn
-	// farewells counts the lost links that are being cleaned up after. ctx ends that.
-	ctx       context.Context
-	stop      context.CancelFunc
-	farewells sync.WaitGroup
+	pool      *pool
+	user      string
+	logger    *slog.Logger
+	connector Connector
+	// reconnectMu lets one call at a time look for a new backend.
+	reconnectMu await.Turn
+
+	// cleanups counts the goroutines that clean up after lost backend sessions. Close waits for them, and stop ends them.
+	cleanups sync.WaitGroup
+	ctx      context.Context
+	stop     context.CancelFunc
 
 	mu      sync.Mutex
-	current *binding
-	// unreported waits for the next statement, since a catalog call has no log.
-	unreported Damage
+	current *countedSession
+	// unreported waits for the next statement, since a catalog call has no log to report it in.
+	unreported LostState
 }
 
-// binding is a link in use. session.mu guards loss and users.
-type binding struct {
-	Link
+// countedSession is a backend session with a count of its users, so that a lost one is freed after the last.
+// session.mu guards lostBy and users.
+type countedSession struct {
+	BackendSession
 	backend string
-	loss    *Loss
+	// lostBy is the failure for which the backend session was given up, or nil while it is good.
+	lostBy *ConnectionError
 	// users counts the calls in progress and the open results.
 	users int
 }
 
-// acquire returns a link that is not known to be lost. The caller releases it.
-func (s *session) acquire(ctx context.Context) (*binding, error) {
-	if err := s.rebinding.Lock(ctx); err != nil {
-		return nil, err
+func newSession(p *pool, info engine.SessionInfo, connector Connector, first *countedSession) *session {
+	s := &session{
+		pool:        p,
+		user:        info.User,
+		logger:      p.logger.With("session", info.ID),
+		connector:   connector,
+		reconnectMu: await.NewTurn(),
+		current:     first,
 	}
-	defer s.rebinding.Unlock()
-	s.leaveIfMasked()
-	s.mu.Lock()
-	old, loss := s.current, s.current.loss
-	if loss == nil {
-		old.users++
-	}
-	s.mu.Unlock()
-	if loss == nil {
-		return old, nil
-	}
-
-	var damage Damage
-	b, err := s.pool.bind(ctx, s.user, func(backend string) (link Link, err error) {
-		link, damage, err = s.binder.Rebind(ctx, backend)
-		return link, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	s.pool.countSessions(old.backend, -1)
-	s.logger.Warn("session rebound", "from", old.backend, "to", b.backend, "cause", loss.Cause, "lost", damage.Notes, "unrestored", damage.Unrestored)
-	moved := fmt.Sprintf("The session on %s was lost (%v), and has been opened again on %s with its settings and database.", old.backend, loss, b.backend)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.unreported.Notes = append(append(lastOf(s.unreported.Notes, maxNotes), moved), damage.Notes...)
-	s.unreported.Unrestored = append(lastOf(s.unreported.Unrestored, maxNotes), damage.Unrestored...)
-	s.current, b.users = b, 1
-	return b, nil
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	return s
 }
 
-const maxNotes = 16
-
-func lastOf[T any](list []T, count int) []T { return list[max(0, len(list)-count):] }
-
-func (s *session) release(b *binding) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if b.users--; b.users == 0 && b.loss != nil {
-		s.farewells.Go(func() { s.cleanUpAfter(b) })
-	}
-}
-
-// cleanUpAfter does not leave orphans to the next statement, since a client that has had an error often sends none.
-func (s *session) cleanUpAfter(lost *binding) {
-	lost.Abandon()
-	if !s.binder.HasOrphans() {
-		return
-	}
-	if b, err := s.acquire(s.ctx); err != nil {
-		s.logger.Warn("work of a lost backend may still run", "backend", lost.backend, "error", err)
-	} else {
-		s.release(b)
-	}
-}
-
-// notice returns the Loss in err, if there is one, and retires the link unless that still works. The caller still holds b.
-func (s *session) notice(b *binding, err error) *Loss {
-	loss, lost := errors.AsType[*Loss](err)
-	if !lost || s.isLost(b) {
-		return loss
-	}
-	ctx, cancel := context.WithTimeout(s.ctx, secondOpinionTime)
-	defer cancel()
-	if !loss.BackendAlive && b.Check(ctx) == nil {
-		return loss
-	}
-	s.pool.report(b.backend, loss)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	b.loss = cmp.Or(b.loss, loss)
-	return loss
-}
-
-func (s *session) isLost(b *binding) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return b.loss != nil
-}
-
-func (s *session) explain(b *binding, loss *Loss, outcome string) error {
-	if !s.isLost(b) {
-		return engine.Errorf(engine.Unavailable, "A call to the backend %s of the engine %s failed: %w. %s", b.backend, s.pool.name, loss.Cause, outcome)
-	}
-	return engine.Errorf(engine.Unavailable, "The backend %s of the engine %s was lost: %w. %s The next statement will open the session anew.",
-		b.backend, s.pool.name, loss.Cause, outcome)
-}
-
-// attempt repeats call for as long as that is known to be harmless.
-// On success the caller has to release the binding.
-func attempt[T any](ctx context.Context, s *session, call func(Link) (T, error)) (value T, b *binding, err error) {
-	for left := len(s.pool.setup.Load().Backends); ; left-- {
-		if b, err = s.acquire(ctx); err != nil {
-			return value, nil, err
-		}
-		if value, err = call(b); err == nil {
-			return value, b, nil
-		}
-		loss := s.notice(b, err)
-		s.release(b)
-		switch {
-		case loss == nil:
-			return value, nil, err
-		case !loss.NotRun:
-			return value, nil, s.explain(b, loss, "The statement may have run, so it was not tried again.")
-		case left == 0:
-			return value, nil, s.explain(b, loss, "The statement was not run.")
-		}
-	}
-}
-
+// Execute runs a statement on the session's backend. It goes to another only if it certainly has not started.
 func (s *session) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
-	inner, b, err := attempt(ctx, s, func(link Link) (engine.Result, error) {
-		if err := s.reportDamage(request.Log); err != nil {
+	inner, used, err := withFailover(ctx, s, func(backend BackendSession) (engine.Result, error) {
+		if err := s.reportLostState(request.Log); err != nil {
 			return nil, err
 		}
-		return link.Execute(ctx, request)
+		return backend.Execute(ctx, request)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &result{Result: inner, session: s, binding: b}, nil
+	return &result{Result: inner, session: s, source: used}, nil
 }
 
-func (s *session) reportDamage(log func(string)) error {
+// reportLostState tells the user, once, what reconnecting has cost the session.
+// It fails if the statement could do something other than what was meant without that.
+func (s *session) reportLostState(log func(string)) error {
 	s.mu.Lock()
-	damage := s.unreported
-	s.unreported = Damage{}
+	lost := s.unreported
+	s.unreported = LostState{}
 	s.mu.Unlock()
-	for _, note := range damage.Notes {
+
+	for _, note := range lost.Notes {
 		log(note)
 	}
-	if len(damage.Unrestored) > 0 {
-		return engine.Errorf(engine.Unavailable, "The statement was not run. The session lost its backend, and the new one refused %s. "+
-			"Later statements will run without that.", strings.Join(damage.Unrestored, "; and "))
-	}
-	return nil
-}
-
-func (s *session) Close(ctx context.Context) error {
-	defer s.stop()
-	await.Group(ctx, &s.farewells, s.stop)
-	defer s.pool.countSessions(s.current.backend, -1)
-	if s.current.loss != nil {
+	if len(lost.Unrestored) == 0 {
 		return nil
 	}
-	ctx, cancel := LastChance(ctx)
+	return engine.Errorf(engine.Unavailable,
+		"The statement was not run. The session lost its backend, and the new one refused %s. "+
+			"Later statements will run without that.", strings.Join(lost.Unrestored, "; and "))
+}
+
+// Close waits for the cleanups, and then closes the backend session unless that is lost.
+func (s *session) Close(ctx context.Context) error {
+	defer s.stop()
+	await.Group(ctx, &s.cleanups, s.stop)
+	defer s.pool.addSessions(s.current.backend, -1)
+	if s.current.lostBy != nil {
+		return nil
+	}
+	ctx, cancel := CleanupContext(ctx)
 	defer cancel()
 	err := s.current.Close(ctx)
-	if IsLoss(err) {
+	if IsConnectionError(err) {
 		return nil // What the session held went with its backend.
 	}
 	return err
 }
 
+// result is a backend's result, which keeps its backend session in use until it is closed.
 type result struct {
 	engine.Result
 	session *session
-	binding *binding
+	source  *countedSession
 	closed  bool
 }
 
+// Next returns the backend's next batch. A result cannot move, so it fails if its backend does.
 func (r *result) Next(ctx context.Context) (engine.Batch, error) {
 	batch, err := r.Result.Next(ctx)
-	if loss := r.session.notice(r.binding, err); loss != nil {
-		err = r.session.explain(r.binding, loss, "The result is incomplete.")
+	if failure := asConnectionError(err); failure != nil {
+		r.session.handleFailure(r.source, failure)
+		err = r.session.explain(r.source, failure, "The result is incomplete.")
 	}
 	return batch, err
 }
 
+// Close closes the backend's result. The loss of the backend is no error here, since the result went with it.
 func (r *result) Close(ctx context.Context) error {
 	if r.closed {
 		return nil
 	}
 	r.closed = true
-	defer r.session.release(r.binding)
-	wasLost := r.session.isLost(r.binding)
+	defer r.session.release(r.source)
+
+	wasLost := r.session.isLost(r.source)
 	if wasLost {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, farewellTime)
+		ctx, cancel = withCloseTimeout(ctx)
 		defer cancel()
 	}
-	if err := r.Result.Close(ctx); r.session.notice(r.binding, err) == nil && !wasLost {
-		return err
+	err := r.Result.Close(ctx)
+	if failure := asConnectionError(err); failure != nil {
+		r.session.handleFailure(r.source, failure)
+		return nil
 	}
-	return nil
+	if wasLost {
+		return nil
+	}
+	return err
 }

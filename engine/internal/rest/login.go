@@ -20,40 +20,8 @@ const (
 	Latin1
 )
 
-// login is the server's own, and goes with every call.
-type login struct {
-	pool.Access
-	// scheme and credentials make the Authorization header. They are empty if there is none.
-	scheme, credentials string
-}
-
-func loadLogin(config pool.Config, charset Charset) (*login, error) {
-	for _, backend := range config.Backends {
-		if config.TLS != nil && !strings.HasPrefix(backend, "https://") {
-			return nil, fmt.Errorf("tls: needs backends that start with https://, not %s", backend)
-		}
-	}
-	access, err := config.LoadAccess()
-	switch {
-	case err != nil:
-		return nil, err
-	case access.Token() != "":
-		return &login{Access: access, scheme: "Bearer", credentials: access.Token()}, nil
-	case access.Username == "":
-		return &login{Access: access}, nil
-	case access.Password() == "":
-		return nil, errors.New("password: is missing, and username needs it")
-	case strings.Contains(access.Username, ":"):
-		return nil, errors.New("username: HTTP's Basic login allows no colon in it")
-	}
-	pair, fits := charset.encode(access.Username + ":" + access.Password())
-	if !fits {
-		return nil, errors.New("password: it or the username has a character outside Latin-1, which this backend cannot read")
-	}
-	return &login{Access: access, scheme: "Basic", credentials: base64.StdEncoding.EncodeToString(pair)}, nil
-}
-
-func (c Charset) encode(text string) (encoded []byte, fits bool) {
+// encode returns the bytes of text in the charset. ok is false if the charset lacks one of its characters.
+func (c Charset) encode(text string) (encoded []byte, ok bool) {
 	if c == UTF8 {
 		return []byte(text), true
 	}
@@ -66,18 +34,57 @@ func (c Charset) encode(text string) (encoded []byte, fits bool) {
 	return encoded, true
 }
 
-func (l *login) sign(header http.Header) {
+// login is Tailgate's own, and goes with every call.
+type login struct {
+	pool.Credentials
+	// scheme and encoded are the two parts of the Authorization header. They are empty if there is none.
+	scheme, encoded string
+}
+
+// loadLogin reads the credentials, and makes a Bearer login, a Basic one or none of them.
+func loadLogin(config pool.Config, charset Charset) (*login, error) {
+	for _, backend := range config.Backends {
+		if config.TLS != nil && !strings.HasPrefix(backend, "https://") {
+			return nil, fmt.Errorf("tls: needs backends that start with https://, not %s", backend)
+		}
+	}
+	credentials, err := config.LoadCredentials()
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case credentials.Token() != "":
+		return &login{Credentials: credentials, scheme: "Bearer", encoded: credentials.Token()}, nil
+	case credentials.Username == "":
+		return &login{Credentials: credentials}, nil
+	case credentials.Password() == "":
+		return nil, errors.New("password: is missing, and username needs it")
+	case strings.Contains(credentials.Username, ":"):
+		return nil, errors.New("username: HTTP's Basic login allows no colon in it")
+	}
+	pair, ok := charset.encode(credentials.Username + ":" + credentials.Password())
+	if !ok {
+		return nil, errors.New("password: it or the username has a character outside Latin-1, " +
+			"which this backend cannot read")
+	}
+	return &login{Credentials: credentials, scheme: "Basic", encoded: base64.StdEncoding.EncodeToString(pair)}, nil
+}
+
+// authorize adds the login to a request's header.
+func (l *login) authorize(header http.Header) {
 	if l.scheme != "" {
-		header.Set("Authorization", l.scheme+" "+l.credentials)
+		header.Set("Authorization", l.scheme+" "+l.encoded)
 	}
 }
 
-// isRefusedBy leaves a 403 to the engine when no login was sent, since it may then be about the user.
+// isRefusedBy reports whether a reply's status turns the login away.
+// A 403 does not when no login was sent: it may then be about the user, which the engine has to judge.
 func (l *login) isRefusedBy(status int) bool {
 	return status == http.StatusUnauthorized || status == http.StatusForbidden && l.scheme != ""
 }
 
-// hide goes without the padding, which an error page may have escaped.
-func (l *login) hide(text string) string {
-	return pool.Hide(text, strings.TrimRight(l.credentials, "="), l.Password())
+// redact takes the login's secrets out of a backend's text.
+// It looks for the encoded login without its padding, which an error page may have escaped.
+func (l *login) redact(text string) string {
+	return pool.Redact(text, strings.TrimRight(l.encoded, "="), l.Password())
 }

@@ -20,7 +20,7 @@ import (
 func configure(t *testing.T, url, keys string, charset Charset) (*Client, error) {
 	config := pool.DefaultConfig()
 	testkit.Must(t, yaml.Unmarshal(fmt.Appendf(nil, "{backends: [%q], %s}", url, keys), &config))
-	testkit.Must(t, config.Check(pool.URL))
+	testkit.Must(t, config.Check(pool.NormaliseURL))
 	return NewClient(config, charset)
 }
 
@@ -29,7 +29,7 @@ func get(t *testing.T, url, keys string, charset Charset) (Reply, error) {
 	client, err := configure(t, url, keys, charset)
 	testkit.Must(t, err)
 	defer client.Close()
-	return client.Replayed(t.Context(), Request{Method: http.MethodGet, URL: url}, func(line string) { t.Fatal(line) })
+	return client.DoWithRetry(t.Context(), Request{Method: http.MethodGet, URL: url}, func(line string) { t.Fatal(line) })
 }
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -115,9 +115,9 @@ func TestAFailedHandshakeNamesItsKey(t *testing.T) {
 		url := cmp.Or(c.url, secured)
 		client, err := configure(t, url, "tls: {"+c.keys+"}", UTF8)
 		testkit.Must(t, err)
-		_, err = client.Once(t.Context(), Request{Method: http.MethodPost, URL: url, Body: []byte("SELECT 1")})
+		_, err = client.Do(t.Context(), Request{Method: http.MethodPost, URL: url, Body: []byte("SELECT 1")})
 		testkit.Fails(t, err, c.problem, c.key)
-		loss, _ := errors.AsType[*pool.Loss](err)
+		loss, _ := errors.AsType[*pool.ConnectionError](err)
 		testkit.Equal(t, loss.NotRun, true)
 	}
 }
@@ -128,6 +128,6 @@ func TestAnExpiredCertificateIsNotAskedForAgain(t *testing.T) {
 	client, err := configure(t, url, authority.MutualKeys(t), UTF8)
 	testkit.Must(t, err)
 	client.transport.TLSClientConfig.Time = func() time.Time { return time.Now().AddDate(1, 0, 0) }
-	_, err = client.Replayed(t.Context(), Request{Method: http.MethodGet, URL: url}, func(line string) { t.Fatal(line) })
+	_, err = client.DoWithRetry(t.Context(), Request{Method: http.MethodGet, URL: url}, func(line string) { t.Fatal(line) })
 	testkit.Fails(t, err, "its certificate is not valid", "expired")
 }

@@ -10,13 +10,13 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
-func loadAccess(t *testing.T, keys string) (Access, error) {
+func loadCredentials(t *testing.T, keys string) (Credentials, error) {
 	var c Config
 	testkit.Must(t, yaml.Unmarshal([]byte("{"+keys+"}"), &c))
-	return c.LoadAccess()
+	return c.LoadCredentials()
 }
 
-func TestBadAccessKeysAreNamed(t *testing.T) {
+func TestBadCredentialKeysAreNamed(t *testing.T) {
 	t.Setenv("EMPTY", "")
 	for keys, want := range map[string]string{
 		"token: sesame, password: sesame":     "token: give either",
@@ -29,17 +29,17 @@ func TestBadAccessKeysAreNamed(t *testing.T) {
 		"token: {file: missing}":              "token: open missing",
 		"tls: {ca_file: missing}":             "tls.ca_file: open missing",
 	} {
-		_, err := loadAccess(t, keys)
+		_, err := loadCredentials(t, keys)
 		testkit.Fails(t, err, want)
 		testkit.Equal(t, strings.Contains(err.Error(), "sesame"), false)
 	}
 }
 
-func TestPrintingAccessShowsNoSecret(t *testing.T) {
+func TestPrintingCredentialsShowsNoSecret(t *testing.T) {
 	for _, keys := range []string{"username: a, password: sesame", "token: sesame"} {
-		access, err := loadAccess(t, keys)
+		credentials, err := loadCredentials(t, keys)
 		testkit.Must(t, err)
-		testkit.Equal(t, access.Password()+access.Token(), "sesame")
-		testkit.Equal(t, strings.Contains(fmt.Sprintf("%v %+v %#v", access, &access, access), "sesame"), false)
+		testkit.Equal(t, credentials.Password()+credentials.Token(), "sesame")
+		testkit.Equal(t, strings.Contains(fmt.Sprintf("%v %+v %#v", credentials, &credentials, credentials), "sesame"), false)
 	}
 }

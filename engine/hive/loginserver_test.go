@@ -17,8 +17,8 @@ import (
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
-// doorman only opens and closes sessions, under mutual TLS. It refuses any login that has the word "wrong", and repeats that login.
-type doorman struct {
+// loginServer only opens and closes sessions, under mutual TLS. It refuses any login that has the word "wrong", and repeats that login.
+type loginServer struct {
 	address   string
 	authority *testkit.Identity
 	// wire is all that it has been sent.
@@ -27,49 +27,49 @@ type doorman struct {
 	sessions atomic.Int64
 }
 
-func startDoorman(t *testing.T) *doorman {
-	d := &doorman{authority: testkit.NewAuthority(t)}
-	listener, err := tls.Listen("tcp", "127.0.0.1:0", d.authority.BackendTLS(t))
+func startLoginServer(t *testing.T) *loginServer {
+	s := &loginServer{authority: testkit.NewAuthority(t)}
+	listener, err := tls.Listen("tcp", "127.0.0.1:0", s.authority.BackendTLS(t))
 	testkit.Must(t, err)
-	d.address = listener.Addr().String()
+	s.address = listener.Addr().String()
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			serving.Go(func() { d.serve(conn.(*tls.Conn)) })
+			serving.Go(func() { s.serve(conn.(*tls.Conn)) })
 		}
 	})
 	t.Cleanup(func() {
 		_ = listener.Close()
 		serving.Wait()
 	})
-	return d
+	return s
 }
 
-func (d *doorman) serve(conn *tls.Conn) {
+func (s *loginServer) serve(conn *tls.Conn) {
 	defer func() { _ = conn.Close() }()
 	// Closing with unread bytes would reset the connection, and could overtake the alert.
 	defer func() { _, _ = io.Copy(io.Discard, conn.NetConn()) }()
 	ctx := context.Background()
-	server, err := wire.Accept(checkedConn{conn, &d.wire}, func(string, string) error { return nil })
+	calls, err := wire.Accept(checkedConn{conn, &s.wire}, func(string, string) error { return nil })
 	for err == nil {
 		var method string
-		if method, err = server.NextCall(ctx); err != nil {
+		if method, err = calls.NextCall(ctx); err != nil {
 			return
 		}
 		if method == "OpenSession" {
 			request := &tcli.TOpenSessionReq{}
-			if err = server.ReadRequest(ctx, request); err == nil {
-				err = server.Reply(ctx, d.open(request))
+			if err = calls.ReadRequest(ctx, request); err == nil {
+				err = calls.Reply(ctx, s.open(request))
 			}
-		} else if err = server.ReadRequest(ctx, &tcli.TCloseSessionReq{}); err == nil {
-			d.sessions.Add(-1)
-			err = server.Reply(ctx, &tcli.TCloseSessionResp{Status: &tcli.TStatus{}})
+		} else if err = calls.ReadRequest(ctx, &tcli.TCloseSessionReq{}); err == nil {
+			s.sessions.Add(-1)
+			err = calls.Reply(ctx, &tcli.TCloseSessionResp{Status: &tcli.TStatus{}})
 		}
 	}
 }
 
-func (d *doorman) open(request *tcli.TOpenSessionReq) *tcli.TOpenSessionResp {
-	d.opened.Store(request)
+func (s *loginServer) open(request *tcli.TOpenSessionReq) *tcli.TOpenSessionResp {
+	s.opened.Store(request)
 	reply := &tcli.TOpenSessionResp{Status: &tcli.TStatus{StatusCode: tcli.TStatusCode_ERROR_STATUS}, ServerProtocolVersion: request.ClientProtocol}
 	switch {
 	case strings.Contains(request.GetPassword(), "wrong"):
@@ -77,7 +77,7 @@ func (d *doorman) open(request *tcli.TOpenSessionReq) *tcli.TOpenSessionResp {
 	case request.Configuration[proxyUser] == "root":
 		reply.Status.SqlState, reply.Status.ErrorMessage = new("08S01"), new("Failed to validate proxy privilege of gate for root")
 	default:
-		d.sessions.Add(1)
+		s.sessions.Add(1)
 		reply.Status, reply.SessionHandle = &tcli.TStatus{}, &tcli.TSessionHandle{SessionId: &tcli.THandleIdentifier{}}
 	}
 	return reply

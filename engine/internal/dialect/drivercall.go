@@ -1,6 +1,7 @@
 package dialect
 
-import "github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+// maxDriverCallTokens is more than any DriverCall has. It saves listing the tokens of a long statement.
+const maxDriverCallTokens = 32
 
 // DriverCall is a statement in Spark's words that a JDBC driver sends by itself, whatever the engine.
 type DriverCall uint8
@@ -13,16 +14,20 @@ const (
 	SetCatalog
 )
 
-// ReadDriverCall also returns the argument of SetCatalog.
-func ReadDriverCall(statement sqltext.Tokens) (call DriverCall, catalog string) {
-	r := statement.Reader()
+// DriverCall returns the call that the statement is, or NoDriverCall. catalog is the argument of SetCatalog.
+func (s *Statement) DriverCall() (call DriverCall, catalog string) {
+	if s.scanned.Count() > maxDriverCallTokens {
+		return NoDriverCall, ""
+	}
+	r := s.Tokens().Reader()
 	switch {
 	case r.Accept("SELECT", "current_database", "(", ")"):
 		call = GetSchema
 	case r.Accept("SELECT", "current_catalog", "(", ")"):
 		call = GetCatalog
 	case r.Accept("SET", "CATALOG") && r.Peek().IsName():
-		call, catalog = SetCatalog, r.Next().Value
+		call = SetCatalog
+		catalog = r.Next().Value
 	}
 	if !r.Done() {
 		return NoDriverCall, ""
