@@ -25,7 +25,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func connect(t *testing.T, info engine.SessionInfo) (*gateway, *enginekit.User) {
 	g := startGateway(t)
-	return g, enginekit.Open(t, enginekit.Use(t, Factory, "{backends: ["+g.URL+"], properties: {a: config, b: config}}"), info)
+	e := enginekit.Use(t, Factory, "{backends: ["+g.URL+"], properties: {a: config, b: config}}")
+	return g, enginekit.Open(t, e, info)
 }
 
 func TestContract(t *testing.T) {
@@ -83,7 +84,9 @@ func TestAStatementWhoseAnswerIsLostIsNotSentAgain(t *testing.T) {
 
 func TestReconnectingReplaysTheSessionAndStopsItsJobs(t *testing.T) {
 	g, u := connect(t, engine.SessionInfo{Database: "shop"})
-	u.Run("SET a=1", "SET 'a' = 'it''s'", "CREATE CATALOG c WITH ('password'='secret')", "ALTER CATALOG c SET ('k'='v')", "CREATE CATALOG d", "DROP CATALOG d",
+	u.Run("SET a=1", "SET 'a' = 'it''s'",
+		"CREATE CATALOG c WITH ('password'='secret')", "ALTER CATALOG c SET ('k'='v')",
+		"CREATE CATALOG d", "DROP CATALOG d",
 		"UNLOAD MODULE core", "CREATE TABLE kept", "CREATE VIEW v", "DROP VIEW v", "SELECT 1")
 	open := u.Start("SELECT endless")
 	g.locked(func() { clear(g.sessions); g.statements = nil })
@@ -93,8 +96,10 @@ func TestReconnectingReplaysTheSessionAndStopsItsJobs(t *testing.T) {
 	u.Run("DROP TABLE t")
 	g.locked(func() {
 		testkit.Equal(t, g.statements, []string{
-			"CREATE DATABASE IF NOT EXISTS `default_catalog`.`shop`", "USE `default_catalog`.`shop`", "SET 'a' = 'it''s'",
-			"CREATE CATALOG IF NOT EXISTS c WITH ('password'='secret')", "ALTER CATALOG c SET ('k'='v')", "UNLOAD MODULE core",
+			"CREATE DATABASE IF NOT EXISTS `default_catalog`.`shop`", "USE `default_catalog`.`shop`",
+			"SET 'a' = 'it''s'",
+			"CREATE CATALOG IF NOT EXISTS c WITH ('password'='secret')",
+			"ALTER CATALOG c SET ('k'='v')", "UNLOAD MODULE core",
 			"STOP JOB 'job-of-endless'", "DROP TABLE t",
 		})
 	})
@@ -147,9 +152,12 @@ func TestKindsOfResult(t *testing.T) {
 }
 
 func TestOnlyFlinksSettingsAreSent(t *testing.T) {
-	g, _ := connect(t, engine.SessionInfo{Settings: map[string]string{"flink.b": "user", "b": "bare", "Pipeline.name": "x", "spark.y": "z", "hive.y": "z"}})
+	g, _ := connect(t, engine.SessionInfo{Settings: map[string]string{
+		"flink.b": "user", "b": "bare", "Pipeline.name": "x", "spark.y": "z", "hive.y": "z",
+	}})
 	g.locked(func() {
-		testkit.Equal(t, slices.Collect(maps.Values(g.sessions)), []map[string]string{{"a": "config", "b": "user", "Pipeline.name": "x"}})
+		testkit.Equal(t, slices.Collect(maps.Values(g.sessions)),
+			[]map[string]string{{"a": "config", "b": "user", "Pipeline.name": "x"}})
 	})
 	_, err := enginekit.Configure(Factory, "{backends: [http://a], properties: {table.sql-dialect: hive}}")
 	testkit.Fails(t, err, "properties", "tailgate.dialect")
@@ -158,7 +166,8 @@ func TestOnlyFlinksSettingsAreSent(t *testing.T) {
 func TestKafkaTablesGetAStartupModeOnlyIfTheyCouldNotBeRead(t *testing.T) {
 	g, u := connect(t, engine.SessionInfo{})
 	const head = "CREATE TABLE t (a INT) WITH ('connector' = 'kafka'"
-	unchanged := []string{head + ", 'properties.group.id'='g')", head + ", 'scan.startup.mode'='timestamp')", head + ") LIKE other",
+	unchanged := []string{head + ", 'properties.group.id'='g')", head + ", 'scan.startup.mode'='timestamp')",
+		head + ") LIKE other",
 		"CREATE TABLE t (a INT) WITH ('connector'='upsert-kafka')"}
 	u.Run(append(unchanged, head+", 'topic'='t')")...)
 	g.locked(func() {
@@ -173,17 +182,20 @@ func TestErrorsShowTheRootCause(t *testing.T) {
 		class  engine.Class
 		want   string
 	}{
-		{[]string{flink + "ValidationException: At 1: No column", flink + "Inner: No column"}, engine.Invalid, "At 1: No column"},
+		{[]string{flink + "ValidationException: At 1: No column", flink + "Inner: No column"},
+			engine.Invalid, "At 1: No column"},
 		{[]string{flink + "SqlParserException: Bad \"x\".\nWas expecting one of:\n  \"A\""}, engine.Invalid, `Bad "x".`},
 		{[]string{job, "java.lang.ArithmeticException: / by zero"}, engine.Data, "ArithmeticException: / by zero"},
 		{[]string{job, "java.io.IOException: Could not read\nthe file", "java.lang.NullPointerException"}, engine.Internal,
 			"NullPointerException\nwhich led to: Could not read\nthe file"},
-		{[]string{job, "java.lang.RuntimeException: Session '" + strings.Repeat("0", 36) + "' does not exist."}, engine.Internal,
+		{[]string{job, "java.lang.RuntimeException: Session '" + strings.Repeat("0", 36) + "' does not exist."},
+			engine.Internal,
 			"RuntimeException: Session '" + strings.Repeat("0", 36) + "' does not exist."},
 	} {
 		body, err := json.Marshal(object{"errors": []string{"Internal server error.", trace(c.causes...)}})
 		testkit.Must(t, err)
-		failure, _ := errors.AsType[*engine.Error](replyError(rest.Reply{Status: http.StatusInternalServerError, Body: body}))
+		reply := rest.Reply{Status: http.StatusInternalServerError, Body: body}
+		failure, _ := errors.AsType[*engine.Error](replyError(reply))
 		testkit.Equal(t, []any{failure.Class, failure.Message}, []any{c.class, c.want})
 	}
 }

@@ -11,8 +11,9 @@ import (
 	"testing"
 )
 
-// gateway keeps the SQL Gateway's rules for tokens, and takes one session at a time. Its queries are `SELECT n` for the integers up to n,
-// `SELECT endless`, `SELECT stalled`, `SELECT failing` and `SELECT updating`. `INSERT slow` is never ready.
+// gateway keeps the SQL Gateway's rules for tokens, and takes one session at a time.
+// Its queries are `SELECT n` for the integers up to n, `SELECT endless`, `SELECT stalled`, `SELECT failing`
+// and `SELECT updating`. `INSERT slow` is never ready.
 // What follows the word PLAN goes into a query's plan.
 type gateway struct {
 	*httptest.Server
@@ -42,9 +43,9 @@ func startGateway(t *testing.T) *gateway {
 		"GET /v2/info":                                       func(*http.Request) any { return object{} },
 		"POST /v2/sessions":                                  g.openSession,
 		"POST /v2/sessions/{s}/heartbeat":                    func(*http.Request) any { return object{} },
-		"DELETE /v2/sessions/{s}":                            func(r *http.Request) any { delete(g.sessions, r.PathValue("s")); return object{} },
+		"DELETE /v2/sessions/{s}":                            g.closeSession,
 		"POST /v2/sessions/{s}/statements":                   g.submit,
-		"DELETE /v2/sessions/{s}/operations/{o}/close":       func(r *http.Request) any { delete(g.operations, r.PathValue("o")); return object{} },
+		"DELETE /v2/sessions/{s}/operations/{o}/close":       g.closeOperation,
 		"GET /v2/sessions/{s}/operations/{o}/result/{token}": g.fetch,
 	} {
 		routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
@@ -100,6 +101,16 @@ func (g *gateway) openSession(r *http.Request) any {
 	return object{"sessionHandle": handle}
 }
 
+func (g *gateway) closeSession(r *http.Request) any {
+	delete(g.sessions, r.PathValue("s"))
+	return object{}
+}
+
+func (g *gateway) closeOperation(r *http.Request) any {
+	delete(g.operations, r.PathValue("o"))
+	return object{}
+}
+
 func (g *gateway) submit(r *http.Request) any {
 	var body struct {
 		Statement       string
@@ -109,7 +120,8 @@ func (g *gateway) submit(r *http.Request) any {
 		return err
 	}
 	handle := g.newHandle()
-	g.operations[handle], g.statements = &fakeOperation{sql: body.Statement, config: body.ExecutionConfig}, append(g.statements, body.Statement)
+	g.operations[handle] = &fakeOperation{sql: body.Statement, config: body.ExecutionConfig}
+	g.statements = append(g.statements, body.Statement)
 	return object{"operationHandle": handle}
 }
 
@@ -157,9 +169,13 @@ func (o *fakeOperation) nextPage() any {
 	case what == "EXPLAIN" && o.config["execution.runtime-mode"] == "batch" && strings.Contains(o.sql, "endless"):
 		return fmt.Errorf("ValidationException: Querying an unbounded table")
 	case what == "EXPLAIN":
-		mode := map[bool]string{true: "I,D", false: "I"}[strings.Contains(o.sql, "updating") && !strings.Contains(o.sql, "secretly")]
+		mode := "I"
+		if strings.Contains(o.sql, "updating") && !strings.Contains(o.sql, "secretly") {
+			mode = "I,D"
+		}
 		_, below, _ := strings.Cut(o.sql, " PLAN ")
-		add("INSERT", "tree\n\n== Optimized Physical Plan ==\nCalc(changelogMode=["+mode+"])\n+- "+below+"TableSourceScan(changelogMode=[I])\n")
+		add("INSERT", "tree\n\n== Optimized Physical Plan ==\nCalc(changelogMode=["+mode+"])\n+- "+
+			below+"TableSourceScan(changelogMode=[I])\n")
 	case what == "SHOW":
 		add("INSERT", map[bool]string{true: memoryCatalog, false: "shop"}[strings.Contains(o.sql, "CATALOG")])
 	case what == "DESCRIBE":
@@ -167,8 +183,9 @@ func (o *fakeOperation) nextPage() any {
 	default:
 		kind = "SUCCESS"
 	}
-	page := object{"resultType": map[bool]string{true: "EOS", false: "PAYLOAD"}[last], "resultKind": kind, "isQueryResult": isQuery,
-		"results": object{"columns": []object{{"name": "n", "logicalType": object{"type": columnType}}}, "data": rows}}
+	page := object{"resultType": map[bool]string{true: "EOS", false: "PAYLOAD"}[last], "resultKind": kind,
+		"isQueryResult": isQuery,
+		"results":       object{"columns": []object{{"name": "n", "logicalType": object{"type": columnType}}}, "data": rows}}
 	if isQuery {
 		page["jobID"] = "job-of-" + what
 	}

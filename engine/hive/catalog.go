@@ -118,7 +118,8 @@ func sizedTypeName(r row) string {
 // Functions lists each name once. Spark repeats its built-in ones for every database.
 func (s *session) Functions(ctx context.Context) ([]engine.Function, error) {
 	const functionReturnsTable = 2 // This is from java.sql.DatabaseMetaData.
-	rows, err := list(ctx, s, (*client).GetFunctions, &tcli.TGetFunctionsReq{SessionHandle: s.handle, FunctionName: "%"})
+	request := &tcli.TGetFunctionsReq{SessionHandle: s.handle, FunctionName: "%"}
+	rows, err := list(ctx, s, (*client).GetFunctions, request)
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,11 @@ func serve(t *testing.T, factory engine.Factory, entry config.Engine, changes ..
 	for _, change := range changes {
 		change(c)
 	}
-	server, err := gateway.Start(t.Context(), gateway.Options{Config: c, Factories: map[string]engine.Factory{entry.Type: factory}, Logger: slog.New(slog.DiscardHandler)})
+	server, err := gateway.Start(t.Context(), gateway.Options{
+		Config:    c,
+		Factories: map[string]engine.Factory{entry.Type: factory},
+		Logger:    slog.New(slog.DiscardHandler),
+	})
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, server.Close(context.Background())) })
 	return server
@@ -66,11 +70,15 @@ func connect(t *testing.T, info engine.SessionInfo, keys string) (upstream, *eng
 }
 
 func TestSessionGoesUpstream(t *testing.T) {
-	u, user := connect(t, engine.SessionInfo{User: "ada", Database: "shop", Settings: map[string]string{"b": "user", "day": "1"}, Variables: []string{"day"}},
-		"transport: nosasl, properties: {a: config, b: config}")
+	sent := engine.SessionInfo{
+		User: "ada", Database: "shop",
+		Settings: map[string]string{"b": "user", "day": "1"}, Variables: []string{"day"},
+	}
+	u, user := connect(t, sent, "transport: nosasl, properties: {a: config, b: config}")
 	info := *u.LastSession.Load()
 	testkit.Equal(t, info, engine.SessionInfo{
-		ID: info.ID, User: "ada", Database: "shop", Settings: map[string]string{"a": "config", "b": "user", "day": "1"}, Variables: []string{"day"},
+		ID: info.ID, User: "ada", Database: "shop",
+		Settings: map[string]string{"a": "config", "b": "user", "day": "1"}, Variables: []string{"day"},
 	})
 	testkit.Equal(t, user.Run(`log:hello progress:50 | rows:2`), "1 2")
 	testkit.Contains(t, user.Log.String(), "hello\n", "progress {0.5 [STAGE] [[only]] 50%}")
@@ -81,7 +89,8 @@ func TestRowsComeBeforeAnError(t *testing.T) {
 	_, user := connect(t, engine.SessionInfo{}, "")
 	rows, err := user.Try("rows:2 fail")
 	failure, _ := errors.AsType[*engine.Error](err)
-	testkit.Equal(t, []any{rows, *failure}, []any{"1 2", engine.Error{Class: engine.Data, SQLState: "22000", Message: "scripted failure"}})
+	testkit.Equal(t, []any{rows, *failure},
+		[]any{"1 2", engine.Error{Class: engine.Data, SQLState: "22000", Message: "scripted failure"}})
 }
 
 func TestAnUpstreamFetchTimeoutDoesNotEndTheResult(t *testing.T) {
@@ -125,7 +134,8 @@ func TestReconnectingReplaysTheSession(t *testing.T) {
 	servers := []upstream{startUpstream(t), startUpstream(t)}
 	e := enginekit.Use(t, Factory, fmt.Sprintf("backends: [%q, %q]", servers[0].Addr(), servers[1].Addr()))
 	user := enginekit.Open(t, e, engine.SessionInfo{Database: "shop"})
-	user.Run("SET a=1", "set a = it's /*", "SET b", "USE gone", "USE kept", "DROP DATABASE gone", "CREATE OR REPLACE TEMP VIEW v AS SELECT 1", "ADD JAR /x.jar")
+	user.Run("SET a=1", "set a = it's /*", "SET b", "USE gone", "USE kept", "DROP DATABASE gone",
+		"CREATE OR REPLACE TEMP VIEW v AS SELECT 1", "ADD JAR /x.jar")
 	if servers[0].Sessions.Load() == 0 {
 		slices.Reverse(servers)
 	}
@@ -138,7 +148,9 @@ func TestReconnectingReplaysTheSession(t *testing.T) {
 
 func TestAnExpiredSessionIsOpenedAgain(t *testing.T) {
 	e := &fakeengine.Engine{}
-	server := serve(t, e.Factory, config.Engine{Type: "fake"}, func(c *config.Config) { c.Session.IdleTimeout = 200 * time.Millisecond })
+	server := serve(t, e.Factory, config.Engine{Type: "fake"}, func(c *config.Config) {
+		c.Session.IdleTimeout = 200 * time.Millisecond
+	})
 	user := enginekit.Open(t, enginekit.Use(t, Factory, fmt.Sprintf("backends: [%q]", server.Addr())), engine.SessionInfo{})
 	testkit.Eventually(t, "the session expires", func() bool { return e.Sessions.Load() == 0 })
 	testkit.Equal(t, user.Run("rows:1"), "1")
@@ -164,7 +176,9 @@ func TestThroughAGatewayPagesAreReadAheadAndStatusIsAnsweredFromMemory(t *testin
 	testkit.Must(t, err)
 	_, err = operation.Wait(t.Context())
 	testkit.Must(t, err)
-	testkit.Eventually(t, "pages that the client has not asked for are fetched", func() bool { return u.calls(t, "FetchResults") > 5 })
+	testkit.Eventually(t, "pages that the client has not asked for are fetched", func() bool {
+		return u.calls(t, "FetchResults") > 5
+	})
 
 	before := u.calls(t, "GetOperationStatus")
 	for range 100 {
@@ -191,14 +205,17 @@ func TestDeclaredTypesSurvive(t *testing.T) {
 	qualified := func(id tcli.TTypeId, qualifiers map[string]int32) *tcli.TColumnDesc {
 		entry := &tcli.TPrimitiveTypeEntry{Type: id}
 		for name, value := range qualifiers {
-			entry.TypeQualifiers = cmp.Or(entry.TypeQualifiers, &tcli.TTypeQualifiers{Qualifiers: map[string]*tcli.TTypeQualifierValue{}})
+			empty := &tcli.TTypeQualifiers{Qualifiers: map[string]*tcli.TTypeQualifierValue{}}
+			entry.TypeQualifiers = cmp.Or(entry.TypeQualifiers, empty)
 			entry.TypeQualifiers.Qualifiers[name] = &tcli.TTypeQualifierValue{I32Value: &value}
 		}
-		return &tcli.TColumnDesc{ColumnName: "c", Position: 1, TypeDesc: &tcli.TTypeDesc{Types: []*tcli.TTypeEntry{{PrimitiveEntry: entry}}}}
+		description := &tcli.TTypeDesc{Types: []*tcli.TTypeEntry{{PrimitiveEntry: entry}}}
+		return &tcli.TColumnDesc{ColumnName: "c", Position: 1, TypeDesc: description}
 	}
 	for id := range tcli.TTypeId_TIMESTAMPLOCALTZ_TYPE + 1 {
 		qualifiers := map[tcli.TTypeId]map[string]int32{
-			tcli.TTypeId_DECIMAL_TYPE: {"precision": 9, "scale": 2}, tcli.TTypeId_VARCHAR_TYPE: {"characterMaximumLength": 5},
+			tcli.TTypeId_DECIMAL_TYPE: {"precision": 9, "scale": 2},
+			tcli.TTypeId_VARCHAR_TYPE: {"characterMaximumLength": 5},
 		}[id]
 		schema := &tcli.TTableSchema{Columns: []*tcli.TColumnDesc{qualified(id, qualifiers)}}
 		described := wire.DescribeSchema(readSchema(schema))
@@ -211,18 +228,27 @@ func TestDeclaredTypesSurvive(t *testing.T) {
 
 func TestKeysAreGroupedInOrder(t *testing.T) {
 	table, parent := engine.TableName{Name: "lines"}, engine.TableName{Name: "orders"}
-	testkit.Equal(t, groupKeys(table, []row{{"PK_NAME": "pk", "COLUMN_NAME": "b", "KEQ_SEQ": "2"}, {"PK_NAME": "pk", "COLUMN_NAME": "a", "KEQ_SEQ": "1"}}),
-		[]engine.Key{{Name: "pk", Table: table, Columns: []string{"a", "b"}}})
-	testkit.Equal(t, groupKeys(table, []row{{"FK_NAME": "fk", "PKTABLE_NAME": "orders", "PKCOLUMN_NAME": "id", "FKCOLUMN_NAME": "a"}}),
-		[]engine.Key{{Name: "fk", Table: table, Columns: []string{"a"}, References: &parent, ReferencedColumns: []string{"id"}}})
+	primary := []row{
+		{"PK_NAME": "pk", "COLUMN_NAME": "b", "KEQ_SEQ": "2"},
+		{"PK_NAME": "pk", "COLUMN_NAME": "a", "KEQ_SEQ": "1"},
+	}
+	testkit.Equal(t, groupKeys(table, primary), []engine.Key{{Name: "pk", Table: table, Columns: []string{"a", "b"}}})
+	foreign := []row{{"FK_NAME": "fk", "PKTABLE_NAME": "orders", "PKCOLUMN_NAME": "id", "FKCOLUMN_NAME": "a"}}
+	testkit.Equal(t, groupKeys(table, foreign), []engine.Key{
+		{Name: "fk", Table: table, Columns: []string{"a"}, References: &parent, ReferencedColumns: []string{"id"}},
+	})
 }
 
 func FuzzReadRows(f *testing.F) {
-	schema := arrow.NewSchema([]arrow.Field{{Name: "a", Type: arrow.PrimitiveTypes.Int32}, {Name: "b", Type: arrow.BinaryTypes.String}}, nil)
+	schema := arrow.NewSchema([]arrow.Field{
+		{Name: "a", Type: arrow.PrimitiveTypes.Int32},
+		{Name: "b", Type: arrow.BinaryTypes.String},
+	}, nil)
 	f.Add(uint8(2), uint8(2), []byte{2}, false)
 	f.Fuzz(func(t *testing.T, numbers, texts uint8, nulls []byte, swapped bool) {
 		set := &tcli.TRowSet{Columns: []*tcli.TColumn{
-			{I32Val: &tcli.TI32Column{Values: make([]int32, numbers), Nulls: nulls}}, {StringVal: &tcli.TStringColumn{Values: make([]string, texts), Nulls: nulls}},
+			{I32Val: &tcli.TI32Column{Values: make([]int32, numbers), Nulls: nulls}},
+			{StringVal: &tcli.TStringColumn{Values: make([]string, texts), Nulls: nulls}},
 		}}
 		if swapped {
 			slices.Reverse(set.Columns)

@@ -15,7 +15,8 @@ const account = "username: gate, password: sesame"
 
 func useLoginServer(t *testing.T, keys string) (*loginServer, engine.Engine) {
 	server := startLoginServer(t)
-	return server, enginekit.Use(t, Factory, fmt.Sprintf("{backends: [%q], %s, %s}", server.address, server.authority.MutualKeys(t), keys))
+	entry := fmt.Sprintf("{backends: [%q], %s, %s}", server.address, server.authority.MutualKeys(t), keys)
+	return server, enginekit.Use(t, Factory, entry)
 }
 
 func health(t *testing.T, e engine.Engine) error {
@@ -51,7 +52,7 @@ func TestWhoLogsInAndAsWhom(t *testing.T) {
 		server, e := useLoginServer(t, c.keys)
 		enginekit.Open(t, e, engine.SessionInfo{User: c.user})
 		opened := server.opened.Load()
-		testkit.Contains(t, server.wire.String(), c.sasl)
+		testkit.Contains(t, server.received.String(), c.sasl)
 		testkit.Equal(t, opened.GetUsername()+"/"+opened.GetPassword()+"/"+opened.Configuration[proxyUser], c.call)
 	}
 }
@@ -59,7 +60,9 @@ func TestWhoLogsInAndAsWhom(t *testing.T) {
 func proxySettings() map[string]string {
 	settings := map[string]string{"kept": "1"}
 	for _, key := range []string{proxyUser, kyuubiProxyUser} {
-		for _, prefix := range []string{"", " ", "set:", "hiveconf:", "set:hivevar:", "system:", "spark.", "spark.hadoop.", "kyuubi.client."} {
+		for _, prefix := range []string{
+			"", " ", "set:", "hiveconf:", "set:hivevar:", "system:", "spark.", "spark.hadoop.", "kyuubi.client.",
+		} {
 			settings[prefix+key], settings[strings.ToUpper(prefix+key)+"\t"] = "root", "root"
 		}
 	}
@@ -71,7 +74,9 @@ func TestAClientCannotChooseTheProxiedUser(t *testing.T) {
 		"":                               {"set:hiveconf:kept": "1"},
 		account:                          {"set:hiveconf:kept": "1", proxyUser: "ada"},
 		account + ", impersonate: false": {"set:hiveconf:kept": "1"},
-		account + ", impersonate: false, properties: {hive.server2.proxy.user: etl}": {"set:hiveconf:kept": "1", proxyUser: "etl"},
+		account + ", impersonate: false, properties: {hive.server2.proxy.user: etl}": {
+			"set:hiveconf:kept": "1", proxyUser: "etl",
+		},
 	} {
 		server, e := useLoginServer(t, keys)
 		enginekit.Open(t, e, engine.SessionInfo{User: "ada", Settings: proxySettings(), Variables: []string{kyuubiProxyUser}})
@@ -89,14 +94,15 @@ func TestAStatementCannotChooseTheProxiedUser(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Must(t, result.Close(t.Context()))
 	testkit.Equal(t, u.Statements(), []string{"update:1"})
-	testkit.Equal(t, []any{u.LastSession.Load().User, u.LastRequest.Load().Settings}, []any{"ada", map[string]string{"kept": "1"}})
+	testkit.Equal(t, []any{u.LastSession.Load().User, u.LastRequest.Load().Settings},
+		[]any{"ada", map[string]string{"kept": "1"}})
 }
 
 func TestTheProbeUsesTheLogin(t *testing.T) {
 	for _, transport := range []string{"sasl", "nosasl"} {
 		server, e := useLoginServer(t, account+", transport: "+transport)
 		testkit.Must(t, health(t, e))
-		testkit.Contains(t, server.wire.String(), "gate", "sesame")
+		testkit.Contains(t, server.received.String(), "gate", "sesame")
 		testkit.Equal(t, server.sessions.Load(), 0)
 	}
 }

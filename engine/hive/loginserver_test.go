@@ -17,12 +17,13 @@ import (
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
-// loginServer only opens and closes sessions, under mutual TLS. It refuses any login that has the word "wrong", and repeats that login.
+// loginServer only opens and closes sessions, under mutual TLS.
+// It refuses any login that has the word "wrong", and repeats that login.
 type loginServer struct {
 	address   string
 	authority *testkit.Identity
-	// wire is all that it has been sent.
-	wire     testkit.Output
+	// received is all that it has been sent.
+	received testkit.Output
 	opened   atomic.Pointer[tcli.TOpenSessionReq]
 	sessions atomic.Int64
 }
@@ -50,7 +51,7 @@ func (s *loginServer) serve(conn *tls.Conn) {
 	// Closing with unread bytes would reset the connection, and could overtake the alert.
 	defer func() { _, _ = io.Copy(io.Discard, conn.NetConn()) }()
 	ctx := context.Background()
-	calls, err := wire.Accept(checkedConn{conn, &s.wire}, func(string, string) error { return nil })
+	calls, err := wire.Accept(checkedConn{conn, &s.received}, func(string, string) error { return nil })
 	for err == nil {
 		var method string
 		if method, err = calls.NextCall(ctx); err != nil {
@@ -70,12 +71,17 @@ func (s *loginServer) serve(conn *tls.Conn) {
 
 func (s *loginServer) open(request *tcli.TOpenSessionReq) *tcli.TOpenSessionResp {
 	s.opened.Store(request)
-	reply := &tcli.TOpenSessionResp{Status: &tcli.TStatus{StatusCode: tcli.TStatusCode_ERROR_STATUS}, ServerProtocolVersion: request.ClientProtocol}
+	reply := &tcli.TOpenSessionResp{
+		Status:                &tcli.TStatus{StatusCode: tcli.TStatusCode_ERROR_STATUS},
+		ServerProtocolVersion: request.ClientProtocol,
+	}
 	switch {
 	case strings.Contains(request.GetPassword(), "wrong"):
-		reply.Status.SqlState, reply.Status.ErrorMessage = new("28000"), new("no entry with "+request.GetPassword())
+		reply.Status.SqlState = new("28000")
+		reply.Status.ErrorMessage = new("no entry with " + request.GetPassword())
 	case request.Configuration[proxyUser] == "root":
-		reply.Status.SqlState, reply.Status.ErrorMessage = new("08S01"), new("Failed to validate proxy privilege of gate for root")
+		reply.Status.SqlState = new("08S01")
+		reply.Status.ErrorMessage = new("Failed to validate proxy privilege of gate for root")
 	default:
 		s.sessions.Add(1)
 		reply.Status, reply.SessionHandle = &tcli.TStatus{}, &tcli.TSessionHandle{SessionId: &tcli.THandleIdentifier{}}
@@ -86,13 +92,13 @@ func (s *loginServer) open(request *tcli.TOpenSessionReq) *tcli.TOpenSessionResp
 // checkedConn refuses a SASL login before package thrift, which checks none, sees it.
 type checkedConn struct {
 	net.Conn
-	wire io.Writer
+	received io.Writer
 }
 
 func (c checkedConn) Read(p []byte) (int, error) {
 	const saslStart, saslBad = 1, 3
 	n, err := c.Conn.Read(p)
-	_, _ = c.wire.Write(p[:n])
+	_, _ = c.received.Write(p[:n])
 	if sent := string(p[:n]); n > 0 && sent[0] == saslStart && strings.Contains(sent, "wrong") {
 		reason := fmt.Sprint("no entry with ", sent[strings.LastIndexByte(sent, 0)+1:])
 		_, _ = c.Write(append(binary.BigEndian.AppendUint32([]byte{saslBad}, uint32(len(reason))), reason...))

@@ -148,7 +148,7 @@ func (o *operation) wait(ctx context.Context) (*tcli.TGetOperationStatusResp, er
 	}
 }
 
-// outcomeOf reports whether a status says that its operation has succeeded. It returns the error of one that has failed.
+// outcomeOf reports whether an operation has succeeded, given its status. It returns the error of one that has failed.
 func outcomeOf(status *tcli.TGetOperationStatusResp) (finished bool, err error) {
 	state := status.GetOperationState()
 	switch state {

@@ -131,7 +131,8 @@ func (s *session) completeTypeNames(ctx context.Context, query sparkQuery, colum
 	for i := range calls {
 		calls[i] = fmt.Sprintf("typeof(first(%s)) AS %[1]s", columnAlias(i))
 	}
-	sql := "SELECT " + strings.Join(calls, ", ") + " FROM (SELECT * FROM " + query.asSubquery(len(columns)) + " LIMIT 0)"
+	sql := "SELECT " + strings.Join(calls, ", ") +
+		" FROM (SELECT * FROM " + query.asSubquery(len(columns)) + " LIMIT 0)"
 	rows, err := s.queryAll(ctx, sql)
 	if err != nil || len(rows) != 1 {
 		return err

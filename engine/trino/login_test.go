@@ -30,7 +30,8 @@ func (g *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func useSecured(t *testing.T, handler http.Handler, keys string) engine.Engine {
 	authority := testkit.NewAuthority(t)
-	return enginekit.Use(t, Factory, fmt.Sprintf("{backends: [%q], %s, %s}", authority.ServeBackend(t, handler), authority.MutualKeys(t), keys))
+	url := authority.ServeBackend(t, handler)
+	return enginekit.Use(t, Factory, fmt.Sprintf("{backends: [%q], %s, %s}", url, authority.MutualKeys(t), keys))
 }
 
 func TestTheLoginGoesWithEveryCallAndOnlyToTheBackend(t *testing.T) {

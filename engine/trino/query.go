@@ -101,7 +101,8 @@ func (q *query) fetchNextPage(ctx context.Context) error {
 		return err
 	}
 	if isGone(reply) {
-		return &pool.ConnectionError{Cause: errors.New("Trino no longer has the query " + q.last.ID), BackendAlive: true}
+		cause := errors.New("Trino no longer has the query " + q.last.ID)
+		return &pool.ConnectionError{Cause: cause, BackendAlive: true}
 	}
 	q.lastURL = q.nextURL
 	return q.read(reply)

@@ -81,7 +81,8 @@ func (c *connector) Connect(ctx context.Context, backend string) (pool.BackendSe
 func (c *connector) Reconnect(ctx context.Context, backend string) (pool.BackendSession, pool.LostState, error) {
 	var lost pool.LostState
 	if c.state.inTransaction() {
-		lost.Notes = []string{"A transaction was open. If it was lost, Trino will refuse every statement until ROLLBACK."}
+		lost.Notes = []string{"A transaction was open. " +
+			"If it was lost, Trino will refuse every statement until ROLLBACK."}
 	}
 	if err := c.Probe(ctx, backend); err != nil {
 		return nil, pool.LostState{}, err

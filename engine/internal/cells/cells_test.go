@@ -43,8 +43,10 @@ func TestValues(t *testing.T) {
 
 func TestAValueThatDoesNotFitIsAnError(t *testing.T) {
 	for _, c := range [][2]string{
-		{"tinyint", "128"}, {"decimal(5,2)", "1.234"}, {"decimal(5,2)", "1E-3"}, {"decimal(5,2)", `"x"`}, {"boolean", `"maybe"`},
-		{"varbinary", `"*"`}, {"array(integer)", "{}"}, {"map(integer, integer)", "1"}, {"row(a integer)", "[1, 2]"}, {"integer", ""},
+		{"tinyint", "128"}, {"decimal(5,2)", "1.234"}, {"decimal(5,2)", "1E-3"}, {"decimal(5,2)", `"x"`},
+		{"boolean", `"maybe"`},
+		{"varbinary", `"*"`}, {"array(integer)", "{}"}, {"map(integer, integer)", "1"},
+		{"row(a integer)", "[1, 2]"}, {"integer", ""},
 	} {
 		_, err := read(c[0], c[1])
 		testkit.Fails(t, err, "column c")

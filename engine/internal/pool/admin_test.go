@@ -28,7 +28,8 @@ func TestDrainingKeepsSessionsAndMaskingMovesThem(t *testing.T) {
 		testkit.Equal(t, ada.Run("where"), "b:1")
 		testkit.Contains(t, ada.Log.String(), "an admin has masked")
 		c.down.Store("a:1", true)
-		testkit.Equal(t, fmt.Sprint(p.Backends(t.Context()), c.sessions.Load()), "[{a:1 active it is down 0} {b:1 active <nil> 2} {c:1 masked <nil> 0}] 2")
+		testkit.Equal(t, fmt.Sprint(p.Backends(t.Context()), c.sessions.Load()),
+			"[{a:1 active it is down 0} {b:1 active <nil> 2} {c:1 masked <nil> 0}] 2")
 
 		testkit.Must(t, p.SetMode("a:1", engine.Masked))
 		testkit.Must(t, p.SetMode("b:1", engine.Masked))
@@ -50,7 +51,8 @@ func TestANewConfigurationLeavesOpenSessionsWhereTheyAre(t *testing.T) {
 		p.Adopt(next)
 		testkit.Must(t, next.Close(t.Context()))
 		testkit.Equal(t, ada.Run("where")+placeOfNewSession(t, e), "c:1d:1")
-		testkit.Equal(t, fmt.Sprint(p.Backends(t.Context())), "[{a:1 draining <nil> 0} {c:1 draining <nil> 1} {d:1 active <nil> 1}]")
+		testkit.Equal(t, fmt.Sprint(p.Backends(t.Context())),
+			"[{a:1 draining <nil> 0} {c:1 draining <nil> 1} {d:1 active <nil> 1}]")
 		c.down.Store("c:1", true)
 		testkit.Equal(t, ada.Run("where"), "d:1")
 		testkit.Equal(t, len(p.Backends(t.Context())), 2)

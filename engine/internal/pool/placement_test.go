@@ -41,7 +41,8 @@ func TestPlacementDependsOnlyOnTheSet(t *testing.T) {
 // Replicas of two releases run side by side during an upgrade.
 func TestPlacementIsTheSameInEveryRelease(t *testing.T) {
 	p := newPlacement([]string{"a:1", "b:1", "c:1"})
-	testkit.Equal(t, fmt.Sprint(p.preference("ada"), p.preference("grace"), hash(fmt.Sprint(p.owners))), "[c:1 b:1 a:1] [c:1 a:1 b:1] 16262515638641824581")
+	testkit.Equal(t, fmt.Sprint(p.preference("ada"), p.preference("grace"), hash(fmt.Sprint(p.owners))),
+		"[c:1 b:1 a:1] [c:1 a:1 b:1] 16262515638641824581")
 }
 
 func TestPlacementIsBalanced(t *testing.T) {

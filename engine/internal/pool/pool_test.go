@@ -304,7 +304,8 @@ func TestReplayLogKeepsWhatAVariableMayNeed(t *testing.T) {
 		key, _, _ := strings.Cut(setting, "=")
 		log.RecordSetting(key, setting)
 	}
-	testkit.Equal(t, fmt.Sprint(log.entries), "[{the setting day day=1} {the setting table table=t${day}} {the setting day day=3}]")
+	testkit.Equal(t, fmt.Sprint(log.entries),
+		"[{the setting day day=1} {the setting table table=t${day}} {the setting day day=3}]")
 }
 
 func TestConfig(t *testing.T) {
@@ -317,7 +318,8 @@ func TestConfig(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Equal(t, backends, []string{"http://flink:8083", "https://b/Prefix"})
 	for want, bad := range map[string][]string{
-		"from 1 to 256": {}, "given twice": {"http://a", "http://A/"}, "such as http://HOST:PORT": {"a:8083"}, "credentials": {"http://u:secret@a"},
+		"from 1 to 256": {}, "given twice": {"http://a", "http://A/"},
+		"such as http://HOST:PORT": {"a:8083"}, "credentials": {"http://u:secret@a"},
 	} {
 		_, err := check(NormaliseURL, bad...)
 		testkit.Fails(t, err, want)

@@ -22,7 +22,8 @@ type session struct {
 	// reconnectMu lets one call at a time look for a new backend.
 	reconnectMu await.Turn
 
-	// cleanups counts the goroutines that clean up after lost backend sessions. Close waits for them, and stop ends them.
+	// cleanups counts the goroutines that clean up after lost backend sessions.
+	// Close waits for them, and stop ends them.
 	cleanups sync.WaitGroup
 	ctx      context.Context
 	stop     context.CancelFunc

@@ -111,7 +111,8 @@ func (c *Client) Do(ctx context.Context, request Request) (Reply, error) {
 	case c.login.isRefusedBy(reply.Status):
 		return Reply{Status: reply.Status}, c.login.LoginRefused(reply.Excerpt())
 	case len(reply.Body) > maxReplyBytes:
-		return Reply{}, engine.Errorf(engine.Exhausted, "The backend sent a page of more than %d MiB", maxReplyBytes>>20)
+		return Reply{}, engine.Errorf(engine.Exhausted, "The backend sent a page of more than %d MiB",
+			maxReplyBytes>>20)
 	case isUnavailable(reply.Status):
 		return Reply{}, &pool.ConnectionError{Cause: errors.New(reply.Excerpt())}
 	}

@@ -78,8 +78,9 @@ func TestARefusedLoginNamesItsKeyAndShowsNoSecret(t *testing.T) {
 	for _, status := range []int{http.StatusUnauthorized, http.StatusForbidden} {
 		url := serve(t, func(w http.ResponseWriter, r *http.Request) { w.WriteHeader(status); echo(w, r) })
 		for keys, want := range map[string]string{
-			"username: a, password: sesame": `"Basic [hidden]=|[hidden]"; the operator should check the engine's username and password`,
-			"token: sesame":                 `"Bearer [hidden]|"; the operator should check the engine's token`,
+			"username: a, password: sesame": `"Basic [hidden]=|[hidden]"; ` +
+				`the operator should check the engine's username and password`,
+			"token: sesame": `"Bearer [hidden]|"; the operator should check the engine's token`,
 		} {
 			_, err := get(t, url, keys, UTF8)
 			testkit.Fails(t, err, "refused Tailgate's own login", "not the user's fault", fmt.Sprint(status), want)
@@ -109,7 +110,8 @@ func TestAFailedHandshakeNamesItsKey(t *testing.T) {
 		{"", "", "not trusted", "tls.ca_file"},
 		{"", trust + ", server_name: other", "for another name", "tls.server_name"},
 		{"", trust, "not the user's fault", "tls.cert_file"},
-		{"", trust + ", cert_file: " + stranger.CertFile + ", key_file: " + stranger.KeyFile, "not the user's fault", "tls.cert_file"},
+		{"", trust + ", cert_file: " + stranger.CertFile + ", key_file: " + stranger.KeyFile,
+			"not the user's fault", "tls.cert_file"},
 		{strings.Replace(serve(t, echo), "http:", "https:", 1), trust, "does not speak TLS", "backends"},
 	} {
 		url := cmp.Or(c.url, secured)
@@ -117,8 +119,8 @@ func TestAFailedHandshakeNamesItsKey(t *testing.T) {
 		testkit.Must(t, err)
 		_, err = client.Do(t.Context(), Request{Method: http.MethodPost, URL: url, Body: []byte("SELECT 1")})
 		testkit.Fails(t, err, c.problem, c.key)
-		loss, _ := errors.AsType[*pool.ConnectionError](err)
-		testkit.Equal(t, loss.NotRun, true)
+		failure, _ := errors.AsType[*pool.ConnectionError](err)
+		testkit.Equal(t, failure.NotRun, true)
 	}
 }
 
