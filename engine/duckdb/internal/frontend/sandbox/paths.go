@@ -12,35 +12,56 @@ import (
 
 const globCharacters = "*?["
 
-// Paths knows what no statement may reach.
+// Paths knows which files are the server's own, so that no user's statement may reach them.
 type Paths struct {
-	// Each is its parts in lower case, both as it is written and with its links followed.
-	private, allowed [][]string
+	// Both lists have each path twice: as it is written, and with its links followed.
+	private, allowed []pathParts
 	workingDirectory string
 }
 
-// ownFiles are the places where a process finds its open files under other names.
-var ownFiles = []string{"/proc", "/dev/fd", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
+// pathParts is a clean absolute path or pattern, in lower case and cut at its slashes.
+type pathParts []string
 
-// NewPaths takes a * at the end of a private path for any rest of a name.
-func NewPaths(private, allowed []string) (p Paths, err error) {
-	if p.workingDirectory, err = os.Getwd(); err != nil {
-		return p, err
+func partsOf(path string) pathParts {
+	isSeparator := func(r rune) bool { return r == filepath.Separator }
+	return strings.FieldsFunc(strings.ToLower(filepath.Clean(path)), isSeparator)
+}
+
+func (p pathParts) startsWith(prefix pathParts) bool {
+	return len(p) >= len(prefix) && slices.Equal(p[:len(prefix)], prefix)
+}
+
+// processFiles are the places where a process finds its open files under other names.
+var processFiles = []string{"/proc", "/dev/fd", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
+
+// NewPaths returns the Paths for the server's private files and the directories that DuckDB may use.
+// A * at the end of a private path stands for any rest of its name.
+func NewPaths(private, allowed []string) (Paths, error) {
+	workingDirectory, err := os.Getwd()
+	if err != nil {
+		return Paths{}, err
 	}
-	forms := func(paths []string) (all [][]string) {
-		for _, path := range paths {
-			all = append(all, partsOf(p.absolute(path)), partsOf(links{}.resolve(p.absolute(path))))
-		}
-		return all
-	}
-	p.private, p.allowed = forms(private), forms(allowed)
-	for _, path := range ownFiles {
+	p := Paths{workingDirectory: workingDirectory}
+	p.private = p.writtenAndResolved(private)
+	p.allowed = p.writtenAndResolved(allowed)
+	for _, path := range processFiles {
 		p.private = append(p.private, partsOf(path))
 	}
 	return p, nil
 }
 
-// absolute does not clean the path, since .. after a link leads elsewhere.
+// writtenAndResolved returns each path as it is written, and with its links followed.
+func (p Paths) writtenAndResolved(paths []string) []pathParts {
+	var forms []pathParts
+	for _, path := range paths {
+		written := p.absolute(path)
+		forms = append(forms, partsOf(written), partsOf(linkCache{}.resolve(written)))
+	}
+	return forms
+}
+
+// absolute puts the working directory before a relative path.
+// It does not clean the result, since .. after a link leads elsewhere.
 func (p Paths) absolute(path string) string {
 	if filepath.IsAbs(path) {
 		return path
@@ -48,50 +69,21 @@ func (p Paths) absolute(path string) string {
 	return p.workingDirectory + "/" + path
 }
 
-func partsOf(path string) []string {
-	return strings.FieldsFunc(strings.ToLower(filepath.Clean(path)), func(r rune) bool { return r == filepath.Separator })
-}
+// remoteURL matches the paths that DuckDB can open only with an extension, and none can be loaded.
+var remoteURL = regexp.MustCompile(`^(?:https?|s3)://`)
 
-// links has the directories that one statement has named, as they resolve. An INSERT may name thousands of files.
-type links map[string]string
-
-// resolve follows the links in as much of an absolute path as exists.
-func (known links) resolve(path string) string {
-	directory, name := filepath.Split(path)
-	if known[directory] == "" {
-		known[directory] = "/"
-		for rest := directory; rest != ""; {
-			part, after, _ := strings.Cut(rest, "/")
-			next, err := filepath.EvalSymlinks(filepath.Join(known[directory], part))
-			if err != nil {
-				next, after = filepath.Join(known[directory], rest), ""
-			}
-			known[directory], rest = next, after
-		}
-	}
-	path = filepath.Join(known[directory], name)
-	if _, err := os.Readlink(path); err == nil {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			return target
-		}
-	}
-	return path
-}
-
-// remote needs an extension, and none can be loaded.
-var remote = regexp.MustCompile(`^(?:https?|s3)://`)
-
-// refusePath passes one that is outside the allowed directories, which DuckDB then refuses. That matters for a string that may be only data.
-func (r Rules) refusePath(path string) error {
-	if remote.MatchString(path) {
+// checkPath refuses a path or a pattern that may reach a private file.
+// It passes one that is outside the allowed directories: the string may be only data, and if not, DuckDB refuses it.
+func (r Rules) checkPath(path string) error {
+	if remoteURL.MatchString(path) {
 		return nil
 	}
 	for _, spelling := range spellings(path) {
-		spelling = r.Paths.absolute(spelling)
-		glob := strings.IndexAny(spelling, globCharacters)
-		climbs := glob >= 0 && slices.Contains(strings.Split(spelling[glob:], "/"), "..")
-		if climbs || slices.ContainsFunc([]string{spelling, r.links.resolve(spelling), r.links.resolve(filepath.Clean(spelling))}, r.Paths.reaches) {
-			return engine.Errorf(engine.Denied, "Cannot access %.300q: it is, holds or may match the server's own files", path)
+		written := r.Paths.absolute(spelling)
+		forms := []string{written, r.links.resolve(written), r.links.resolve(filepath.Clean(written))}
+		if climbsAfterWildcard(written) || slices.ContainsFunc(forms, r.Paths.reachesPrivate) {
+			return engine.Errorf(engine.Denied,
+				"Cannot access %.300q: it is, holds or may match the server's own files", path)
 		}
 	}
 	return nil
@@ -116,34 +108,48 @@ func spellings(path string) []string {
 	return all
 }
 
-// reaches holds for a directory above a private path too, since DuckDB reads and overwrites whole trees.
-// DuckDB opens only what starts, before any wildcard, with an allowed directory or with one of its own paths.
-func (p Paths) reaches(path string) bool {
-	pattern := partsOf(path)
-	startsWith := func(path []string) bool { return len(pattern) >= len(path) && slices.Equal(pattern[:len(path)], path) }
-	if slices.ContainsFunc(p.private, startsWith) {
-		return true
-	}
-	return slices.ContainsFunc(p.allowed, startsWith) && slices.ContainsFunc(p.private, func(path []string) bool {
-		for i := range min(len(pattern), len(path)) {
-			if pattern[i] == "**" {
-				return true
-			} else if !mayMatch(pattern[i], path[i]) {
-				return false
-			}
-		}
-		return true
-	})
+// climbsAfterWildcard reports whether a .. follows a wildcard. Where that leads cannot be told from the text.
+func climbsAfterWildcard(path string) bool {
+	wildcard := strings.IndexAny(path, globCharacters)
+	return wildcard >= 0 && slices.Contains(strings.Split(path[wildcard:], "/"), "..")
 }
 
-// unsure is where DuckDB's rules for a pattern differ from Go's: its ? is one byte, and it has other escapes and sets.
-var unsure = regexp.MustCompile(`(?s)\[.*\]|\[.*|[?\\]`)
-
-func mayMatch(pattern, name string) bool {
-	if start, isPrefix := strings.CutSuffix(name, "*"); isPrefix {
-		glob := strings.IndexAny(pattern, globCharacters)
-		return strings.HasPrefix(pattern, start) || glob >= 0 && strings.HasPrefix(start, pattern[:glob])
+// reachesPrivate reports whether an absolute path or pattern lies in a private path, may match one, or is above one.
+// A directory above one counts because DuckDB reads and overwrites whole trees.
+func (p Paths) reachesPrivate(path string) bool {
+	pattern := partsOf(path)
+	if slices.ContainsFunc(p.private, pattern.startsWith) {
+		return true
 	}
-	matched, _ := filepath.Match(unsure.ReplaceAllString(pattern, "*"), name)
+	// DuckDB opens only what starts, before any wildcard, with an allowed directory or with one of its own paths.
+	return slices.ContainsFunc(p.allowed, pattern.startsWith) && slices.ContainsFunc(p.private, pattern.mayOverlap)
+}
+
+// mayOverlap reports whether the pattern may match the path as far as the shorter of the two goes.
+func (p pathParts) mayOverlap(path pathParts) bool {
+	for i := range min(len(p), len(path)) {
+		if p[i] == "**" {
+			return true
+		}
+		if !mayMatch(p[i], path[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+// disputedGlob matches the parts of a pattern for which DuckDB's rules differ from Go's:
+// its ? is one byte, and it has other escapes and sets.
+var disputedGlob = regexp.MustCompile(`(?s)\[.*\]|\[.*|[?\\]`)
+
+// mayMatch reports whether one part of a pattern may match a private name, which can end in a * itself.
+func mayMatch(pattern, name string) bool {
+	if prefix, isPrefix := strings.CutSuffix(name, "*"); isPrefix {
+		wildcard := strings.IndexAny(pattern, globCharacters)
+		wildcardMayFinishPrefix := wildcard >= 0 && strings.HasPrefix(prefix, pattern[:wildcard])
+		return strings.HasPrefix(pattern, prefix) || wildcardMayFinishPrefix
+	}
+	// With those parts replaced, the pattern cannot be malformed.
+	matched, _ := filepath.Match(disputedGlob.ReplaceAllString(pattern, "*"), name)
 	return matched
 }

@@ -2,6 +2,9 @@
 // but leaves the instance's files, settings and functions open to every connection.
 //
 // It reads the text that DuckDB is about to get, after every rewrite. What it does not know, it refuses.
+//
+// Start with [Rules.Check], which runs four checks in order: the kind of statement (statements.go), the functions that
+// it calls (calls.go), the files that it names (files.go), and the objects that it creates or drops (names.go).
 package sandbox
 
 import (
@@ -13,23 +16,25 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
-// Rules are those of one user at one moment.
+// Rules say what one user may do at one moment.
 type Rules struct {
 	// Admin may reach the private files and change what others see. Some statements are refused all the same.
 	Admin bool
+	// Paths says which files are private.
 	Paths Paths
-	// IsBuiltIn is given a name in lower case.
+	// IsBuiltIn reports whether DuckDB or the engine has an object of that name, which is in lower case.
 	IsBuiltIn func(kind Kind, name string) (bool, error)
-	// TopicSchemas are the Kafka clusters', in lower case. Searches reports whether a schema is on the session's search path.
+	// TopicSchemas are the schemas of the Kafka clusters, in lower case.
 	TopicSchemas []string
-	Searches     func(schema string) bool
+	// Searches reports whether a schema is on the session's search path.
+	Searches func(schema string) bool
 
-	links links
+	links linkCache
 }
 
-// Check takes one statement.
+// Check returns why one statement must not be given to DuckDB, or nil.
 func (r Rules) Check(sql string) error {
-	tokens, err := read(sql)
+	tokens, err := lex(sql)
 	if err != nil || len(tokens) == 0 {
 		return err
 	}
@@ -37,9 +42,12 @@ func (r Rules) Check(sql string) error {
 	if err := r.checkKind(statement); err != nil {
 		return err
 	}
-	r.links = links{}
-	if err := r.checkCalls(statement); err != nil || r.Admin {
+	r.links = linkCache{}
+	if err := r.checkCalls(statement); err != nil {
 		return err
+	}
+	if r.Admin {
+		return nil
 	}
 	if err := r.checkFiles(statement); err != nil {
 		return err
@@ -47,51 +55,78 @@ func (r Rules) Check(sql string) error {
 	return r.checkNames(statement)
 }
 
-// read drops the blanks, and refuses what DuckDB would split in another way.
-func read(sql string) (tokens sqltext.Tokens, _ error) {
-	all, err := sqltext.DuckDB.Lex(sql)
-	if err != nil {
+// lex returns the tokens of sql without the blanks, and refuses text that DuckDB would split in another way.
+//
+// The client's statement has been scanned before, and this second scan is on purpose. The rewrites put in pieces of
+// text, some of them made from a client's strings, so only the final text shows what DuckDB will read. A mistake in a
+// rewrite or in quoting then cannot open the sandbox. It costs a byte for each byte, and one list of the exact size.
+func lex(sql string) (sqltext.Tokens, error) {
+	scanned := sqltext.DuckDB.Scan(sql)
+	if err := scanned.Err(); err != nil {
 		return nil, syntaxError(err.Error())
 	}
-	for i, token := range all {
-		isBare := token.Kind == sqltext.Word || token.Kind == sqltext.Number
-		switch {
-		case token.Kind == sqltext.Comment || token.Is(";"):
-			return nil, syntaxError("unexpected " + token.Text[:1])
-		case isBare && strings.ContainsFunc(token.Text, isTakenForSpace):
-			return nil, syntaxError("an invisible character in " + strconv.QuoteToASCII(token.Text) + "; put the name in back-quotes")
-		case isBare && i+1 < len(all) && all[i+1].Kind == sqltext.String && !token.Is("x"):
-			return nil, syntaxError("a string touches " + token.Text)
-		case token.Kind != sqltext.Space:
+	tokens := make(sqltext.Tokens, 0, scanned.Count())
+	var previous sqltext.Token
+	for token := range scanned.All() {
+		if err := checkToken(previous, token); err != nil {
+			return nil, err
+		}
+		if !token.IsBlank() {
 			tokens = append(tokens, token)
 		}
+		previous = token
 	}
 	return tokens, nil
 }
 
+// checkToken refuses a token that DuckDB might read otherwise than we do. previous may be a blank.
+func checkToken(previous, token sqltext.Token) error {
+	switch {
+	case token.Kind == sqltext.Comment || token.Is(";"):
+		return syntaxError("unexpected " + token.Text[:1])
+	case isBare(token) && strings.ContainsFunc(token.Text, isTakenForSpace):
+		name := strconv.QuoteToASCII(token.Text)
+		return syntaxError("an invisible character in " + name + "; put the name in back-quotes")
+	case token.Kind == sqltext.String && isBare(previous) && !previous.Is("x"):
+		// A prefix can change where the string ends, as in E'\''. That of a hexadecimal literal does not.
+		return syntaxError("a string touches " + previous.Text)
+	}
+	return nil
+}
+
+func isBare(token sqltext.Token) bool {
+	return token.Kind == sqltext.Word || token.Kind == sqltext.Number
+}
+
+// isTakenForSpace reports whether DuckDB may end a word at the character, which our lexer keeps in the word.
 func isTakenForSpace(r rune) bool { return unicode.Is(unicode.Cf, r) }
 
-func syntaxError(problem string) error {
-	return &engine.Error{Class: engine.Invalid, SQLState: "42601", Message: "Parser Error: " + problem}
-}
-
-func forNobody(what string) error {
-	return engine.Errorf(engine.Denied, "%s is not allowed in the embedded engine", what)
-}
-
-func forAdmins(what, why string) error {
-	return engine.Errorf(engine.Denied, "%s is only for admins (admin.users) in the embedded engine, since %s", what, why)
-}
-
-// isNameLike holds for a string too, which DuckDB takes for a name in many places.
+// isNameLike reports whether the token is a name or a string. DuckDB takes a string for a name in many places.
 func isNameLike(token sqltext.Token) bool { return token.IsName() || token.Kind == sqltext.String }
 
-// dotted reads a name in its parts.
-func dotted(r *sqltext.Reader) (path []string) {
+// readDottedName reads a name such as a.'b'."c", and returns its parts. It returns nil if no name comes next.
+func readDottedName(r *sqltext.Reader) (path []string) {
 	for isNameLike(r.Peek()) {
-		if path = append(path, r.Next().Value); !r.Accept(".") {
+		path = append(path, r.Next().Value)
+		if !r.Accept(".") {
 			break
 		}
 	}
 	return path
+}
+
+// syntaxError returns an error that looks like those of DuckDB's parser.
+func syntaxError(problem string) error {
+	return &engine.Error{Class: engine.Invalid, SQLState: "42601", Message: "Parser Error: " + problem}
+}
+
+// notAllowed returns the refusal of something that even admins may not do.
+func notAllowed(what string) error {
+	return engine.Errorf(engine.Denied, "%s is not allowed in the embedded engine", what)
+}
+
+// onlyForAdmins returns the refusal of something that an admin may do.
+func onlyForAdmins(what, why string) error {
+	return engine.Errorf(engine.Denied,
+		"%s is only for admins (admin.users) in the embedded engine, since %s", what, why)
 }

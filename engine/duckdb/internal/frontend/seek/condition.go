@@ -3,136 +3,179 @@ package seek
 import (
 	"encoding/json"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/internal/kafka/ranges"
 )
 
-type sqlType struct {
-	ID string `json:"id"`
-}
+// CanUse reports whether a condition on a column with that metadata key can narrow a read.
+func CanUse(key string) bool { return key == "partition" || key == "offset" || key == "timestamp" }
 
+// expression is a bound expression in DuckDB's plan, with the fields that matter here.
 type expression struct {
 	Type     string       `json:"type"`
 	Returns  sqlType      `json:"return_type"`
 	Children []expression `json:"children"`
-	Index    int          `json:"index"`
-	Value    struct {
+	// Index is the input column that a reference reads.
+	Index int `json:"index"`
+	// Constant is the value of a constant.
+	Constant struct {
 		Type  sqlType         `json:"type"`
 		Value json.RawMessage `json:"value"`
 	} `json:"value"`
-	Ends struct {
-		Lower bool `json:"lower_inclusive"`
-		Upper bool `json:"upper_inclusive"`
+	// Between says which of its ends a BETWEEN includes.
+	Between struct {
+		IncludesLower bool `json:"lower_inclusive"`
+		IncludesUpper bool `json:"upper_inclusive"`
 	} `json:"function_data"`
 }
 
-const zonedType = "TIMESTAMP WITH TIME ZONE"
+type sqlType struct {
+	ID string `json:"id"`
+}
 
-var (
-	integerTypes = []string{"INTEGER", "BIGINT"}
-	// ticksPerDay has the types in which a time is understood.
-	ticksPerDay = map[string]int64{
-		"DATE": 1, "TIMESTAMP_S": 86400, "TIMESTAMP_MS": 86400e3, "TIMESTAMP": 86400e6, zonedType: 86400e6, "TIMESTAMP_NS": 86400e9,
-	}
-)
-
-// key returns the metadata key of a plain reference to a column, or "".
-func (e expression) key(keys []string) string {
+// metadataKey returns the key of the column if e is a plain reference to one, and otherwise "".
+// keys has those of the input's columns.
+func (e expression) metadataKey(keys []string) string {
 	if e.Type != "BOUND_REF" || e.Index >= len(keys) {
 		return ""
 	}
 	return keys[e.Index]
 }
 
-// condition reads a filter's expressions, given the metadata key of each of its input's columns.
-type condition struct {
+// withoutCast returns the operand if e is a cast, and otherwise e.
+func (e expression) withoutCast() expression {
+	if e.Type == "OPERATOR_CAST" && len(e.Children) == 1 {
+		return e.Children[0]
+	}
+	return e
+}
+
+// finiteConstant returns the value if e is a constant that DuckDB stores as an integer, as it does dates and times.
+func (e expression) finiteConstant() (value int64, ok bool) {
+	if e.Type != "VALUE_CONSTANT" {
+		return 0, false
+	}
+	// A NULL has no value, and the extremes stand for infinity.
+	if err := json.Unmarshal(e.Constant.Value, &value); err != nil {
+		return 0, false
+	}
+	return value, -math.MaxInt64 < value && value < math.MaxInt64
+}
+
+// The types of the comparisons.
+const (
+	equal          = "COMPARE_EQUAL"
+	less           = "COMPARE_LESSTHAN"
+	lessOrEqual    = "COMPARE_LESSTHANOREQUALTO"
+	greater        = "COMPARE_GREATERTHAN"
+	greaterOrEqual = "COMPARE_GREATERTHANOREQUALTO"
+)
+
+// mirrored is each comparison with its sides swapped.
+var mirrored = map[string]string{
+	equal:          equal,
+	less:           greater,
+	lessOrEqual:    greaterOrEqual,
+	greater:        less,
+	greaterOrEqual: lessOrEqual,
+}
+
+// spanOf returns the numbers x for which "x comparison value" holds.
+func spanOf(comparison string, value int64) ranges.Span {
+	span := ranges.Everything
+	switch comparison {
+	case equal:
+		span = ranges.Span{Min: value, Max: value}
+	case less:
+		span.Max = value - 1
+	case lessOrEqual:
+		span.Max = value
+	case greater:
+		span.Min = value + 1
+	case greaterOrEqual:
+		span.Min = value
+	}
+	return span
+}
+
+// conditionReader turns the conditions of one filter into the records that may meet them.
+// For a condition that it does not understand it gives nil, which is every record.
+type conditionReader struct {
+	// keys has the metadata key, or "", of each column of the filter's input.
 	keys []string
 	zone *time.Location
 }
 
-// mirrored is each comparison with its sides swapped.
-var mirrored = map[string]string{
-	"COMPARE_EQUAL":    "COMPARE_EQUAL",
-	"COMPARE_LESSTHAN": "COMPARE_GREATERTHAN", "COMPARE_LESSTHANOREQUALTO": "COMPARE_GREATERTHANOREQUALTO",
-	"COMPARE_GREATERTHAN": "COMPARE_LESSTHAN", "COMPARE_GREATERTHANOREQUALTO": "COMPARE_LESSTHANOREQUALTO",
-}
-
-func (c condition) boxes(e expression) (boxes ranges.Boxes) {
-	switch parts := e.Children; {
-	case e.Type == "CONJUNCTION_AND":
-		for _, part := range parts {
-			boxes = boxes.And(c.boxes(part))
-		}
-	case e.Type == "CONJUNCTION_OR" && len(parts) > 0:
-		boxes = ranges.Boxes{}
-		for _, part := range parts {
-			boxes = boxes.Or(c.boxes(part))
-		}
-	case e.Type == "COMPARE_IN" && len(parts) > 1:
-		boxes = ranges.Boxes{}
-		for _, value := range parts[1:] {
-			boxes = boxes.Or(c.compare(parts[0], "COMPARE_EQUAL", value))
-		}
-	case e.Type == "COMPARE_BETWEEN" && len(parts) == 3:
-		orEqual := map[bool]string{true: "OREQUALTO"}
-		return c.compare(parts[0], "COMPARE_GREATERTHAN"+orEqual[e.Ends.Lower], parts[1]).And(c.compare(parts[0], "COMPARE_LESSTHAN"+orEqual[e.Ends.Upper], parts[2]))
-	case mirrored[e.Type] != "" && len(parts) == 2:
-		return c.compare(parts[0], e.Type, parts[1]).And(c.compare(parts[1], mirrored[e.Type], parts[0]))
+// narrow returns those of the wanted records that may meet all the conditions.
+func (c conditionReader) narrow(wanted ranges.Boxes, conditions []expression) ranges.Boxes {
+	for _, condition := range conditions {
+		wanted = wanted.And(c.read(condition))
 	}
-	return boxes
+	return wanted
 }
 
-func (c condition) compare(subject expression, comparison string, constant expression) ranges.Boxes {
-	var value int64
-	// A NULL has no value, and the extremes stand for infinity.
-	if constant.Type != "VALUE_CONSTANT" || json.Unmarshal(constant.Value.Value, &value) != nil || value <= -math.MaxInt64 || value == math.MaxInt64 {
+// read returns the records that may meet one condition.
+func (c conditionReader) read(e expression) ranges.Boxes {
+	switch operands := e.Children; {
+	case e.Type == "CONJUNCTION_AND":
+		return c.narrow(nil, operands)
+	case e.Type == "CONJUNCTION_OR" && len(operands) > 0:
+		wanted := ranges.Boxes{}
+		for _, operand := range operands {
+			wanted = wanted.Or(c.read(operand))
+		}
+		return wanted
+	case e.Type == "COMPARE_IN" && len(operands) > 1:
+		wanted := ranges.Boxes{}
+		for _, value := range operands[1:] {
+			wanted = wanted.Or(c.compare(operands[0], equal, value))
+		}
+		return wanted
+	case e.Type == "COMPARE_BETWEEN" && len(operands) == 3:
+		return c.readBetween(e)
+	case mirrored[e.Type] != "" && len(operands) == 2:
+		// The column may be on either side.
+		left, right := operands[0], operands[1]
+		return c.compare(left, e.Type, right).And(c.compare(right, mirrored[e.Type], left))
+	}
+	return nil
+}
+
+func (c conditionReader) readBetween(e expression) ranges.Boxes {
+	subject, lower, upper := e.Children[0], e.Children[1], e.Children[2]
+	above, below := greater, less
+	if e.Between.IncludesLower {
+		above = greaterOrEqual
+	}
+	if e.Between.IncludesUpper {
+		below = lessOrEqual
+	}
+	return c.compare(subject, above, lower).And(c.compare(subject, below, upper))
+}
+
+// compare returns the records for which "subject comparison constant" may hold.
+func (c conditionReader) compare(subject expression, comparison string, constant expression) ranges.Boxes {
+	value, ok := constant.finiteConstant()
+	if !ok {
 		return nil
 	}
-	reference, valueType := subject, constant.Value.Type.ID
-	if subject.Type == "OPERATOR_CAST" && len(subject.Children) == 1 {
-		reference = subject.Children[0]
-	}
-	span := map[string]ranges.Span{
-		"COMPARE_EQUAL":    {Min: value, Max: value},
-		"COMPARE_LESSTHAN": {Min: math.MinInt64, Max: value - 1}, "COMPARE_LESSTHANOREQUALTO": {Min: math.MinInt64, Max: value},
-		"COMPARE_GREATERTHAN": {Min: value + 1, Max: math.MaxInt64}, "COMPARE_GREATERTHANOREQUALTO": {Min: value, Max: math.MaxInt64},
-	}[comparison]
+	span := spanOf(comparison, value)
+	valueType := constant.Constant.Type.ID
+	isInteger := valueType == "INTEGER" || valueType == "BIGINT"
+	reference := subject.withoutCast()
+
 	box := ranges.WholeTopic
-	switch key, isInteger := reference.key(c.keys), slices.Contains(integerTypes, valueType); {
+	switch key := reference.metadataKey(c.keys); {
 	case key == "partition" && isInteger:
 		box.Partition = span
 	case key == "offset" && isInteger:
 		box.Offset = span
-	// Only a lower end can be sought: a later record may have an earlier time.
-	case key == "timestamp" && ticksPerDay[valueType] > 0 && span.Min > 0:
-		box.Millis.Min = c.earliestMillis(value, valueType, reference.Returns.ID == zonedType)
+	case key == "timestamp" && isTimeType(valueType) && span.Min > 0:
+		// Only a lower end can be sought: a later record may have an earlier time.
+		box.Millis.Min = earliestMillis(value, valueType, reference.Returns.ID, c.zone)
 	default:
 		return nil
 	}
 	return ranges.Boxes{box}
 }
-
-// earliestMillis returns a record's time that is surely not after the value. A column without a zone shows that time in UTC,
-// and a cast between such a type and a zoned one shifts it by the session's offset, whichever that is around the date.
-func (c condition) earliestMillis(value int64, valueType string, columnIsZoned bool) int64 {
-	const day, roundingMillis = 24 * time.Hour, 1000
-	perDay := ticksPerDay[valueType]
-	moment := time.Unix(value/perDay*86400, 0).Add(time.Duration(value%perDay) * (day / time.Duration(perDay)))
-	shift := 0
-	if columnIsZoned != (valueType == zonedType) {
-		_, before := moment.Add(-day).In(c.zone).Zone()
-		_, after := moment.Add(day).In(c.zone).Zone()
-		if shift = min(before, after); columnIsZoned {
-			shift = -max(before, after)
-		}
-	}
-	if valueType == "TIMESTAMP_S" {
-		return moment.UnixMilli() + 1000*int64(shift) - roundingMillis
-	}
-	return moment.UnixMilli() + 1000*int64(shift)
-}
-
-// CanUse reports whether a condition on that metadata can narrow a read.
-func CanUse(key string) bool { return key == "partition" || key == "offset" || key == "timestamp" }

@@ -7,8 +7,8 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 )
 
-// errorKinds is keyed by the words before " Error: ". The C API gives the kind of a failed
-// prepare in no other form.
+// errorKinds has the class and the SQLSTATE of each kind of DuckDB's errors, by the words before " Error: " in the
+// message. The C API gives the kind of a failed prepare in no other form.
 var errorKinds = map[string]engine.Error{
 	"Parser":             {Class: engine.Invalid, SQLState: "42601"},
 	"Syntax":             {Class: engine.Invalid, SQLState: "42601"},
@@ -28,14 +28,16 @@ var errorKinds = map[string]engine.Error{
 	"INTERRUPT":          {Class: engine.Cancelled},
 }
 
-// failure prefers the error of a Go callback, of which DuckDB's message is only the text.
+// failure returns the error for a message from DuckDB.
+// If a callback of the table function has failed, it returns that error, of which the message is only the text.
 func (c *Conn) failure(message string) error {
 	if err := c.feed.failure(); err != nil {
 		return err
 	}
 	kind, detail, _ := strings.Cut(message, " Error: ")
+	headline, _, _ := strings.Cut(detail, "\n")
 	err := errorKinds[kind]
-	if headline, _, _ := strings.Cut(detail, "\n"); kind == "Catalog" && strings.Contains(headline, "does not exist") {
+	if kind == "Catalog" && strings.Contains(headline, "does not exist") {
 		err.Class = engine.NotFound
 	}
 	err.Message = message

@@ -26,58 +26,74 @@ type exporter struct {
 	schema  *arrow.Schema
 }
 
+// newExporter returns an exporter for the result, which the caller closes.
 func newExporter(result *bindings.Result) (*exporter, error) {
-	count := bindings.ColumnCount(result)
-	types, names := make([]unsafe.Pointer, count), make([]*C.char, count)
-	for i := range count {
-		logical := bindings.ColumnLogicalType(result, i)
-		types[i], names[i] = logical.Ptr, C.CString(bindings.ColumnName(result, i))
-		defer bindings.DestroyLogicalType(&logical)
-		defer C.free(unsafe.Pointer(names[i]))
-	}
-	e := &exporter{options: bindings.ResultGetArrowOptions(result)}
-	schema := (*cdata.CArrowSchema)(C.calloc(1, C.size_t(unsafe.Sizeof(cdata.CArrowSchema{}))))
-	defer C.free(unsafe.Pointer(schema))
-	err := exportError(C.duckdb_to_arrow_schema(e.options.Ptr, unsafe.SliceData(types), unsafe.SliceData(names), C.uint64_t(count), unsafe.Pointer(schema)))
-	if err == nil {
-		e.schema, err = cdata.ImportCArrowSchema(schema)
-	}
+	options := bindings.ResultGetArrowOptions(result)
+	schema, err := exportSchema(result, options)
 	if err != nil {
-		e.close()
+		bindings.DestroyArrowOptions(&options)
 		return nil, err
 	}
-	return e, nil
+	return &exporter{options: options, schema: schema}, nil
 }
 
-func (e *exporter) export(chunk bindings.DataChunk) (arrow.RecordBatch, error) {
-	exported := (*cdata.CArrowArray)(C.calloc(1, C.size_t(unsafe.Sizeof(cdata.CArrowArray{}))))
-	defer C.free(unsafe.Pointer(exported))
-	if err := exportError(C.duckdb_data_chunk_to_arrow(e.options.Ptr, chunk.Ptr, unsafe.Pointer(exported))); err != nil {
+func exportSchema(result *bindings.Result, options bindings.ArrowOptions) (*arrow.Schema, error) {
+	count := bindings.ColumnCount(result)
+	types := make([]unsafe.Pointer, count)
+	names := make([]*C.char, count)
+	for i := range count {
+		logical := bindings.ColumnLogicalType(result, i)
+		defer bindings.DestroyLogicalType(&logical)
+		types[i] = logical.Ptr
+		names[i] = C.CString(bindings.ColumnName(result, i))
+		defer C.free(unsafe.Pointer(names[i]))
+	}
+	schema := C.calloc(1, C.size_t(unsafe.Sizeof(cdata.CArrowSchema{})))
+	defer C.free(schema)
+	outcome := C.duckdb_to_arrow_schema(
+		options.Ptr, unsafe.SliceData(types), unsafe.SliceData(names), C.uint64_t(count), schema)
+	if err := exportError(outcome); err != nil {
 		return nil, err
 	}
-	return cdata.ImportCRecordBatchWithSchema(exported, e.schema)
+	return cdata.ImportCArrowSchema((*cdata.CArrowSchema)(schema))
+}
+
+// export returns a chunk's rows as a batch, which the caller releases.
+func (e *exporter) export(chunk bindings.DataChunk) (arrow.RecordBatch, error) {
+	array := C.calloc(1, C.size_t(unsafe.Sizeof(cdata.CArrowArray{})))
+	defer C.free(array)
+	outcome := C.duckdb_data_chunk_to_arrow(e.options.Ptr, chunk.Ptr, array)
+	if err := exportError(outcome); err != nil {
+		return nil, err
+	}
+	return cdata.ImportCRecordBatchWithSchema((*cdata.CArrowArray)(array), e.schema)
 }
 
 func (e *exporter) close() { bindings.DestroyArrowOptions(&e.options) }
 
-func exportError(pointer unsafe.Pointer) error {
-	data := bindings.ErrorData{Ptr: pointer}
-	if pointer == nil {
+// exportError returns the error, if any, in the duckdb_error_data that an export has returned, and destroys that.
+func exportError(outcome unsafe.Pointer) error {
+	if outcome == nil {
 		return nil
 	}
+	data := bindings.ErrorData{Ptr: outcome}
 	defer bindings.DestroyErrorData(&data)
 	if !bindings.ErrorDataHasError(data) {
 		return nil
 	}
-	return engine.Errorf(engine.Unsupported, "The result cannot be sent to clients: %s", bindings.ErrorDataMessage(data))
+	problem := bindings.ErrorDataMessage(data)
+	return engine.Errorf(engine.Unsupported, "The result cannot be sent to clients: %s", problem)
 }
 
-// isGarbled looks at any depth, and destroys t. The export overflows an INTERVAL of more than 292 years in hours,
-// drops the offset of a TIMETZ, and gives the others in layouts of their own.
+// isGarbled reports whether the export would change values of the type, at any depth. It destroys t.
+//
+// The export overflows an INTERVAL of more than 292 years in hours, drops the offset of a TIMETZ,
+// and gives the other types listed here in layouts of their own.
 func isGarbled(t bindings.LogicalType) bool {
 	defer bindings.DestroyLogicalType(&t)
 	switch bindings.GetTypeId(t) {
-	case bindings.TypeUHugeInt, bindings.TypeBigNum, bindings.TypeBit, bindings.TypeTimeTZ, bindings.TypeVariant, bindings.TypeInterval:
+	case bindings.TypeUHugeInt, bindings.TypeBigNum, bindings.TypeBit,
+		bindings.TypeTimeTZ, bindings.TypeVariant, bindings.TypeInterval:
 		return true
 	case bindings.TypeList, bindings.TypeMap:
 		return isGarbled(bindings.ListTypeChildType(t))

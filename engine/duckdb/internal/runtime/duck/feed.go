@@ -5,6 +5,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+	"github.com/tailgate-sql/tailgate/internal/flow/panics"
 )
 
 // Feed sets where this connection's scans of the table function get their rows.
@@ -14,70 +15,93 @@ func (c *Conn) Feed(open OpenScan) {
 	c.feed.open = open
 }
 
-// feed is what a connection shares with the callbacks.
+// feed is what a connection shares with the callbacks of the table function, which run on DuckDB's threads.
 type feed struct {
-	mu    sync.Mutex
-	open  OpenScan
+	mu   sync.Mutex
+	open OpenScan
+	// bound has the argument of each call that has been bound since the last reset.
 	bound []string
-	err   error
-	// described lasts until the next Prepare, since a stream's statement is bound again for every batch.
-	described map[string]description
+	// err is the last error of a callback since the last reset.
+	err error
+	// descriptions are by argument. They last until the next Prepare, since a stream's statement is bound again
+	// for every batch.
+	descriptions map[string]description
 }
 
+// description is what a Describe has returned.
 type description struct {
 	fields  []column.Field
 	isTable bool
 }
 
-func (f *feed) describe(argument string, describe Describe) (d description, err error) {
+// bind records a call of the table function, and returns the description of its argument.
+func (f *feed) bind(argument string, describe Describe) (description, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.described == nil {
-		f.described = map[string]description{}
-	}
-	d, known := f.described[argument]
+	described, known := f.descriptions[argument]
 	if !known {
-		if d.fields, d.isTable, err = describe(argument); err != nil {
-			return d, err
+		fields, isTable, err := describe(argument)
+		if err != nil {
+			return description{}, err
 		}
+		described = description{fields: fields, isTable: isTable}
+		if f.descriptions == nil {
+			f.descriptions = map[string]description{}
+		}
+		f.descriptions[argument] = described
 	}
-	f.described[argument], f.bound = d, append(f.bound, argument)
-	return d, nil
+	f.bound = append(f.bound, argument)
+	return described, nil
+}
+
+// openScan starts a scan with what was given to Feed, which runs without the lock.
+func (f *feed) openScan(argument string) (Scan, error) {
+	f.mu.Lock()
+	open := f.open
+	f.mu.Unlock()
+	if open == nil {
+		return nil, engine.Errorf(engine.Unsupported, "A stream cannot be read here")
+	}
+	return open(argument)
 }
 
 func (f *feed) forgetDescriptions() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.described = nil
+	f.descriptions = nil
 }
 
-// reset forgets the last statement, and returns the arguments that it bound.
-func (f *feed) reset() (bound []string) {
+// reset forgets the last statement's error and calls, and returns the arguments of those calls.
+func (f *feed) reset() []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	bound, f.bound, f.err = f.bound, nil, nil
+	bound := f.bound
+	f.bound = nil
+	f.err = nil
 	return bound
 }
 
+// failure returns the error of a callback that has failed since the last reset, or nil.
 func (f *feed) failure() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.err
 }
 
-// guard reports an error or a panic of call to DuckDB, since a panic must not unwind through C.
-func (f *feed) guard(report func(message string), call func() error) {
-	var err error
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = engine.Errorf(engine.Internal, "The stream failed with a panic: %v", cause)
-		}
-		if err != nil {
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			f.err = err
-			report(err.Error())
-		}
-	}()
-	err = call()
+// runCallback runs the work of a callback from DuckDB, and both returns its error and keeps it for failure.
+// A panic becomes an error too, since it must not unwind through C.
+func (f *feed) runCallback(work func() error) (err error) {
+	panicked := panics.Catch(func() error {
+		err = work()
+		return nil
+	})
+	if panicked != nil {
+		err = engine.Errorf(engine.Internal, "The stream failed with a %w", panicked)
+	}
+	if err != nil {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.err = err
+	}
+	return err
 }

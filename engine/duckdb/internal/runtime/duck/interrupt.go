@@ -8,56 +8,64 @@ import (
 )
 
 const (
-	// An interrupt aborts an open transaction, so a call that is about to return anyway gets the time to.
+	// interruptDelay is how long a call gets to return by itself, since an interrupt aborts an open transaction.
 	interruptDelay = 100 * time.Millisecond
-	// An interrupt that comes before DuckDB has started is lost, so it is repeated.
+	// interruptInterval is how often the interrupt is repeated, since one that comes before DuckDB has started is lost.
 	interruptInterval = 2 * time.Millisecond
 )
 
-// interruptUntil interrupts the connection's query, unless returned closes first.
+// interruptible runs a call into DuckDB, and interrupts it when ctx ends. A call that then fails gives ctx's cause.
+func (c *Conn) interruptible(ctx context.Context, call func() error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	returned := make(chan struct{})
+	interrupterDone := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(interrupterDone)
+		c.interruptUntil(returned, interruptDelay)
+	})
+	err := call()
+	close(returned)
+	stoppedInTime := stop()
+	if stoppedInTime {
+		return err
+	}
+	// A late interrupt must not hit the connection's next call.
+	<-interrupterDone
+	if err != nil {
+		return context.Cause(ctx)
+	}
+	return nil
+}
+
+// interruptSoon interrupts the connection's query unless stop is called within interruptDelay.
+// No interrupt comes after stop has returned.
+func (c *Conn) interruptSoon() (stop func()) {
+	returned := make(chan struct{})
+	interrupterDone := make(chan struct{})
+	timer := time.AfterFunc(interruptDelay, func() {
+		defer close(interrupterDone)
+		c.interruptUntil(returned, 0)
+	})
+	return func() {
+		close(returned)
+		stoppedInTime := timer.Stop()
+		if !stoppedInTime {
+			<-interrupterDone
+		}
+	}
+}
+
+// interruptUntil waits for the delay, and then interrupts the connection's query again and again until returned closes.
 func (c *Conn) interruptUntil(returned <-chan struct{}, delay time.Duration) {
-	for ; ; delay = interruptInterval {
+	for {
 		select {
 		case <-returned:
 			return
 		case <-time.After(delay):
 			bindings.Interrupt(c.handle)
+			delay = interruptInterval
 		}
 	}
-}
-
-// interruptSoon interrupts the query unless stop is called in time. stop waits for the interrupter.
-func (c *Conn) interruptSoon() (stop func()) {
-	returned, stopped := make(chan struct{}), make(chan struct{})
-	timer := time.AfterFunc(interruptDelay, func() {
-		defer close(stopped)
-		c.interruptUntil(returned, 0)
-	})
-	return func() {
-		close(returned)
-		if !timer.Stop() {
-			<-stopped
-		}
-	}
-}
-
-// interruptible runs call, and interrupts it when ctx ends.
-func (c *Conn) interruptible(ctx context.Context, call func() error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	returned, stopped := make(chan struct{}), make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
-		defer close(stopped)
-		c.interruptUntil(returned, interruptDelay)
-	})
-	err := call()
-	close(returned)
-	if !stop() {
-		<-stopped
-		if err != nil {
-			return context.Cause(ctx)
-		}
-	}
-	return err
 }

@@ -2,13 +2,8 @@ package duck
 
 import (
 	"context"
-	"io"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	bindings "github.com/duckdb/duckdb-go-bindings"
-
-	"github.com/tailgate-sql/tailgate/internal/flow/eof"
 )
 
 // Statement is a prepared statement. DuckDB binds it again on every run.
@@ -21,7 +16,8 @@ type Statement struct {
 	Eager bool
 }
 
-// Prepare binds one statement. DuckDB expands some, such as PIVOT, into several; all but the last are run here.
+// Prepare parses and binds one statement.
+// DuckDB expands some, such as PIVOT, into several. Prepare then runs all but the last of those.
 func (c *Conn) Prepare(ctx context.Context, sql string) (*Statement, error) {
 	c.feed.forgetDescriptions()
 	var extracted bindings.ExtractedStatements
@@ -30,31 +26,50 @@ func (c *Conn) Prepare(ctx context.Context, sql string) (*Statement, error) {
 	if message := bindings.ExtractStatementsError(extracted); message != "" {
 		return nil, c.failure(message)
 	}
-	for i := range count {
-		s := &Statement{conn: c}
-		c.feed.reset()
-		err := c.interruptible(ctx, func() error {
-			if bindings.PrepareExtractedStatement(c.handle, extracted, i, &s.handle) != bindings.StateSuccess {
-				return c.failure(bindings.PrepareError(s.handle))
-			}
-			return nil
-		})
-		if err != nil {
-			s.Close()
-			return nil, err
-		}
-		if s.Sources = c.feed.reset(); i == count-1 {
-			return s, nil
-		}
-		rows, err := s.RunOnce(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if _, err := rows.Finish(ctx); err != nil {
+	if count == 0 {
+		return &Statement{conn: c}, nil
+	}
+	last := count - 1
+	for i := range last {
+		if err := c.runExtracted(ctx, extracted, i); err != nil {
 			return nil, err
 		}
 	}
-	return &Statement{conn: c}, nil
+	return c.prepareExtracted(ctx, extracted, last)
+}
+
+// prepareExtracted binds the statement at an index of those that DuckDB has parsed.
+func (c *Conn) prepareExtracted(
+	ctx context.Context, extracted bindings.ExtractedStatements, index bindings.IdxT,
+) (*Statement, error) {
+	s := &Statement{conn: c}
+	c.feed.reset()
+	err := c.interruptible(ctx, func() error {
+		if bindings.PrepareExtractedStatement(c.handle, extracted, index, &s.handle) != bindings.StateSuccess {
+			return c.failure(bindings.PrepareError(s.handle))
+		}
+		return nil
+	})
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.Sources = c.feed.reset()
+	return s, nil
+}
+
+// runExtracted binds the statement at an index of those that DuckDB has parsed, and runs it to its end.
+func (c *Conn) runExtracted(ctx context.Context, extracted bindings.ExtractedStatements, index bindings.IdxT) error {
+	statement, err := c.prepareExtracted(ctx, extracted, index)
+	if err != nil {
+		return err
+	}
+	rows, err := statement.RunOnce(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = rows.Finish(ctx)
+	return err
 }
 
 // IsEmpty reports whether DuckDB found nothing to run, as for a PRAGMA that expands to no statement.
@@ -65,7 +80,8 @@ func (s *Statement) IsQuery() bool {
 	return bindings.PreparedStatementType(s.handle) == bindings.StatementTypeSelect
 }
 
-// GarbledColumns returns the names of all columns, and the positions of those whose values DuckDB's Arrow export would change.
+// GarbledColumns returns the positions of the columns whose values DuckDB's Arrow export would change.
+// If there are any, it also returns the names of all columns.
 func (s *Statement) GarbledColumns() (names []string, garbled []int) {
 	count := bindings.PreparedStatementColumnCount(s.handle)
 	for i := range count {
@@ -73,58 +89,46 @@ func (s *Statement) GarbledColumns() (names []string, garbled []int) {
 			garbled = append(garbled, int(i))
 		}
 	}
-	for i := bindings.IdxT(0); garbled != nil && i < count; i++ {
+	if len(garbled) == 0 {
+		return nil, nil
+	}
+	for i := range count {
 		names = append(names, bindings.PreparedStatementColumnName(s.handle, i))
 	}
 	return names, garbled
 }
 
-// Close is safe to repeat.
-func (s *Statement) Close() { bindings.DestroyPrepare(&s.handle) }
-
-// Rows is an open result. DuckDB computes it only as far as Next asks, and a small buffer more.
-type Rows struct {
-	conn     *Conn
-	result   bindings.Result
-	exporter *exporter
-	isQuery  bool
-	// owned is closed with the rows, if it is set.
-	owned *Statement
-	// running is true until DuckDB has reported the end or a failure.
-	open, running bool
-	// first is the batch that Prefetch has taken.
-	first arrow.RecordBatch
-}
-
-// Run starts the statement. A query that is not Eager may not have a row yet when Run returns; anything else has ended.
+// Run starts the statement, and returns its rows, which the caller closes.
+// A query that is not Eager may not have a row yet when Run returns. Any other statement has ended.
 func (s *Statement) Run(ctx context.Context) (*Rows, error) {
-	c := s.conn
-	c.feed.reset()
-	rows := &Rows{conn: c, isQuery: s.IsQuery()}
-	err := c.interruptible(ctx, func() (err error) {
-		// Every other entry point of the bindings materialises the whole result first.
-		start := bindings.PendingPreparedStreaming
-		if s.Eager {
-			start = bindings.PendingPrepared
-		}
-		var pending bindings.PendingResult
-		defer bindings.DestroyPending(&pending)
-		if start(s.handle, &pending) != bindings.StateSuccess {
-			return c.failure(bindings.PendingError(pending))
-		}
-		rows.open = true
-		if bindings.ExecutePending(pending, &rows.result) != bindings.StateSuccess {
-			return c.failure(bindings.ResultError(&rows.result))
-		}
-		rows.running = true
-		rows.exporter, err = newExporter(&rows.result)
-		return err
-	})
-	if err != nil {
+	s.conn.feed.reset()
+	rows := &Rows{conn: s.conn, isQuery: s.IsQuery()}
+	if err := s.conn.interruptible(ctx, func() error { return s.execute(rows) }); err != nil {
 		rows.Close()
 		return nil, err
 	}
 	return rows, nil
+}
+
+// execute puts the statement's result into rows, which must be closed even if it fails.
+func (s *Statement) execute(rows *Rows) (err error) {
+	// Every other entry point of the bindings materialises the whole result first.
+	start := bindings.PendingPreparedStreaming
+	if s.Eager {
+		start = bindings.PendingPrepared
+	}
+	var pending bindings.PendingResult
+	defer bindings.DestroyPending(&pending)
+	if start(s.handle, &pending) != bindings.StateSuccess {
+		return s.conn.failure(bindings.PendingError(pending))
+	}
+	rows.holdsResult = true
+	if bindings.ExecutePending(pending, &rows.result) != bindings.StateSuccess {
+		return s.conn.failure(bindings.ResultError(&rows.result))
+	}
+	rows.running = true
+	rows.exporter, err = newExporter(&rows.result)
+	return err
 }
 
 // RunOnce is Run, except that the statement is closed with the rows, or at once on an error.
@@ -134,97 +138,9 @@ func (s *Statement) RunOnce(ctx context.Context) (*Rows, error) {
 		s.Close()
 		return nil, err
 	}
-	rows.owned = s
+	rows.statement = s
 	return rows, nil
 }
 
-// Schema describes the rows.
-func (r *Rows) Schema() *arrow.Schema { return r.exporter.schema }
-
-// IsResultSet is false where the rows are only DuckDB's count or success flag.
-func (r *Rows) IsResultSet() bool {
-	// DuckDB takes a SELECT for an update if one of its CTEs writes.
-	return r.isQuery || bindings.ResultReturnType(r.result) == bindings.ResultTypeQueryResult
-}
-
-// Prefetch waits for the first batch or the end, and keeps that for Next.
-func (r *Rows) Prefetch(ctx context.Context) (err error) {
-	if r.first, err = r.Next(ctx); eof.Is(err) {
-		return nil
-	}
-	return err
-}
-
-// Next returns the next batch, which is never empty, or io.EOF.
-func (r *Rows) Next(ctx context.Context) (batch arrow.RecordBatch, err error) {
-	if r.first != nil {
-		batch, r.first = r.first, nil
-		return batch, nil
-	}
-	if !r.running {
-		return nil, io.EOF
-	}
-	err = r.conn.interruptible(ctx, func() (err error) {
-		for batch == nil && err == nil {
-			batch, err = r.fetch()
-		}
-		return err
-	})
-	return batch, err
-}
-
-func (r *Rows) fetch() (arrow.RecordBatch, error) {
-	chunk := bindings.FetchChunk(r.result)
-	if chunk.Ptr == nil {
-		r.running = false
-		// No chunk means the end as well as a failure.
-		if message := bindings.ResultError(&r.result); message != "" {
-			return nil, r.conn.failure(message)
-		}
-		return nil, io.EOF
-	}
-	defer bindings.DestroyDataChunk(&chunk)
-	if bindings.DataChunkGetSize(chunk) == 0 {
-		return nil, nil
-	}
-	return r.exporter.export(chunk)
-}
-
-// Finish reads a result that is no result set to its end, closes it, and returns its update count.
-// It is not cancelled with ctx, since the statement may already have taken effect.
-func (r *Rows) Finish(ctx context.Context) (changed int64, err error) {
-	defer r.Close()
-	for {
-		batch, err := r.Next(context.WithoutCancel(ctx))
-		if eof.Is(err) {
-			return changed, nil
-		} else if err != nil {
-			return 0, err
-		}
-		if counts, ok := batch.Column(0).(*array.Int64); ok {
-			changed += counts.Value(0)
-		}
-		batch.Release()
-	}
-}
-
-// Close stops the query and waits for its threads. It is safe to repeat.
-func (r *Rows) Close() {
-	if r.exporter != nil {
-		r.exporter.close()
-	}
-	if r.first != nil {
-		r.first.Release()
-		r.first = nil
-	}
-	if r.open {
-		r.open = false
-		// Destroying a result waits for its threads, which may be deep in a scan that finds nothing.
-		stop := r.conn.interruptSoon()
-		bindings.DestroyResult(&r.result)
-		stop()
-	}
-	if r.owned != nil {
-		r.owned.Close()
-	}
-}
+// Close frees the statement. It is safe to repeat.
+func (s *Statement) Close() { bindings.DestroyPrepare(&s.handle) }

@@ -42,11 +42,13 @@ var simpleTypes = map[column.Kind]bindings.Type{
 	column.Bytes:          bindings.TypeBlob,
 }
 
-// logicalType returns a type that the caller destroys.
+// logicalType returns DuckDB's type for a column's. The caller destroys it.
 func logicalType(t column.Type) bindings.LogicalType {
-	children, names := make([]bindings.LogicalType, len(t.Fields)), make([]string, len(t.Fields))
+	children := make([]bindings.LogicalType, len(t.Fields))
+	names := make([]string, len(t.Fields))
 	for i, field := range t.Fields {
-		children[i], names[i] = logicalType(field.Type), field.Name
+		names[i] = field.Name
+		children[i] = logicalType(field.Type)
 		defer bindings.DestroyLogicalType(&children[i])
 	}
 	switch t.Kind {
@@ -75,15 +77,22 @@ func copyToVector(target bindings.Vector, values *column.Vector, start, end int)
 	case column.List, column.Map:
 		return copyLists(target, values, start, end)
 	case column.String, column.Bytes:
-		offsets := values.Offsets(start, end)
-		C.tailgateAssignStrings(target.Ptr, (*C.char)(unsafe.Pointer(unsafe.SliceData(values.Data))), (*C.intptr_t)(unsafe.Pointer(&offsets[0])), C.uint64_t(end-start))
+		copyStrings(target, values, start, end)
 	default:
+		// Values of a fixed width are already in DuckDB's layout.
 		data := values.Data[values.Offset(start):values.Offset(end)]
 		copy(unsafe.Slice((*byte)(bindings.VectorGetData(target)), len(data)), data)
 	}
 	return nil
 }
 
+func copyStrings(target bindings.Vector, values *column.Vector, start, end int) {
+	data := (*C.char)(unsafe.Pointer(unsafe.SliceData(values.Data)))
+	offsets := (*C.intptr_t)(unsafe.Pointer(unsafe.SliceData(values.Offsets(start, end))))
+	C.tailgateAssignStrings(target.Ptr, data, offsets, C.uint64_t(end-start))
+}
+
+// copyNulls clears the bit of each NULL in the target's validity mask, which DuckDB makes only when asked.
 func copyNulls(target bindings.Vector, nulls []bool) {
 	if !slices.Contains(nulls, true) {
 		return
@@ -97,6 +106,7 @@ func copyNulls(target bindings.Vector, nulls []bool) {
 	}
 }
 
+// copyMembers copies each member of a struct, or the keys and the values of a map.
 func copyMembers(target bindings.Vector, members []*column.Vector, start, end int) error {
 	for i, member := range members {
 		if err := copyToVector(bindings.StructVectorGetChild(target, bindings.IdxT(i)), member, start, end); err != nil {
@@ -106,13 +116,18 @@ func copyMembers(target bindings.Vector, members []*column.Vector, start, end in
 	return nil
 }
 
+// listEntry is DuckDB's duckdb_list_entry: where one list's elements lie in the vector's child.
+type listEntry struct{ offset, length uint64 }
+
+// copyLists copies lists, or maps, which DuckDB keeps as lists of structs.
 func copyLists(target bindings.Vector, values *column.Vector, start, end int) error {
 	first, last := values.Offset(start), values.Offset(end)
 	size := bindings.IdxT(last - first)
-	if bindings.ListVectorReserve(target, size) != bindings.StateSuccess || bindings.ListVectorSetSize(target, size) != bindings.StateSuccess {
+	if bindings.ListVectorReserve(target, size) != bindings.StateSuccess ||
+		bindings.ListVectorSetSize(target, size) != bindings.StateSuccess {
 		return engine.Errorf(engine.Exhausted, "No memory for %d list elements", size)
 	}
-	entries := unsafe.Slice((*struct{ offset, length uint64 })(bindings.VectorGetData(target)), end-start)
+	entries := unsafe.Slice((*listEntry)(bindings.VectorGetData(target)), end-start)
 	for i := range entries {
 		entries[i].offset = uint64(values.Offset(start+i) - first)
 		entries[i].length = uint64(values.Offset(start+i+1) - values.Offset(start+i))

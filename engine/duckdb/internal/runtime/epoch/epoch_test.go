@@ -87,7 +87,9 @@ func TestEventsSeeEveryEarlierChangeUnderRandomSchedules(t *testing.T) {
 			fork := func() *rand.Rand { return rand.New(rand.NewPCG(r.Uint64(), 0)) }
 			var tables [2]*table
 			for i := range tables {
-				tables[i] = &table{changes: make(chan struct{}, 1000), fetches: fork(), answers: fork(), slowness: 1 + r.IntN(1000)}
+				tables[i] = &table{
+					changes: make(chan struct{}, 1000), fetches: fork(), answers: fork(), slowness: 1 + r.IntN(1000),
+				}
 			}
 			topics := []*topic{newTopic(r.Uint64(), 0), newTopic(r.Uint64(), 0), newTopic(r.Uint64(), 0)}
 			var produced, seen [3]int
@@ -95,27 +97,31 @@ func TestEventsSeeEveryEarlierChangeUnderRandomSchedules(t *testing.T) {
 			writes := fork()
 			producer.Go(func() {
 				for range 200 {
-					if dawdle(writes, 100); writes.IntN(2) == 0 {
+					dawdle(writes, 100)
+					if writes.IntN(2) == 0 {
 						changed := tables[writes.IntN(2)]
 						changed.changes <- struct{}{}
 						changed.acknowledged.Add(1)
 						continue
 					}
 					i := writes.IntN(3)
-					topics[i].events <- event{produced[i], [2]int64{tables[0].acknowledged.Load(), tables[1].acknowledged.Load()}}
+					acknowledged := [2]int64{tables[0].acknowledged.Load(), tables[1].acknowledged.Load()}
+					topics[i].events <- event{produced[i], acknowledged}
 					produced[i]++
 				}
 				for _, topic := range topics {
 					close(topic.events)
 				}
 			})
-			union := Start(t.Context(), []Events[*event]{topics[0], topics[1], topics[2]}, []Lookup{tables[0], tables[1]})
+			inputs := []Events[*event]{topics[0], topics[1], topics[2]}
+			union := Start(t.Context(), inputs, []Lookup{tables[0], tables[1]})
 			batches, err := union.Next(t.Context())
 			for ; err == nil; batches, err = union.Next(t.Context()) {
 				dawdle(r, 300)
 				for input, e := range batches {
 					if e.number != seen[input] || tables[0].applied < e.after[0] || tables[1].applied < e.after[1] {
-						t.Errorf("seed %d: event %d of input %d is %+v, with %d and %d changes applied", seed, seen[input], input, *e, tables[0].applied, tables[1].applied)
+						t.Errorf("seed %d: event %d of input %d is %+v, with %d and %d changes applied",
+							seed, seen[input], input, *e, tables[0].applied, tables[1].applied)
 					}
 					seen[input]++
 				}
@@ -170,4 +176,22 @@ func TestWaitForALookupCanBeCancelled(t *testing.T) {
 		_, err := union.Next(ctx)
 		testkit.Equal(t, err, context.DeadlineExceeded)
 	})
+}
+
+// panicking is an input of either kind that panics when it is read.
+type panicking struct{ Lookup }
+
+func (panicking) Read(context.Context) (*event, error)          { panic("bad events") }
+func (panicking) Receive(context.Context) (func() error, error) { panic("bad changes") }
+
+func TestAPanicInAnInputFailsTheStream(t *testing.T) {
+	ofEvents := Start(t.Context(), []Events[*event]{panicking{}}, nil)
+	defer ofEvents.Close()
+	_, err := ofEvents.Next(t.Context())
+	testkit.Fails(t, err, "The stream failed with a panic: bad events")
+
+	ofChanges := Start(t.Context(), []Events[*event]{newTopic(1, 0)}, []Lookup{panicking{}})
+	defer ofChanges.Close()
+	_, err = ofChanges.Next(t.Context())
+	testkit.Fails(t, err, "The stream failed with a panic: bad changes")
 }
