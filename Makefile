@@ -49,7 +49,7 @@ vet:
 # Each run starts from the seeds in its test and makes a fixed number of tries.
 FUZZ_TARGETS := internal/wire:FuzzAccept internal/wire:FuzzDecodeRows engine/hive:FuzzReadRows internal/sql/sqltext:FuzzLex internal/sql/sqltext:FuzzSpell \
 	engine/duckdb/internal/runtime/stream:FuzzDDL engine/duckdb/internal/frontend/hivesql:FuzzRewrite internal/kafka/kafka:FuzzBatches \
-	internal/security/redact:FuzzSQL
+	internal/security/redact:FuzzSQL engine/duckdb:FuzzOnlyReads
 FUZZ_TIME ?= 20000x
 fuzz:
 	$(foreach target,$(FUZZ_TARGETS),go test ./$(subst :, -run '^$$' -fuzz ,$(target)) -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x &&) true
