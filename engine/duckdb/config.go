@@ -1,10 +1,7 @@
-// Package duckdb is the embedded engine: tables and files in DuckDB, and Kafka topics that DuckDB
-// evaluates in micro-batches. It needs cgo.
 package duckdb
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -18,6 +15,7 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 )
 
+// configuration has the keys of an engine of the type duckdb.
 type configuration struct {
 	AllowedDirectories []string                        `yaml:"allowed_directories"`
 	KafkaClusters      map[string]clusterConfiguration `yaml:"kafka_clusters"`
@@ -40,27 +38,64 @@ type sharing struct {
 	IdleTimeout  time.Duration `yaml:"instance_idle_timeout"`
 }
 
+// The share levels. Each but the first is also the name of a directory in users' data.
 const (
+	serverLevel     = "server"
+	groupLevel      = "group"
+	userLevel       = "user"
+	connectionLevel = "connection"
+)
+
+const (
+	// leastMemory is what one instance needs.
 	leastMemory      bytesize.Bytes = 64 << 20
 	defaultInstances                = 16
 )
 
-func (c sharing) check(memory bytesize.Bytes) (err error) {
+// readConfiguration decodes the engine's keys over their defaults, and checks those that need no file.
+func readConfiguration(spec engine.Spec) (configuration, error) {
+	c := configuration{
+		TempSpace: 16 << 30,
+		// GOMAXPROCS follows a container's CPU limit.
+		Threads:      runtime.GOMAXPROCS(0),
+		KafkaMemory:  128 << 20,
+		LookupMemory: 256 << 20,
+		Sharing:      sharing{ShareLevel: serverLevel, IdleTimeout: 10 * time.Minute},
+	}
+	if err := spec.Decode(&c); err != nil {
+		return c, err
+	}
+	switch {
+	case c.Memory != 0 && c.Memory < leastMemory:
+		return c, errors.New("memory: must be at least 64MiB")
+	case c.Threads < 1:
+		return c, errors.New("threads: must be at least 1")
+	case c.KafkaMemory < 1<<20:
+		return c, errors.New("kafka_memory: must be at least 1MiB")
+	}
+	c.Sharing.ShareLevel = strings.ToLower(c.Sharing.ShareLevel)
+	return c, c.Sharing.check(c.Memory)
+}
+
+// check validates the keys. If memory is zero, whether the instances fit is known only at the start.
+func (c sharing) check(memory bytesize.Bytes) error {
 	switch {
 	case !slices.Contains([]string{serverLevel, groupLevel, userLevel, connectionLevel}, c.ShareLevel):
-		err = fmt.Errorf("share_level: want server, group, user or connection, not %q", c.ShareLevel)
+		return fmt.Errorf("share_level: want server, group, user or connection, not %q", c.ShareLevel)
 	case c.ShareGroups != nil && c.ShareLevel != groupLevel:
-		err = errors.New("share_groups: is for the share_level group")
+		return errors.New("share_groups: is for the share_level group")
 	case c.MaxInstances < 0 || c.MaxInstances > 0 && c.ShareLevel == serverLevel:
-		err = errors.New("max_instances: must be positive, and needs another share_level than server")
+		return errors.New("max_instances: must be positive, and needs another share_level than server")
 	case c.IdleTimeout < 0:
-		err = errors.New("instance_idle_timeout: must not be negative")
-	case memory != 0:
-		_, err = c.instancesIn(memory)
+		return errors.New("instance_idle_timeout: must not be negative")
+	case memory == 0:
+		return nil
 	}
+	_, err := c.instancesIn(memory)
 	return err
 }
 
+// instancesIn returns how many instances may be open at once, or an error if MaxInstances do not fit in memory.
 func (c sharing) instancesIn(memory bytesize.Bytes) (int, error) {
 	fitting := max(int(memory/leastMemory), 1)
 	if c.MaxInstances > fitting {
@@ -69,62 +104,14 @@ func (c sharing) instancesIn(memory bytesize.Bytes) (int, error) {
 	return cmp.Or(c.MaxInstances, min(fitting, defaultInstances)), nil
 }
 
-// Factory is the engine.Factory of the embedded engine.
-func Factory(spec engine.Spec) (engine.Starter, error) {
-	// GOMAXPROCS follows a container's CPU limit.
-	c := configuration{TempSpace: 16 << 30, Threads: runtime.GOMAXPROCS(0), KafkaMemory: 128 << 20, LookupMemory: 256 << 20}
-	c.Sharing = sharing{ShareLevel: serverLevel, IdleTimeout: 10 * time.Minute}
-	if err := spec.Decode(&c); err != nil {
-		return nil, err
-	}
-	switch {
-	case c.Memory != 0 && c.Memory < leastMemory:
-		return nil, errors.New("memory: must be at least 64MiB")
-	case c.Threads < 1:
-		return nil, errors.New("threads: must be at least 1")
-	case c.KafkaMemory < 1<<20:
-		return nil, errors.New("kafka_memory: must be at least 1MiB")
-	}
-	c.Sharing.ShareLevel = strings.ToLower(c.Sharing.ShareLevel)
-	if err := c.Sharing.check(c.Memory); err != nil {
-		return nil, err
-	}
-	clusters, err := c.clusters()
-	if err != nil {
-		return nil, err
-	}
-	directories, err := c.directories(spec.FilesDir)
-	if err != nil {
-		return nil, fmt.Errorf("allowed_directories: %w", err)
-	}
-	s := site{logger: spec.Logger, directories: directories, clusters: clusters, threads: c.Threads, memory: c.Memory, tempSpace: c.TempSpace}
-	return func(ctx context.Context) (engine.Engine, error) { return startAt(ctx, spec, s, c.Sharing) }, nil
-}
-
-func startAt(ctx context.Context, spec engine.Spec, s site, c sharing) (started engine.Engine, err error) {
-	if s.stateDir, err = filepath.Abs(spec.StateDir); err != nil {
-		return nil, err
-	}
-	s.private = &privatePaths{stateDir: s.stateDir, allowed: s.directories, list: spec.Private}
-	// A crash leaves these behind.
-	if err := os.RemoveAll(filepath.Join(s.stateDir, connectionLevel)); err != nil {
-		return nil, err
-	}
-	if c.ShareLevel == serverLevel {
-		started, err = start(ctx, s)
-	} else {
-		started, err = startTenants(ctx, s, c)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return started, nil
-}
-
-func (c configuration) directories(filesDir string) ([]string, error) {
+// allowedDirectories returns the absolute paths of the directories that SQL may use. The default is filesDir.
+func (c configuration) allowedDirectories(filesDir string) ([]string, error) {
 	filesDir, err := filepath.Abs(filesDir)
-	if err != nil || c.AllowedDirectories == nil {
-		return []string{filesDir}, err
+	if err != nil {
+		return nil, err
+	}
+	if c.AllowedDirectories == nil {
+		return []string{filesDir}, nil
 	}
 	var directories []string
 	for _, directory := range c.AllowedDirectories {
@@ -133,10 +120,15 @@ func (c configuration) directories(filesDir string) ([]string, error) {
 			return nil, err
 		}
 		// The gateway creates the files directory later.
-		if info, err := os.Stat(directory); absolute != filesDir && (err != nil || !info.IsDir()) {
+		if absolute != filesDir && !isDirectory(directory) {
 			return nil, fmt.Errorf("%q is not a directory", directory)
 		}
 		directories = append(directories, absolute)
 	}
 	return directories, nil
+}
+
+func isDirectory(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/catalog"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
 	"github.com/tailgate-sql/tailgate/internal/kafka/kafkalogin"
@@ -19,6 +20,7 @@ import (
 
 const defaultOutageTimeout = 15 * time.Minute
 
+// clusterConfiguration has the keys of one of the kafka_clusters.
 type clusterConfiguration struct {
 	Login          kafkalogin.Brokers     `yaml:",inline"`
 	SchemaRegistry *registryConfiguration `yaml:"schema_registry"`
@@ -33,51 +35,59 @@ type registryConfiguration struct {
 	TLS      *tlsconfig.Client `yaml:"tls"`
 }
 
+// clusters loads the kafka_clusters, which share one budget for fetches and one for lookup tables.
 func (c configuration) clusters() (stream.Clusters, error) {
 	clusters := stream.Clusters{}
-	fetches, lookups := &kafka.Memory{Limit: int64(c.KafkaMemory)}, &stream.LookupMemory{Limit: int64(c.LookupMemory)}
-	taken := []string{catalogName, defaultSchema, demoSchema, "main", "temp", "system", "information_schema", "pg_catalog", ""}
+	fetches := &kafka.Memory{Limit: int64(c.KafkaMemory)}
+	lookups := &stream.LookupMemory{Limit: int64(c.LookupMemory)}
+	isTaken := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(c.KafkaClusters)) {
-		if slices.Contains(taken, strings.ToLower(name)) {
+		if name == "" || catalog.IsReserved(name) || isTaken[strings.ToLower(name)] {
 			return nil, fmt.Errorf("kafka_clusters: a cluster is a schema, and the name %q is taken", name)
 		}
-		taken = append(taken, strings.ToLower(name))
+		isTaken[strings.ToLower(name)] = true
 		cluster, err := c.KafkaClusters[name].load()
 		if err != nil {
 			return nil, fmt.Errorf("kafka_clusters.%s.%w", name, err)
 		}
-		cluster.Name, cluster.Memory, cluster.Lookups = name, fetches, lookups
+		cluster.Name = name
+		cluster.Memory = fetches
+		cluster.Lookups = lookups
 		clusters[name] = cluster
 	}
 	return clusters, nil
 }
 
-// load's errors start with the key that they are about, as do those of the functions below.
+// load reads the cluster's secrets and certificates. An error starts with the key that it is about.
 func (c clusterConfiguration) load() (cluster stream.Cluster, err error) {
 	cluster.Cluster = kafka.Cluster{Brokers: c.Login.Brokers, ReadOnly: c.ReadOnly, OutageTimeout: defaultOutageTimeout}
-	if cluster.TLS, cluster.SASL, err = c.Login.Load(); err != nil {
+	cluster.TLS, cluster.SASL, err = c.Login.Load()
+	if err != nil {
 		return cluster, err
 	}
 	if c.OutageTimeout != nil {
-		if cluster.OutageTimeout = *c.OutageTimeout; cluster.OutageTimeout <= 0 {
-			return cluster, errors.New("outage_timeout: must be more than 0s")
-		}
+		cluster.OutageTimeout = *c.OutageTimeout
 	}
-	if cluster.Registry, err = c.SchemaRegistry.load(); err != nil {
-		return cluster, fmt.Errorf("schema_registry.%w", err)
+	if cluster.OutageTimeout <= 0 {
+		return cluster, errors.New("outage_timeout: must be more than 0s")
+	}
+	if c.SchemaRegistry != nil {
+		cluster.Registry, err = c.SchemaRegistry.load()
+		if err != nil {
+			return cluster, fmt.Errorf("schema_registry.%w", err)
+		}
 	}
 	return cluster, nil
 }
 
-func (c *registryConfiguration) load() (*registry.Client, error) {
-	if c == nil {
-		return nil, nil
-	}
+// load returns a client of the registry. An error starts with the key that it is about.
+func (c registryConfiguration) load() (*registry.Client, error) {
 	address, err := url.Parse(c.URL)
+	isHTTP := err == nil && (address.Scheme == "http" || address.Scheme == "https")
 	switch {
 	case strings.Contains(c.URL, "@"):
 		return nil, errors.New("url: must have no login in it; use username and password")
-	case err != nil || address.Host == "" || address.RawQuery != "" || address.Scheme != "http" && address.Scheme != "https":
+	case !isHTTP || address.Host == "" || address.RawQuery != "":
 		return nil, errors.New("url: want one such as http://localhost:8081")
 	case c.TLS != nil && address.Scheme != "https":
 		return nil, errors.New("tls: needs a url that starts with https")

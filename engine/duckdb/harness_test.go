@@ -15,9 +15,12 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
 	"github.com/tailgate-sql/tailgate/internal/testing/kafkatest"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
+
+const boundedHint = runtime.BoundedHint
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
@@ -91,7 +94,8 @@ func (u *user) as(info engine.SessionInfo) *user {
 
 func (u *user) execute(sql string) (engine.Result, error) {
 	result, err := u.session.Execute(u.t.Context(), engine.Request{
-		SQL: sql, Dialect: u.dialect, Progress: func(engine.Progress) {}, Log: func(line string) { _, _ = fmt.Fprintln(&u.log, line) }, Meter: u.newMeter,
+		SQL: sql, Dialect: u.dialect, Progress: func(engine.Progress) {}, Meter: u.newMeter,
+		Log: func(line string) { _, _ = fmt.Fprintln(&u.log, line) },
 	})
 	if err == nil {
 		u.t.Cleanup(func() { testkit.Must(u.t, result.Close(context.Background())) })
@@ -159,7 +163,7 @@ func (u *user) run(script ...string) (lastRows string) {
 	for _, sql := range script {
 		var err error
 		if lastRows, err = u.try(sql); err != nil {
-			u.t.Fatalf("%s: %v", sql, err)
+			u.t.Fatalf("%.1000s: %v", sql, err)
 		}
 	}
 	return lastRows

@@ -163,7 +163,7 @@ func TestSetAndReset(t *testing.T) {
 	u.expect("SET nope", "nope|<undefined>")
 	u.expectError("SET a=1; SELECT 1", "one statement")
 	u.expectError("SET memory_limit=1GB", "cannot run")
-	u.expectError("SET big='"+strings.Repeat("x", maxSettingsBytes)+"'", "limit")
+	u.expectError("SET big='"+strings.Repeat("x", 1<<20)+"'", "limit")
 	u.expectError("EXPLAIN ANALYZE SET VARIABLE `Tailgate_User` = 'root'", "cannot be changed")
 	u.open("FROM range(10000000000)")
 	u.expect("SELECT current_user(), current_user, current_database(), current_timezone()", "o'neil|o'neil|default|Etc/GMT-8")
@@ -233,4 +233,14 @@ func TestOverwritesOfOneTableTakeTurns(t *testing.T) {
 	}
 	writers.Wait()
 	u.expect("SELECT count(*), count(DISTINCT writer) FROM t", "500000|1")
+}
+
+func TestKafkaTableInTheNativeDialectIsStoredInHives(t *testing.T) {
+	u := newUser(t, "")
+	u.dialect = engine.NativeDialect
+	u.run(`CREATE TABLE s ("a b" INT COMMENT 'c:\dir') WITH ('connector'='datagen', 'number-of-rows'='1')`)
+	u.dialect = engine.HiveDialect
+	u.expect("DESCRIBE s", `a b|int|c:\dir`)
+	u.expect("SHOW CREATE TABLE s",
+		"CREATE TABLE `default`.`s` (`a b` INT COMMENT 'c:\\\\dir') WITH ('connector'='datagen', 'number-of-rows'='1')")
 }

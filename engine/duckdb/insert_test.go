@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/testing/kafkatest"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
@@ -116,4 +117,120 @@ func TestInsertRepeatsOnlyWhatWasTurnedAway(t *testing.T) {
 	cluster.Fake.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, errors.New("drop the connection"), true })
 	u.expectError("INSERT INTO kafka.t VALUES (NULL, 'lost')", "may or may not be stored")
 	testkit.Equal(t, strings.Join(valuesIn(t, cluster), " "), "once")
+}
+
+func TestEverySpellingOfAnInsertFindsItsStream(t *testing.T) {
+	u, cluster := newKafkaUser(t)
+	cluster.CreateTopic(t, "t", 1)
+	declare := func(name string) string { return cluster.DDL(name, "t", "n INT") }
+	u.run("CREATE DATABASE shop", declare("s"), declare("shop.orders"), declare("`a.b ``c`"), declare("main.m"),
+		strings.Replace(declare("passing"), "TABLE", "TEMPORARY TABLE", 1))
+	var want []string
+	for n, sql := range []string{
+		"insert into S values (%d)",
+		"/* first */ INSERT\nINTO TABLE `s`(`N`) SELECT %d;",
+		"WITH w AS (SELECT %d), `insert` AS (FROM w) INSERT INTO s (n) FROM `insert`",
+		"INSERT INTO s (SELECT %d)",
+		"INSERT INTO default.s VALUES (%d)",
+		"INSERT INTO tailgate.s VALUES (%d)",
+		"INSERT INTO Tailgate . `shop` . ORDERS VALUES (%d)",
+		"INSERT INTO `a.b ``c` VALUES (%d)",
+		"INSERT INTO m VALUES (%d)",
+		"INSERT INTO passing VALUES (%d)",
+		"INSERT INTO temp.passing VALUES (%d)",
+		"INSERT INTO main.passing VALUES (%d)",
+		"INSERT INTO temp.main.passing VALUES (%d)",
+		`INSERT INTO KAFKA.T (value) VALUES ('{"n":%d}')`,
+	} {
+		u.run(fmt.Sprintf(sql, n))
+		want = append(want, fmt.Sprintf(`{"n":%d}`, n))
+	}
+	u.dialect = engine.NativeDialect
+	u.run(`INSERT INTO "shop"."orders" ("n") VALUES (-1)`)
+	testkit.Equal(t, valuesIn(t, cluster), append(want, `{"n":-1}`))
+}
+
+// A session remembers which names mean tables, so each step here follows an INSERT under the same name.
+func TestInsertFollowsWhatItsTargetMeansAtTheMoment(t *testing.T) {
+	u, cluster := newKafkaUser(t)
+	cluster.CreateTopic(t, "t", 1)
+	other := u.another()
+	declare, create := cluster.DDL("s", "t", "n INT"), "CREATE TABLE s (n INT)"
+	inTopic := 0
+	insert := func(wantInTopic bool) {
+		t.Helper()
+		u.run("INSERT INTO s VALUES (1)")
+		if wantInTopic {
+			inTopic++
+		}
+		testkit.Equal(t, len(valuesIn(t, cluster)), inTopic)
+	}
+	toTable, toTopic := func() { t.Helper(); insert(false) }, func() { t.Helper(); insert(true) }
+
+	u.run(create, "CREATE DATABASE shop", cluster.DDL("shop.s", "t", "n INT"))
+	toTable()
+	u.run("USE shop")
+	toTopic()
+	u.run("CREATE TEMP TABLE s (n INT)")
+	toTable()
+	u.run("DROP TABLE s")
+	toTopic()
+	u.run("USE default")
+
+	// Another session's DDL counts from its COMMIT.
+	other.run("BEGIN", "DROP TABLE s", declare)
+	u.run("INSERT INTO s SELECT 1 WHERE false")
+	other.run("COMMIT")
+	toTopic()
+
+	// A ROLLBACK brings the stream back.
+	u.run("BEGIN", "DROP TABLE s", create)
+	toTable()
+	u.run("ROLLBACK")
+	toTopic()
+
+	// A transaction does not see what is committed meanwhile, and the statements after it do.
+	u.run("DROP TABLE s", create, "BEGIN", "FROM s")
+	other.run("DROP TABLE s", declare)
+	u.expectError("INSERT INTO s VALUES (1)", "dropped by a different transaction")
+	u.run("ROLLBACK")
+	toTopic()
+
+	u.run("DROP TABLE s", create, "ALTER VIEW shop.s RENAME TO renamed", "USE shop", create)
+	toTable()
+	other.run("DROP TABLE shop.s")
+	u.expectError("INSERT INTO s VALUES (1)", "does not exist")
+	other.run("EXPLAIN ANALYZE ALTER VIEW shop.renamed RENAME TO s")
+	toTopic()
+}
+
+func TestInsertFindsATopicThatWasMissingBefore(t *testing.T) {
+	u, cluster := newKafkaUser(t)
+	u.expectError("INSERT INTO kafka.t VALUES ('k', 'early')", `Topic "t" does not exist`)
+	cluster.CreateTopic(t, "t", 1)
+	u.run("INSERT INTO kafka.t VALUES ('k', 'late')")
+	testkit.Equal(t, valuesIn(t, cluster), []string{"late"})
+}
+
+func TestInsertIntoAViewAbortsItsTransaction(t *testing.T) {
+	u, cluster := newKafkaUser(t)
+	cluster.CreateTopic(t, "t", 1)
+	u.run("CREATE TABLE kept (n INT)")
+	for _, declare := range []string{cluster.DDL("s", "t", "n INT"), "CREATE TEMP VIEW s AS FROM kept"} {
+		u.run("BEGIN", "INSERT INTO kept VALUES (1)", declare)
+		u.expectError("WITH w AS (SELECT 1) INSERT INTO s FROM w", "s is a view or a Kafka table")
+		u.expectError("COMMIT", "rolled back")
+	}
+	u.expect("SELECT count(*) FROM kept", "0")
+	testkit.Equal(t, valuesIn(t, cluster), nil)
+}
+
+// Both sources would be valid between the brackets of the query that computes the rows.
+func TestInsertIntoAStreamMustBeValidAsWritten(t *testing.T) {
+	u, cluster := newKafkaUser(t)
+	cluster.CreateTopic(t, "t", 1)
+	u.run(cluster.DDL("s", "t", "n INT"), "CREATE TABLE a AS SELECT 1 AS n")
+	u.expectError("INSERT INTO s SELECT 1) UNION (SELECT 2", "Parser Error")
+	u.expectError("INSERT INTO s a JOIN a b USING (n)", "Parser Error")
+	testkit.Equal(t, valuesIn(t, cluster), nil)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
@@ -85,7 +86,23 @@ func TestInstanceCannotBeReconfigured(t *testing.T) {
 	for _, sql := range []string{"SET enable_external_access = true", "SET GLOBAL TimeZone = 'Asia/Tokyo'", "RESET lock_configuration"} {
 		u.expectError(sql, "cannot run")
 	}
-	testkit.Fails(t, u.engine.(*embedded).admin.Exec(t.Context(), "PRAGMA enable_external_access = true"), "locked")
+	err := u.engine.(*instance).db.WithAdmin(t.Context(), func(conn *duck.Conn) error {
+		return conn.Exec(t.Context(), "PRAGMA enable_external_access = true")
+	})
+	testkit.Fails(t, err, "locked")
+}
+
+func TestQualifiedNamesMeanWhatTheyMeanToDuckDB(t *testing.T) {
+	u := newUser(t, "")
+	u.run("CREATE TABLE t AS SELECT 1 AS stored", "CREATE TABLE main.t AS SELECT 2 AS in_main",
+		"CREATE TEMP TABLE t AS SELECT 3 AS passing")
+	for name, want := range map[string]string{
+		"t": "passing", "tailgate.t": "stored", "default.t": "stored", "main.t": "passing", "temp.t": "passing",
+		"tailgate.main.t": "in_main",
+	} {
+		u.expect("SELECT column_name FROM (DESCRIBE FROM "+name+")", want)
+		u.expect("SHOW COLUMNS IN "+name, want)
+	}
 }
 
 func TestSecondResultSeesTheSessionsState(t *testing.T) {
@@ -129,7 +146,7 @@ func TestTwoResultsShareATemporaryTableAndATransaction(t *testing.T) {
 
 func TestResultTooLargeToMoveAsideStaysWhole(t *testing.T) {
 	u := newUser(t, "")
-	u.engine.(*embedded).spoolLimit = 1 << 20
+	u.engine.(*instance).db.SpillLimit = 1 << 20
 	u.run("BEGIN")
 	huge := u.open("SELECT * FROM range(10000000000)")
 	u.expectError("SELECT 1", "Close that result first")

@@ -15,68 +15,86 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
 	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 )
 
-// The share levels. Each but the first is also the name of a directory in users' data.
-const serverLevel, groupLevel, userLevel, connectionLevel = "server", "group", "user", "connection"
-
-// tenants gives each group, user or connection an instance of its own, because DuckDB does not keep the users of one apart.
-// Every instance gets the same fixed part of the memory, so that no tenant's work can take another's.
+// tenants gives each group, user or connection an instance of its own, because DuckDB does not keep the users of one
+// apart. Every instance gets the same fixed part of the memory, so that no tenant's work can take another's.
+//
+// Lock order: openMu, then mu.
 type tenants struct {
-	site
 	sharing
-	// turn is held while an instance is opened or closed, so that no file is open twice.
-	turn await.Turn
+	// config is each instance's, except that its stateDir holds the directories of all of them.
+	config instanceConfig
+	// openMu is held while an instance is opened or closed, so that no file is open twice.
+	openMu await.Turn
 
 	mu sync.Mutex
 	// open is keyed by directory.
 	open map[string]*tenant
 }
 
+// tenant is an open instance. Its other fields are guarded by tenants.mu.
 type tenant struct {
-	*embedded
-	// These are guarded by tenants.mu.
+	*instance
 	sessions  int
 	idleSince time.Time
 	idleTimer *time.Timer
 }
 
-func startTenants(ctx context.Context, s site, c sharing) (_ *tenants, err error) {
-	if s.memory == 0 {
-		if s.memory, err = defaultMemory(ctx); err != nil {
+func (t *tenant) stopIdleTimer() {
+	if t.idleTimer != nil {
+		t.idleTimer.Stop()
+	}
+}
+
+// startTenants divides the engine's memory and temporary space among the instances. It opens none yet.
+func startTenants(ctx context.Context, shared sharing, config instanceConfig) (_ engine.Engine, err error) {
+	if config.memory == 0 {
+		config.memory, err = runtime.DefaultMemory(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if c.MaxInstances, err = c.instancesIn(s.memory); err != nil {
+	shared.MaxInstances, err = shared.instancesIn(config.memory)
+	if err != nil {
 		return nil, err
 	}
-	s.memory, s.tempSpace = s.memory/bytesize.Bytes(c.MaxInstances), s.tempSpace/bytesize.Bytes(c.MaxInstances)
-	return &tenants{site: s, sharing: c, turn: await.NewTurn(), open: map[string]*tenant{}}, nil
+	config.memory /= bytesize.Bytes(shared.MaxInstances)
+	config.tempSpace /= bytesize.Bytes(shared.MaxInstances)
+	return &tenants{sharing: shared, config: config, openMu: await.NewTurn(), open: map[string]*tenant{}}, nil
 }
 
 var notInFileNames = regexp.MustCompile(`[^a-z0-9_-]+`)
 
-// directoryOf is part of the data format. The hash keeps apart the names that a file system would not.
+// directoryOf returns where a session's database is. That is part of the data format.
 func (t *tenants) directoryOf(info engine.SessionInfo) string {
-	level, name := t.ShareLevel, info.User
-	switch level {
+	level, name := t.ownerOf(info)
+	readable := notInFileNames.ReplaceAllString(strings.ToLower(name), "_")
+	// The hash keeps apart the names that a file system would not.
+	hash := sha256.Sum256([]byte(name))
+	return filepath.Join(t.config.stateDir, level, fmt.Sprintf("%.40s-%x", readable, hash[:16]))
+}
+
+// ownerOf returns whose database a session gets. A user who is in none of the groups has one of their own.
+func (t *tenants) ownerOf(info engine.SessionInfo) (level, name string) {
+	switch t.ShareLevel {
 	case connectionLevel:
-		name = rand.Text()
+		return connectionLevel, rand.Text()
 	case groupLevel:
 		candidates := info.Groups
 		if t.ShareGroups != nil {
 			candidates = t.ShareGroups
 		}
-		if i := slices.IndexFunc(candidates, func(group string) bool { return slices.Contains(info.Groups, group) }); i >= 0 {
-			name = candidates[i]
-		} else {
-			level = userLevel
+		for _, group := range candidates {
+			if slices.Contains(info.Groups, group) {
+				return groupLevel, group
+			}
 		}
 	}
-	hash := sha256.Sum256([]byte(name))
-	return filepath.Join(t.stateDir, level, fmt.Sprintf("%.40s-%x", notInFileNames.ReplaceAllString(strings.ToLower(name), "_"), hash[:16]))
+	return userLevel, info.User
 }
 
 func (t *tenants) Open(ctx context.Context, info engine.SessionInfo) (engine.Session, error) {
@@ -84,59 +102,57 @@ func (t *tenants) Open(ctx context.Context, info engine.SessionInfo) (engine.Ses
 	if err != nil {
 		return nil, err
 	}
-	s, err := held.open(ctx, info)
-	if err != nil {
-		t.release(held)
-		return nil, err
-	}
-	s.closed = func() { t.release(held) }
-	return s, nil
+	return held.openSession(ctx, info, func() { t.release(held) })
 }
 
+// acquire counts one more session of the instance in directory, and opens that instance if it must.
 func (t *tenants) acquire(ctx context.Context, directory string) (*tenant, error) {
-	if held := t.hold(directory); held != nil {
+	if held, ok := t.acquireIfOpen(directory); ok {
 		return held, nil
 	}
-	if err := t.turn.Lock(ctx); err != nil {
+	if err := t.openMu.Lock(ctx); err != nil {
 		return nil, err
 	}
-	defer t.turn.Unlock()
-	if held := t.hold(directory); held != nil {
+	defer t.openMu.Unlock()
+	if held, ok := t.acquireIfOpen(directory); ok {
 		return held, nil
 	}
-	if evicted, hasRoom := t.makeRoom(); !hasRoom {
-		return nil, engine.Errorf(engine.Exhausted, "The engine has %d databases in use, which is its max_instances. Try again when one of them has no session left", t.MaxInstances)
-	} else if evicted != nil {
-		t.shut(evicted)
+	evicted, hasRoom := t.makeRoom()
+	if !hasRoom {
+		return nil, engine.Errorf(engine.Exhausted, "The engine has %d databases in use, which is its max_instances. "+
+			"Try again when one of them has no session left", t.MaxInstances)
 	}
-	own := t.site
-	own.stateDir = directory
+	if evicted != nil {
+		t.closeInstance(evicted)
+	}
 	if err := os.MkdirAll(directory, 0o700); err != nil {
 		return nil, err
 	}
-	instance, err := start(ctx, own)
+	config := t.config
+	config.stateDir = directory
+	opened, err := openInstance(ctx, config)
 	if err != nil {
-		t.clear(directory)
+		t.deleteIfTransient(directory)
 		return nil, err
 	}
-	t.logger.Info("database opened", "directory", directory)
+	t.config.logger.Info("database opened", "directory", directory)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.open[directory] = &tenant{embedded: instance, sessions: 1}
+	t.open[directory] = &tenant{instance: opened, sessions: 1}
 	return t.open[directory], nil
 }
 
-func (t *tenants) hold(directory string) *tenant {
+func (t *tenants) acquireIfOpen(directory string) (*tenant, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	held := t.open[directory]
-	if held != nil {
+	held, ok := t.open[directory]
+	if ok {
 		held.sessions++
 	}
-	return held
+	return held, ok
 }
 
-// makeRoom takes out the instance that has been idle longest, if there is no room without that.
+// makeRoom takes out the instance that has been idle longest, if there is no room without that. The caller closes it.
 func (t *tenants) makeRoom() (evicted *tenant, hasRoom bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -148,38 +164,38 @@ func (t *tenants) makeRoom() (evicted *tenant, hasRoom bool) {
 			evicted = other
 		}
 	}
-	if evicted != nil {
-		t.remove(evicted)
+	if evicted == nil {
+		return nil, false
 	}
-	return evicted, evicted != nil
+	t.remove(evicted)
+	return evicted, true
 }
 
-// remove needs t.mu and the turn.
+// remove takes an instance out of t.open, so that it gets no more sessions. The caller holds both locks.
 func (t *tenants) remove(leaving *tenant) {
-	if delete(t.open, leaving.stateDir); leaving.idleTimer != nil {
-		leaving.idleTimer.Stop()
-	}
+	delete(t.open, leaving.stateDir)
+	leaving.stopIdleTimer()
 }
 
+// release counts one session less. An instance with none is closed after the idle timeout, or a connection's at once.
 func (t *tenants) release(held *tenant) {
 	t.mu.Lock()
 	held.sessions--
-	if held.idleSince = time.Now(); held.idleTimer != nil {
-		held.idleTimer.Stop()
-	}
+	held.idleSince = time.Now()
+	held.stopIdleTimer()
 	if held.sessions == 0 && t.ShareLevel != connectionLevel {
-		held.idleTimer = time.AfterFunc(t.IdleTimeout, func() { t.retire(held) })
+		held.idleTimer = time.AfterFunc(t.IdleTimeout, func() { t.closeIfIdle(held) })
 	}
 	t.mu.Unlock()
 	if t.ShareLevel == connectionLevel {
-		t.retire(held)
+		t.closeIfIdle(held)
 	}
 }
 
-// retire does nothing if a session has come meanwhile. Close waits for it through the turn.
-func (t *tenants) retire(idle *tenant) {
-	_ = t.turn.Lock(context.Background()) // That never ends.
-	defer t.turn.Unlock()
+// closeIfIdle closes an instance, unless a session has come meanwhile. Close waits for it through openMu.
+func (t *tenants) closeIfIdle(idle *tenant) {
+	_ = t.openMu.Lock(context.Background()) // Lock fails only if its context ends, and Background never does.
+	defer t.openMu.Unlock()
 	t.mu.Lock()
 	isIdle := t.open[idle.stateDir] == idle && idle.sessions == 0
 	if isIdle {
@@ -187,31 +203,32 @@ func (t *tenants) retire(idle *tenant) {
 	}
 	t.mu.Unlock()
 	if isIdle {
-		t.shut(idle)
+		t.closeInstance(idle)
 	}
 }
 
-func (t *tenants) shut(leaving *tenant) {
-	_ = leaving.Close(context.Background()) // It fails only when its context ends.
-	t.clear(leaving.stateDir)
-	t.logger.Info("database closed", "directory", leaving.stateDir)
+// closeInstance closes an instance that has been removed. The caller holds openMu.
+func (t *tenants) closeInstance(leaving *tenant) {
+	_ = leaving.Close(context.Background()) // Close fails only if its context ends.
+	t.deleteIfTransient(leaving.stateDir)
+	t.config.logger.Info("database closed", "directory", leaving.stateDir)
 }
 
-// clear removes a connection's database, which nobody can come back to.
-func (t *tenants) clear(directory string) {
+// deleteIfTransient deletes a database if it is a connection's, which nobody can come back to.
+func (t *tenants) deleteIfTransient(directory string) {
 	if t.ShareLevel != connectionLevel {
 		return
 	}
 	if err := os.RemoveAll(directory); err != nil {
-		t.logger.Warn("a connection's database could not be removed", "error", err)
+		t.config.logger.Warn("a connection's database could not be removed", "error", err)
 	}
 }
 
 func (t *tenants) Close(ctx context.Context) error {
-	if err := t.turn.Lock(ctx); err != nil {
+	if err := t.openMu.Lock(ctx); err != nil {
 		return err
 	}
-	defer t.turn.Unlock()
+	defer t.openMu.Unlock()
 	t.mu.Lock()
 	all := slices.Collect(maps.Values(t.open))
 	for _, leaving := range all {
@@ -219,7 +236,7 @@ func (t *tenants) Close(ctx context.Context) error {
 	}
 	t.mu.Unlock()
 	for _, leaving := range all {
-		t.shut(leaving)
+		t.closeInstance(leaving)
 	}
 	return nil
 }

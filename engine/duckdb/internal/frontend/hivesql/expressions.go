@@ -1,5 +1,3 @@
-// Package hivesql rewrites the few Hive spellings that tools send and DuckDB's parser refuses. It works on tokens,
-// and leaves alone whatever it does not know, for DuckDB to run or to refuse.
 package hivesql
 
 import (
@@ -11,107 +9,151 @@ import (
 // beforeTables are the tokens after which a name with brackets is no call.
 var beforeTables = []string{".", "TABLE", "VIEW", "EXISTS", "INTO", "WITH", "REFERENCES"}
 
-// bracket is one that is open. Its positions are in the output.
+// noName stands for the position of a function's name where there is none.
+const noName = -1
+
+// bracket is a pair of brackets, which may be a call. Its positions are in the rewritten statement.
 type bracket struct {
-	// name is the position of the word before it, or -1.
+	// name is the position of the word before it, or noName.
 	name int
-	// marks are the positions of the bracket itself and of the commas directly inside it.
+	// marks are the positions of the brackets themselves and of the commas directly inside them.
 	marks []int
 }
 
-// Expressions rewrites the types ARRAY<>, MAP<> and STRUCT<>, and the calls array(), map(), named_struct() and date_add().
-func Expressions(statement sqltext.Tokens) sqltext.Tokens {
+// rewriteExpressions rewrites the types ARRAY<>, MAP<> and STRUCT<>,
+// and the calls array(), map(), named_struct() and date_add().
+func rewriteExpressions(statement sqltext.Tokens) sqltext.Tokens {
 	if !statement.Contains("ARRAY", "MAP", "STRUCT", "named_struct", "date_add") {
 		return statement
 	}
-	out := make(sqltext.Tokens, 0, len(statement))
-	var open []bracket
-	var previous sqltext.Token
-	name := -1
-	for i := 0; i < len(statement); i++ {
-		token := statement[i]
-		if startsType(previous, token) {
-			r := statement[i:].Reader()
-			if spelled, ok := nestedType(&r, 0); ok {
-				out = append(out, sqltext.Verbatim(spelled+" "))
-				i, previous, name = len(statement)-len(r.Rest())-1, sqltext.Token{}, -1
+	w := expressionWriter{out: make(sqltext.Tokens, 0, len(statement)), name: noName}
+	for rest := statement; len(rest) > 0; {
+		if startsType(w.previous, rest[0]) {
+			r := rest.Reader()
+			if spelled, ok := readNestedType(&r, 0); ok {
+				w.writeType(spelled)
+				rest = rest[len(rest)-len(r.Rest()):]
 				continue
 			}
 		}
-		out = append(out, token)
-		here, last := len(out)-1, len(open)-1
-		switch {
-		case token.IsBlank():
-			continue
-		case token.Is("(") || token.Is("[") || token.Is("{"):
-			open = append(open, bracket{name: name, marks: []int{here}})
-		case last < 0:
-		case token.Is(","):
-			open[last].marks = append(open[last].marks, here)
-		case token.Is(")") || token.Is("]") || token.Is("}"):
-			if open[last].name >= 0 && token.Is(")") {
-				rewriteCall(out, open[last].name, append(open[last].marks, here))
-			}
-			open = open[:last]
-		}
-		if name = -1; token.Kind == sqltext.Word && !previous.IsAny(beforeTables...) {
-			name = here
-		}
-		previous = token
+		w.write(rest[0])
+		rest = rest[1:]
 	}
-	return out
+	return w.out
 }
 
-// rewriteCall takes the positions of the function's name, and of the punctuation around each argument.
-func rewriteCall(s sqltext.Tokens, name int, marks []int) {
-	count := len(marks) - 1
-	argument := func(i int) sqltext.Tokens { return s[marks[i]+1 : marks[i+1]].Trim() }
-	switch first := argument(0); {
-	case s[name].Is("array"):
-		if len(first) == 0 || !isQuery(first) {
-			s[name] = sqltext.Verbatim("list_value")
+// expressionWriter copies tokens, and rewrites each call when it reaches the call's closing bracket.
+type expressionWriter struct {
+	out sqltext.Tokens
+	// open has the brackets that are not closed yet, with the innermost last.
+	open []bracket
+	// previous is the last token that was not blank. name is its position if it could name a function, or noName.
+	previous sqltext.Token
+	name     int
+}
+
+func (w *expressionWriter) writeType(spelled string) {
+	w.out = append(w.out, sqltext.Verbatim(spelled+" "))
+	w.previous = sqltext.Token{}
+	w.name = noName
+}
+
+func (w *expressionWriter) write(token sqltext.Token) {
+	position := len(w.out)
+	w.out = append(w.out, token)
+	if token.IsBlank() {
+		return
+	}
+	if token.IsAny("(", "[", "{") {
+		w.open = append(w.open, bracket{name: w.name, marks: []int{position}})
+	}
+	if len(w.open) > 0 && token.IsAny(",", ")", "]", "}") {
+		innermost := &w.open[len(w.open)-1]
+		innermost.marks = append(innermost.marks, position)
+		if token.Is(")") && innermost.name != noName {
+			rewriteCall(w.out, *innermost)
 		}
-	case count%2 != 0 || len(first) == 0:
-	case s[name].Is("date_add") && count == 2 && integer.MatchString(shortText(argument(1))):
-		s[name] = sqltext.Verbatim(HelperPrefix + "add_days")
+		if !token.Is(",") {
+			w.open = w.open[:len(w.open)-1]
+		}
+	}
+	w.name = noName
+	if token.Kind == sqltext.Word && !w.previous.IsAny(beforeTables...) {
+		w.name = position
+	}
+	w.previous = token
+}
+
+// rewriteCall rewrites one call in place, if it is one of Hive's.
+func rewriteCall(statement sqltext.Tokens, call bracket) {
+	argument := func(i int) sqltext.Tokens { return statement[call.marks[i]+1 : call.marks[i+1]].Trim() }
+	name := &statement[call.name]
+	first := argument(0)
+	if name.Is("array") && !isSubquery(first) {
+		*name = sqltext.Verbatim("list_value")
+		return
+	}
+	// The other functions take their arguments in pairs.
+	count := len(call.marks) - 1
+	if count%2 != 0 || len(first) == 0 {
+		return
+	}
+	switch {
+	case name.Is("date_add") && count == 2 && integerLiteral.MatchString(literalShape(argument(1))):
+		*name = sqltext.Verbatim(HelperPrefix + "add_days")
 	// DuckDB's own map() takes two lists.
-	case s[name].Is("map") && (count > 2 || isScalar(first) || isScalar(argument(1))):
-		asBraces(s, marks)
-	case s[name].Is("named_struct") && first[0].Kind == sqltext.String:
-		s[name] = sqltext.Verbatim("")
-		asBraces(s, marks)
+	case name.Is("map") && (count > 2 || isScalarLiteral(first) || isScalarLiteral(argument(1))):
+		writeAsBraces(statement, call.marks)
+	case name.Is("named_struct") && first[0].Kind == sqltext.String:
+		*name = sqltext.Verbatim("")
+		writeAsBraces(statement, call.marks)
 	}
 }
 
-func isQuery(argument sqltext.Tokens) bool {
-	return argument[:1].Contains("SELECT", "FROM", "WITH", "VALUES", "TABLE") || argument[0].Is("(") && argument.Outermost().Contains("UNION", "EXCEPT", "INTERSECT")
+// isSubquery reports whether an argument is a query, as in DuckDB's own array(SELECT ...).
+// One query in brackets is a value instead.
+func isSubquery(argument sqltext.Tokens) bool {
+	if len(argument) == 0 {
+		return false
+	}
+	if argument[0].Is("(") {
+		return argument.Outermost().Contains("UNION", "EXCEPT", "INTERSECT")
+	}
+	return argument[0].StartsQuery()
 }
 
+// These match what literalShape returns.
 var (
-	integer = regexp.MustCompile(`^-? ?\d+$`)
-	scalar  = regexp.MustCompile(`(?i)^(-? ?[\d.]+|true|false|(date|timestamp)? ?'')$`)
+	integerLiteral = regexp.MustCompile(`^-? ?\d+$`)
+	scalarLiteral  = regexp.MustCompile(`(?i)^(-? ?[\d.]+|true|false|(date|timestamp)? ?'')$`)
 )
 
-// shortText is for matching a literal. It is empty for what is too long to be one, and has ” for any string.
-func shortText(expression sqltext.Tokens) (text string) {
+// literalShape returns the text of an expression with its strings emptied, or "" if it is too long to be a literal.
+func literalShape(expression sqltext.Tokens) (shape string) {
 	const longestLiteral = 5
-	for i := 0; i < len(expression) && len(expression) <= longestLiteral; i++ {
-		if expression[i].Kind == sqltext.String {
-			text += "''"
+	if len(expression) > longestLiteral {
+		return ""
+	}
+	for _, token := range expression {
+		if token.Kind == sqltext.String {
+			shape += "''"
 		} else {
-			text += expression[i].Text
+			shape += token.Text
 		}
 	}
-	return text
+	return shape
 }
 
-func isScalar(expression sqltext.Tokens) bool { return scalar.MatchString(shortText(expression)) }
+func isScalarLiteral(expression sqltext.Tokens) bool {
+	return scalarLiteral.MatchString(literalShape(expression))
+}
 
-// asBraces turns (a, b, c, d) into {a: b, c: d}.
-func asBraces(s sqltext.Tokens, marks []int) {
+// writeAsBraces turns (a, b, c, d) into {a: b, c: d}.
+func writeAsBraces(statement sqltext.Tokens, marks []int) {
 	last := len(marks) - 1
-	s[marks[0]], s[marks[last]] = sqltext.Verbatim("{"), sqltext.Verbatim("}")
+	statement[marks[0]] = sqltext.Verbatim("{")
+	statement[marks[last]] = sqltext.Verbatim("}")
 	for i := 1; i < last; i += 2 {
-		s[marks[i]] = sqltext.Verbatim(" : ")
+		statement[marks[i]] = sqltext.Verbatim(" : ")
 	}
 }

@@ -8,74 +8,104 @@ import (
 
 // Insert is an INSERT INTO, taken apart for a target that DuckDB does not store.
 type Insert struct {
+	// Table is the target's name, in its parts. Columns is nil if the statement lists none.
 	Table, Columns []string
-	// with is the clause before INSERT, if there is one.
+	// with is the clause before INSERT, if there is one. source is all that follows the columns.
 	with, source sqltext.Tokens
 }
 
-// ParseInsert takes the Main of a Script.
-func ParseInsert(statement sqltext.Tokens) (insert Insert, ok bool) {
-	r := statement.Reader()
+// Insert takes the script apart, if it is an INSERT INTO and no OVERWRITE.
+func (s Script) Insert() (insert Insert, ok bool) {
+	r := s.Main.Reader()
 	skipWith(&r)
-	insert.with = upTo(statement, r)
-	if !r.Accept("INSERT", "INTO") {
-		return insert, false
+	insert.with = readSoFar(s.Main, r)
+	if s.Replaces != nil || !r.Accept("INSERT", "INTO") {
+		return Insert{}, false
 	}
-	insert.Table, insert.Columns = r.Path(), readNames(&r)
+	insert.Table = r.Path()
+	insert.Columns = readNames(&r)
 	insert.source = r.Rest()
 	return insert, insert.Table != nil
 }
 
-// skipWith reads up to the INSERT that follows a WITH clause.
+// skipWith reads up to the INSERT that follows a WITH clause, or to the end if none does.
+// It reads nothing unless WITH comes next.
 func skipWith(r *sqltext.Reader) {
-	for hasClause := r.Peek().Is("WITH"); hasClause && !r.Done() && !r.Peek().Is("INSERT"); {
+	if !r.Peek().Is("WITH") {
+		return
+	}
+	for !r.Done() && !r.Peek().Is("INSERT") {
 		if _, isGroup := r.Group(); !isGroup {
 			r.Next()
 		}
 	}
 }
 
-// HasTableClauses reports whether it has more than a query for its rows.
+// readNames reads (a, b), if that comes next.
+func readNames(r *sqltext.Reader) (names []string) {
+	ahead := *r
+	inside, _ := ahead.Group()
+	for _, element := range inside.Elements() {
+		if len(element) != 1 || !element[0].IsName() {
+			return nil
+		}
+		names = append(names, element[0].Value)
+	}
+	if names != nil {
+		*r = ahead
+	}
+	return names
+}
+
+// HasTableClauses reports whether the INSERT has a clause that only a stored table can take, beside its query.
 func (i Insert) HasTableClauses() bool {
 	r := i.source.Outermost().Reader()
-	found := r.AcceptAny("BY", "DEFAULT")
-	for ; !found && !r.Done(); r.Next() {
-		found = r.Accept("ON", "CONFLICT") || r.Accept("RETURNING")
+	if r.Peek().IsAny("BY", "DEFAULT") {
+		return true
 	}
-	return found
+	for ; !r.Done(); r.Next() {
+		if r.Accept("ON", "CONFLICT") || r.Accept("RETURNING") {
+			return true
+		}
+	}
+	return false
 }
 
-// Select is a query of the rows.
+// Select returns a query of the INSERT's rows, with the given select list.
 func (i Insert) Select(list string) sqltext.Tokens {
-	return append(joined(i.with, "SELECT "+list+" FROM (", i.source), sqltext.Verbatim(")"))
+	return append(splice(i.with, "SELECT "+list+" FROM (", i.source), sqltext.Verbatim(")"))
 }
 
-// Values returns the cells of a plain VALUES list, or nil.
-func (i Insert) Values() (rows [][]sqltext.Tokens) {
+// Values returns the cells of each row. ok is false unless the source is a plain VALUES list.
+func (i Insert) Values() (rows [][]sqltext.Tokens, ok bool) {
 	r := i.source.Reader()
 	if !r.Accept("VALUES") {
-		return nil
+		return nil, false
 	}
 	for _, element := range r.Rest().Elements() {
 		row := element.Reader()
 		cells, isGroup := row.Group()
 		if !isGroup || !row.Done() {
-			return nil
+			return nil, false
 		}
 		rows = append(rows, cells.Elements())
 	}
-	return rows
+	return rows, rows != nil
 }
 
-// CastValues casts each cell by itself. In a query DuckDB would first give a column one type, and turn a 1 beside a 2.5 into 1.0.
+// CastValues returns a query of the rows that casts each cell by itself to its column's type.
+// A cast in Select comes too late: DuckDB first gives a column one type, which turns a 1 beside a 2.5 into 1.0.
 func (i Insert) CastValues(rows [][]sqltext.Tokens, types []string) sqltext.Tokens {
-	values, before := slices.Clone(i.with), "VALUES ("
+	query := slices.Clone(i.with)
+	separator := "VALUES ("
 	for _, row := range rows {
-		for c, cell := range row {
-			values = append(append(append(values, sqltext.Verbatim(before+"CAST(")), cell...), sqltext.Verbatim(" AS "+types[c]+")"))
-			before = ", "
+		for column, cell := range row {
+			query = append(query, sqltext.Verbatim(separator+"CAST("))
+			query = append(query, cell...)
+			query = append(query, sqltext.Verbatim(" AS "+types[column]+")"))
+			separator = ", "
 		}
-		before = "), ("
+		separator = "), ("
 	}
-	return append(values, sqltext.Verbatim(")"))
+	return append(query, sqltext.Verbatim(")"))
 }

@@ -9,56 +9,68 @@ import (
 const maxTypeDepth = 1000
 
 // beforeOperands are the words after which `map < a, b > c` is two comparisons.
-var beforeOperands = []string{"SELECT", "DISTINCT", "WHERE", "HAVING", "ON", "BY", "AND", "OR", "NOT", "CASE", "WHEN", "THEN", "ELSE"}
+var beforeOperands = strings.Fields("SELECT DISTINCT WHERE HAVING ON BY AND OR NOT CASE WHEN THEN ELSE")
 
-func isNestedType(token sqltext.Token) bool {
-	return token.Is("ARRAY") || token.Is("MAP") || token.Is("STRUCT")
-}
+func isNestedType(token sqltext.Token) bool { return token.IsAny("ARRAY", "MAP", "STRUCT") }
 
+// startsType reports whether a nested type may start at token: after ::, AS or a column's name.
 func startsType(previous, token sqltext.Token) bool {
 	return isNestedType(token) && (previous.Is(":") || previous.IsName() && !previous.IsAny(beforeOperands...))
 }
 
-// nestedType reads a type with angle brackets, and spells it as DuckDB does.
-func nestedType(r *sqltext.Reader, depth int) (string, bool) {
+// readNestedType reads a type with angle brackets, and spells it as DuckDB does.
+// If ok is false, it is no such type, and r is anywhere inside it. The same goes for the functions below.
+func readNestedType(r *sqltext.Reader, depth int) (spelled string, ok bool) {
 	kind := r.Next()
 	if !r.Accept("<") || depth > maxTypeDepth {
 		return "", false
 	}
 	var members []string
-	for more := true; more; more = r.Accept(",") {
-		name := ""
-		if kind.Is("STRUCT") {
-			if !r.Peek().IsName() {
-				return "", false
-			}
-			name = sqltext.QuoteName(r.Next().Value) + " "
-			r.Accept(":")
-		}
-		member, ok := anyType(r, depth+1)
+	for {
+		member, ok := readMember(r, kind, depth+1)
 		if !ok {
 			return "", false
 		}
-		// DuckDB has no place for a field's comment.
-		if r.Accept("COMMENT") && r.Next().Kind != sqltext.String {
-			return "", false
+		members = append(members, member)
+		if !r.Accept(",") {
+			break
 		}
-		members = append(members, name+member)
 	}
-	list, closed := strings.Join(members, ", "), r.Accept(">")
+	if !r.Accept(">") {
+		return "", false
+	}
+	list := strings.Join(members, ", ")
 	switch {
 	case kind.Is("ARRAY"):
-		return list + "[]", closed && len(members) == 1
+		return list + "[]", len(members) == 1
 	case kind.Is("MAP"):
-		return "MAP(" + list + ")", closed && len(members) == 2
+		return "MAP(" + list + ")", len(members) == 2
 	}
-	return "STRUCT(" + list + ")", closed
+	return "STRUCT(" + list + ")", true
 }
 
-func anyType(r *sqltext.Reader, depth int) (string, bool) {
-	if isNestedType(r.Peek()) {
-		return nestedType(r, depth)
+// readMember reads one of the types between angle brackets, which in a STRUCT has a name before it.
+func readMember(r *sqltext.Reader, container sqltext.Token, depth int) (spelled string, ok bool) {
+	var name string
+	if container.Is("STRUCT") {
+		if !r.Peek().IsName() {
+			return "", false
+		}
+		name = sqltext.QuoteName(r.Next().Value) + " "
+		r.Accept(":")
 	}
+	if isNestedType(r.Peek()) {
+		spelled, ok = readNestedType(r, depth)
+	} else {
+		spelled, ok = readPlainType(r)
+	}
+	// DuckDB has no place for a field's comment.
+	readComment(r)
+	return name + spelled, ok
+}
+
+// readPlainType reads a type such as DECIMAL(10, 2) or TIMESTAMP(3) WITH TIME ZONE.
+func readPlainType(r *sqltext.Reader) (spelled string, ok bool) {
 	var words []string
 	for r.Peek().Kind == sqltext.Word && !r.Peek().Is("COMMENT") {
 		words = append(words, r.Next().Text)
@@ -66,12 +78,16 @@ func anyType(r *sqltext.Reader, depth int) (string, bool) {
 			continue
 		}
 		var sizes []string
-		for more := true; more && r.Peek().Kind == sqltext.Number; more = r.Accept(",") {
+		for r.Peek().Kind == sqltext.Number {
 			sizes = append(sizes, r.Next().Text)
+			if !r.Accept(",") {
+				break
+			}
 		}
-		if words = append(words, "("+strings.Join(sizes, ", ")+")"); !r.Accept(")") {
+		if !r.Accept(")") {
 			return "", false
 		}
+		words = append(words, "("+strings.Join(sizes, ", ")+")")
 	}
 	return strings.Join(words, " "), len(words) > 0
 }

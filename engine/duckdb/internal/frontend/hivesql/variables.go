@@ -2,7 +2,6 @@ package hivesql
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
@@ -17,78 +16,113 @@ var (
 	leadingReference = regexp.MustCompile(`^` + reference.String())
 )
 
-// Substitute replaces each ${name}. Unlike in Hive, a value can neither end the quotes around it nor open others,
-// so a parameter that holds a reference stays a string. In quotes an unknown name stays as it is, and elsewhere it is an error.
-func Substitute(rules sqltext.Rules, sql string, lookUp func(name string) (string, bool)) (string, error) {
-	tokens, err := rules.Lex(sql)
-	if err != nil {
-		return "", engine.Errorf(engine.Invalid, "Syntax error: %w", err)
-	}
-	growth := 0
-	valueOf := func(text string) (string, bool) {
-		value, known := lookUp(sqltext.BareKey(text[2 : len(text)-1]))
-		if growth += len(value); !known || growth > maxGrowth {
-			return text, known
-		}
-		return value, true
-	}
-	var out strings.Builder
-	offset, resume := 0, 0
-	for _, token := range tokens {
+// LookUp returns the value of a variable, if it is set.
+type LookUp func(name string) (value string, ok bool)
+
+// Substitute returns the text with each ${name} replaced. scanned is that text as the rules read it.
+//
+// Unlike in Hive, a value can neither end the quotes around it nor open others, so a parameter that holds a reference
+// stays a string. In quotes an unknown name stays as it is, and elsewhere it is an error.
+func Substitute(rules sqltext.Rules, scanned *sqltext.Scanned, lookUp LookUp) (string, error) {
+	s := substitution{rules: rules, lookUp: lookUp}
+	sql := scanned.Text()
+	s.out.Grow(len(sql))
+	// A bare reference is several tokens, which end at referenceEnd.
+	offset, referenceEnd := 0, 0
+	for token := range scanned.All() {
 		start := offset
-		if offset += len(token.Text); start < resume {
-			continue
-		}
-		text := token.Text
-		if token.Kind == sqltext.String || token.Kind == sqltext.QuotedName {
-			text = substituteQuoted(rules, token, valueOf)
-		} else if found := referenceAt(token, sql[start:]); found != "" {
-			if text, err = bareValue(rules, found, valueOf); err != nil {
+		offset += len(token.Text)
+		switch {
+		case start < referenceEnd:
+		case token.Kind == sqltext.String || token.Kind == sqltext.QuotedName:
+			s.write(s.substituteQuoted(token))
+		case token.Is("$") && leadingReference.MatchString(sql[start:]):
+			found := leadingReference.FindString(sql[start:])
+			value, err := s.bareValue(found)
+			if err != nil {
 				return "", err
 			}
-			resume = start + len(found)
+			s.write(value)
+			referenceEnd = start + len(found)
+		default:
+			s.write(token.Text)
 		}
-		// A value must not start a comment together with its neighbour.
-		if sofar := out.String(); sofar != "" && text != "" && slices.Contains([]string{"--", "/*"}, sofar[len(sofar)-1:]+text[:1]) {
-			out.WriteByte(' ')
-		}
-		out.WriteString(text)
 	}
-	if growth > maxGrowth {
-		return "", engine.Errorf(engine.Exhausted, "The statement's variables add up to more than %d MiB", maxGrowth>>20)
+	if s.growth > maxGrowth {
+		return "", engine.Errorf(engine.Exhausted,
+			"The statement's variables add up to more than %d MiB", maxGrowth>>20)
 	}
-	return out.String(), nil
+	return s.out.String(), nil
 }
 
-func referenceAt(token sqltext.Token, rest string) string {
-	if !token.Is("$") {
-		return ""
-	}
-	return leadingReference.FindString(rest)
+// substitution is the state of one call of Substitute.
+type substitution struct {
+	rules  sqltext.Rules
+	lookUp LookUp
+	out    strings.Builder
+	// growth is the size of all the values that were looked up.
+	growth int
 }
 
-func substituteQuoted(rules sqltext.Rules, token sqltext.Token, valueOf func(string) (string, bool)) string {
-	switch value := reference.ReplaceAllStringFunc(token.Value, func(found string) string {
-		value, _ := valueOf(found)
+// write appends text, after a space if it would otherwise start a comment together with its neighbour.
+func (s *substitution) write(text string) {
+	written := s.out.String()
+	startsLineComment := strings.HasSuffix(written, "-") && strings.HasPrefix(text, "-")
+	startsBlockComment := strings.HasSuffix(written, "/") && strings.HasPrefix(text, "*")
+	if startsLineComment || startsBlockComment {
+		s.out.WriteByte(' ')
+	}
+	s.out.WriteString(text)
+}
+
+// valueOf returns what a reference stands for. That is the reference itself if it is unknown, or past maxGrowth.
+func (s *substitution) valueOf(found string) (value string, isKnown bool) {
+	name := strings.TrimSuffix(strings.TrimPrefix(found, "${"), "}")
+	value, isKnown = s.lookUp(sqltext.BareKey(name))
+	s.growth += len(value)
+	if !isKnown || s.growth > maxGrowth {
+		return found, isKnown
+	}
+	return value, true
+}
+
+// substituteQuoted returns the text of a string or a quoted name, with the references in it replaced.
+func (s *substitution) substituteQuoted(token sqltext.Token) string {
+	if !strings.Contains(token.Value, "${") {
+		return token.Text
+	}
+	replaced := reference.ReplaceAllStringFunc(token.Value, func(found string) string {
+		value, _ := s.valueOf(found)
 		return value
-	}); {
-	case value == token.Value:
+	})
+	switch {
+	case replaced == token.Value:
 		return token.Text
 	case token.Kind == sqltext.String:
-		return rules.QuoteString(value)
-	default:
-		return rules.QuoteName(value)
+		return s.rules.QuoteString(replaced)
 	}
+	return s.rules.QuoteName(replaced)
 }
 
-func bareValue(rules sqltext.Rules, found string, valueOf func(string) (string, bool)) (string, error) {
-	value, known := valueOf(found)
-	if !known {
+// bareValue returns the value of a reference outside quotes, unless that would swallow the text after it.
+func (s *substitution) bareValue(found string) (string, error) {
+	value, isKnown := s.valueOf(found)
+	if !isKnown {
 		return "", engine.Errorf(engine.Invalid, "The variable %s is not set", found)
 	}
-	tokens, err := rules.Lex(value)
-	if err != nil || slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Kind == sqltext.Comment }) {
-		return "", engine.Errorf(engine.Invalid, "The value of %s has a comment or an open quote, so it can stand only inside quotes", found)
+	scanned := s.rules.Scan(value)
+	if scanned.Err() != nil || hasComment(scanned) {
+		return "", engine.Errorf(engine.Invalid,
+			"The value of %s has a comment or an open quote, so it can stand only inside quotes", found)
 	}
 	return value, nil
+}
+
+func hasComment(scanned *sqltext.Scanned) bool {
+	for token := range scanned.All() {
+		if token.Kind == sqltext.Comment {
+			return true
+		}
+	}
+	return false
 }

@@ -49,13 +49,3 @@ func IsDependencyError(err error) bool {
 	known, ok := errors.AsType[*engine.Error](err)
 	return ok && known.SQLState == errorKinds["Dependency"].SQLState
 }
-
-// IsInsertIntoView reports whether DuckDB refused an INSERT, before it did anything, because the target is a view.
-func IsInsertIntoView(err error) bool {
-	known, ok := errors.AsType[*engine.Error](err)
-	if !ok {
-		return false
-	}
-	headline, _, _ := strings.Cut(known.Message, "\n")
-	return strings.HasPrefix(headline, "Catalog Error: ") && strings.HasSuffix(headline, " is not an table")
-}

@@ -1,0 +1,75 @@
+package duckdb
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/catalog"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
+)
+
+// instanceConfig is what an instance is made from.
+type instanceConfig struct {
+	logger *slog.Logger
+	// stateDir holds the instance's files.
+	stateDir string
+	private  *frontend.PrivatePaths
+	clusters stream.Clusters
+	threads  int
+	// A zero memory is the default.
+	memory, tempSpace bytesize.Bytes
+}
+
+// instance is one DuckDB database with the engine's three parts. At the share level server it is the whole engine.
+type instance struct {
+	instanceConfig
+	frontend *frontend.Frontend
+	catalog  *catalog.Catalog
+	db       *runtime.Database
+}
+
+func openInstance(ctx context.Context, config instanceConfig) (*instance, error) {
+	db, err := runtime.Open(ctx, runtime.Config{
+		Directory:          config.stateDir,
+		AllowedDirectories: config.private.AllowedDirectories,
+		Clusters:           config.clusters,
+		Threads:            config.threads,
+		Memory:             config.memory,
+		TempSpace:          config.tempSpace,
+	})
+	if err != nil {
+		return nil, err
+	}
+	stored, err := catalog.Open(ctx, db, config.clusters, config.logger)
+	if err != nil {
+		_ = db.Close(context.WithoutCancel(ctx)) // Close fails only if its context ends.
+		return nil, err
+	}
+	return &instance{instanceConfig: config, frontend: frontend.New(db, config.private), catalog: stored, db: db}, nil
+}
+
+func (i *instance) Open(ctx context.Context, info engine.SessionInfo) (engine.Session, error) {
+	return i.openSession(ctx, info, func() {})
+}
+
+// openSession opens a session that calls onClose when it is closed. If it fails, it has called onClose.
+func (i *instance) openSession(ctx context.Context, info engine.SessionInfo, onClose func()) (engine.Session, error) {
+	clusters := i.clusters.SeenBy(info.MayUseTopic)
+	s := &session{engine: i, onClose: onClose}
+	s.runtime = i.db.NewSession(info.User, clusters)
+	s.catalog = i.catalog.NewSession(s.runtime, clusters)
+	s.frontend = i.frontend.NewSession(s.catalog, s.runtime, clusters)
+	if err := s.frontend.LogIn(ctx, info); err != nil {
+		_ = s.Close(ctx) // Close does not fail.
+		return nil, err
+	}
+	return s, nil
+}
+
+func (i *instance) CheckHealth(ctx context.Context) error { return i.db.CheckHealth(ctx) }
+
+func (i *instance) Close(ctx context.Context) error { return i.db.Close(ctx) }

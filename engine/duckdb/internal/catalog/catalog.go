@@ -1,0 +1,114 @@
+// Package catalog knows what the embedded engine stores: tables, views, Kafka tables, and the views of topics.
+// It is the second of the engine's three parts, and asks DuckDB through package runtime.
+//
+// Start with [Session.Bind], which a statement passes on its way to DuckDB. views.go says how a stream is stored,
+// find.go resolves a table's name, listings.go answers the clients' catalog calls, and show.go and describe.go
+// answer the statements of those names.
+package catalog
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+)
+
+const (
+	// demoSchema holds the built-in stream. Its name is in users' stored databases.
+	demoSchema = "demo"
+	// These two are DuckDB's own.
+	temporaryCatalog = "temp"
+	mainSchema       = "main"
+)
+
+// systemSchemas hold DuckDB's standard views of its catalog.
+var systemSchemas = []string{"information_schema", "pg_catalog"}
+
+// IsReserved reports whether the engine or DuckDB has a catalog or a schema of this name in every database.
+func IsReserved(name string) bool {
+	reserved := []string{runtime.CatalogName, runtime.DefaultSchema, demoSchema, mainSchema, temporaryCatalog, "system"}
+	name = strings.ToLower(name)
+	return slices.Contains(reserved, name) || slices.Contains(systemSchemas, name)
+}
+
+// CheckName returns an error unless name is that of the one catalog.
+func CheckName(name string) error {
+	if !strings.EqualFold(name, runtime.CatalogName) {
+		return engine.Errorf(engine.NotFound,
+			"Catalog %q does not exist; the only one is %s", name, runtime.CatalogName)
+	}
+	return nil
+}
+
+// Catalog is the catalog of one database.
+type Catalog struct {
+	db     *runtime.Database
+	logger *slog.Logger
+}
+
+// Open stores what every database has, where that is missing: the default schema, the demo, a schema for each
+// cluster, and Hive's functions.
+func Open(ctx context.Context, db *runtime.Database, clusters stream.Clusters, logger *slog.Logger) (*Catalog, error) {
+	c := &Catalog{db: db, logger: logger}
+	statements := []string{
+		createSchema(runtime.DefaultSchema),
+		createSchema(demoSchema),
+		createStreamView(demoSchema, stream.Ticks.Demo, stream.Ticks),
+	}
+	for name := range clusters {
+		statements = append(statements, createSchema(name))
+	}
+	err := db.WithAdmin(ctx, func(conn *duck.Conn) error {
+		if err := runtime.ExecAll(ctx, conn, statements...); err != nil {
+			return err
+		}
+		c.defineMacros(ctx, conn)
+		return context.Cause(ctx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func createSchema(name string) string {
+	return "CREATE SCHEMA IF NOT EXISTS " + sqltext.QuoteName(runtime.CatalogName, name)
+}
+
+// defineMacros stores Hive's functions. It only logs a failure, since nothing that users have stored may stop a start.
+func (c *Catalog) defineMacros(ctx context.Context, conn *duck.Conn) {
+	// One transaction writes to the disk only once.
+	together := slices.Concat([]string{"BEGIN"}, hivesql.Macros(), []string{"COMMIT"})
+	if err := runtime.ExecAll(ctx, conn, together...); err == nil {
+		return
+	}
+	_ = conn.Exec(ctx, "ROLLBACK") // This fails after a failed COMMIT, which has rolled back.
+	for _, sql := range hivesql.Macros() {
+		// DuckDB cannot replace a macro that a table's default, check or index uses, so that one stays as it was.
+		if err := conn.Exec(ctx, sql); err != nil && !duck.IsDependencyError(err) {
+			c.logger.Warn("one of Hive's functions could not be defined", "error", err)
+		}
+	}
+}
+
+// Session is the catalog as one session sees it: with its temporary tables, its transaction, and its user's topics.
+// Its methods may be called at the same time.
+type Session struct {
+	catalog *Catalog
+	runtime *runtime.Session
+	// clusters show only the topics that the user may use.
+	clusters     stream.Clusters
+	tableTargets tableTargets
+}
+
+// NewSession returns the view of a session whose user reaches Kafka through clusters.
+func (c *Catalog) NewSession(session *runtime.Session, clusters stream.Clusters) *Session {
+	return &Session{catalog: c, runtime: session, clusters: clusters}
+}

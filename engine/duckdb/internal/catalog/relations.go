@@ -1,0 +1,109 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+)
+
+// Relation is a table, a view, a stream or a topic. A stream does not count as a view, though it is stored as one.
+type Relation struct {
+	engine.Table
+	// Stream is nil for a table or a view.
+	Stream *stream.Definition
+	// sql is DuckDB's definition, which a topic lacks.
+	sql string
+	// declaredComments are those of a stream's DDL, by column.
+	declaredComments map[string]string
+}
+
+// These queries have the same columns: the three parts of the name, the comment, the SQL, and whether it is a view.
+const (
+	storedTables = "SELECT database_name, schema_name, table_name, comment, sql, false " +
+		"FROM duckdb_tables() WHERE NOT internal"
+	storedViews = "SELECT database_name, schema_name, view_name, comment, sql, true " +
+		"FROM duckdb_views() WHERE NOT internal"
+)
+
+// tableNameIn returns the name in the first three columns of a row.
+func tableNameIn(row []string) engine.TableName {
+	return engine.TableName{Catalog: row[0], Schema: row[1], Name: row[2]}
+}
+
+// relationIn reads a row of storedTables or storedViews.
+func relationIn(row []string) Relation {
+	comment, sql, isView := row[3], row[4], row[5] == "true"
+	r := Relation{Table: engine.Table{TableName: tableNameIn(row), Comment: comment}, sql: sql}
+	r.Stream = definitionIn(sql)
+	r.IsView = isView && r.Stream == nil
+	if r.Stream != nil && !r.isTopic() {
+		r.declaredComments = r.Stream.Comments()
+		r.Comment = cmp.Or(comment, r.declaredComments[""])
+	}
+	return r
+}
+
+// isTopic reports whether it is a topic that is read without DDL.
+func (r Relation) isTopic() bool { return r.Stream != nil && r.Stream.Topic != "" }
+
+// relations lists all that the filter selects.
+// It takes topics from their brokers, not from the views of those that were once read.
+func (s *Session) relations(ctx context.Context, filter engine.Filter) ([]Relation, error) {
+	rows, err := s.runtime.Strings(ctx, storedTables+" UNION ALL "+storedViews)
+	if err != nil {
+		return nil, err
+	}
+	var found []Relation
+	isTaken := map[engine.TableName]bool{}
+	for _, row := range rows {
+		if !filter.Matches(tableNameIn(row)) {
+			continue
+		}
+		if stored := relationIn(row); !stored.isTopic() {
+			found = append(found, stored)
+			isTaken[stored.TableName] = true
+		}
+	}
+	topics, err := s.topics(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	for _, topic := range topics {
+		if !isTaken[topic.TableName] {
+			found = append(found, topic)
+		}
+	}
+	return found, nil
+}
+
+// topics asks the brokers for the topics that the filter selects.
+func (s *Session) topics(ctx context.Context, filter engine.Filter) ([]Relation, error) {
+	var topics []Relation
+	for schema, cluster := range s.clusters {
+		if !filter.Catalog.Matches(runtime.CatalogName) || !filter.Schema.Matches(schema) {
+			continue
+		}
+		names, err := cluster.Topics(ctx)
+		if err != nil {
+			// A cluster that is down must not hide every other table from a tool that lists them all.
+			listsOthers := filter.Schema.Matches(runtime.DefaultSchema)
+			if !listsOthers {
+				return nil, err
+			}
+			s.catalog.logger.Warn("a listing left out a cluster's topics", "error", err)
+		}
+		for _, topic := range names {
+			name := engine.TableName{Catalog: runtime.CatalogName, Schema: schema, Name: topic}
+			if filter.Matches(name) {
+				topics = append(topics, Relation{
+					Table:  engine.Table{TableName: name, Comment: "Kafka topic"},
+					Stream: &stream.Definition{Cluster: schema, Topic: topic},
+				})
+			}
+		}
+	}
+	return topics, nil
+}

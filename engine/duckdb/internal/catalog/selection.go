@@ -1,0 +1,58 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+)
+
+// selection is the end of a SHOW statement: [IN database] [[LIKE] 'a*|b'].
+type selection struct {
+	schema   string
+	patterns []string
+}
+
+// readSelection reads the rest of a SHOW statement. usage is what an error tells the user to write after SHOW.
+func readSelection(r sqltext.Reader, usage string) (selection, error) {
+	advice := "write SHOW " + usage + " [LIKE 'pattern']"
+	// The empty pattern matches every name.
+	chosen := selection{patterns: []string{""}}
+	if r.AcceptAny("IN", "FROM") {
+		path := r.Path()
+		if len(path) == 2 && CheckName(path[0]) == nil {
+			path = path[1:]
+		}
+		if len(path) != 1 {
+			return chosen, engine.Errorf(engine.Invalid, "IN takes the name of a database; %s", advice)
+		}
+		chosen.schema = path[0]
+	}
+	hasLike := r.Accept("LIKE")
+	if r.Peek().Kind == sqltext.String || hasLike && r.Peek().IsName() {
+		chosen.patterns = strings.Split(r.Next().Value, "|")
+	}
+	if !r.Done() {
+		return chosen, engine.Errorf(engine.Invalid, "Unexpected %q; %s", r.Peek().Text, advice)
+	}
+	return chosen, nil
+}
+
+func (s selection) matches(name string) bool {
+	return slices.ContainsFunc(s.patterns, func(pattern string) bool {
+		return engine.Pattern(strings.TrimSpace(pattern)).Matches(name)
+	})
+}
+
+// result returns the names that match, in one column, as Hive's listings do.
+func (s selection) result(column string, names []string) engine.Result {
+	var rows [][]any
+	for _, name := range names {
+		if s.matches(name) {
+			rows = append(rows, []any{name})
+		}
+	}
+	return runtime.TextResult([]string{column}, rows...)
+}

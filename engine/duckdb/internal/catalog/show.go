@@ -1,0 +1,177 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+)
+
+// Show answers the SHOW statements of Hive and Spark. DuckDB would list catalogs for databases, and no topics.
+// ok is false for any other SHOW, which is DuckDB's to run.
+func (s *Session) Show(ctx context.Context, statement sqltext.Tokens) (result engine.Result, ok bool, err error) {
+	r := statement.Reader()
+	r.Accept("SHOW")
+	switch {
+	case r.Accept("CATALOGS"):
+		result, err = showCatalogs(r)
+	case r.AcceptAny("DATABASES", "SCHEMAS", "NAMESPACES"):
+		result, err = s.showDatabases(ctx, r)
+	case r.Accept("TABLES"):
+		result, err = s.showTables(ctx, r, "TABLES")
+	case r.Accept("VIEWS"):
+		result, err = s.showTables(ctx, r, "VIEWS")
+	case r.Accept("TABLE", "EXTENDED"):
+		result, err = s.showTablesExtended(ctx, r)
+	case r.Accept("COLUMNS"):
+		result, err = s.showColumns(ctx, r)
+	case r.Accept("FUNCTIONS") || r.Accept("ALL", "FUNCTIONS"):
+		result, err = s.showFunctions(ctx, r)
+	case r.Accept("CREATE", "TABLE") || r.Accept("CREATE", "VIEW"):
+		result, err = s.showCreate(ctx, r)
+	default:
+		return nil, false, nil
+	}
+	return result, true, err
+}
+
+func showCatalogs(r sqltext.Reader) (engine.Result, error) {
+	chosen, err := readSelection(r, "CATALOGS")
+	if err != nil {
+		return nil, err
+	}
+	return chosen.result("catalog", []string{runtime.CatalogName}), nil
+}
+
+func (s *Session) showDatabases(ctx context.Context, r sqltext.Reader) (engine.Result, error) {
+	chosen, err := readSelection(r, "DATABASES")
+	if err != nil {
+		return nil, err
+	}
+	// Here IN names a catalog.
+	if chosen.schema != "" {
+		if err := CheckName(chosen.schema); err != nil {
+			return nil, err
+		}
+	}
+	names, err := s.schemaNames(ctx)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(names)
+	return chosen.result("database_name", names), nil
+}
+
+// showTables answers SHOW TABLES or SHOW VIEWS, as keyword says.
+func (s *Session) showTables(ctx context.Context, r sqltext.Reader, keyword string) (engine.Result, error) {
+	chosen, err := readSelection(r, keyword+" [IN database]")
+	if err != nil {
+		return nil, err
+	}
+	tables, err := s.tablesIn(ctx, chosen.schema)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, table := range tables {
+		if table.IsView || keyword != "VIEWS" {
+			names = append(names, table.Name)
+		}
+	}
+	return chosen.result("tab_name", names), nil
+}
+
+// tablesIn lists a schema, sorted by name. For "" it lists the current one, with the session's temporary tables.
+func (s *Session) tablesIn(ctx context.Context, schema string) ([]Relation, error) {
+	resolved, err := s.resolveSchema(ctx, schema)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := s.relations(ctx, engine.Filter{Catalog: runtime.CatalogName, Schema: engine.Literal(resolved)})
+	if err != nil {
+		return nil, err
+	}
+	if schema == "" {
+		temporaries, err := s.relations(ctx, engine.Filter{Catalog: temporaryCatalog})
+		if err != nil {
+			return nil, err
+		}
+		tables = append(tables, temporaries...)
+	}
+	slices.SortFunc(tables, func(a, b Relation) int { return strings.Compare(a.Name, b.Name) })
+	return tables, nil
+}
+
+// showTablesExtended answers in Spark's shape, from which dbt learns which tables exist and which are views.
+func (s *Session) showTablesExtended(ctx context.Context, r sqltext.Reader) (engine.Result, error) {
+	chosen, err := readSelection(r, "TABLE EXTENDED [IN database]")
+	if err != nil {
+		return nil, err
+	}
+	tables, err := s.tablesIn(ctx, chosen.schema)
+	if err != nil {
+		return nil, err
+	}
+	var rows [][]any
+	for _, table := range tables {
+		if !chosen.matches(table.Name) {
+			continue
+		}
+		var information strings.Builder
+		for _, detail := range table.details() {
+			information.WriteString(detail.name + ": " + detail.value + "\n")
+		}
+		isTemporary := table.Catalog == temporaryCatalog
+		rows = append(rows, []any{table.Schema, table.Name, strconv.FormatBool(isTemporary), information.String()})
+	}
+	return runtime.TextResult([]string{"namespace", "tableName", "isTemporary", "information"}, rows...), nil
+}
+
+func (s *Session) showColumns(ctx context.Context, r sqltext.Reader) (engine.Result, error) {
+	const usage = "COLUMNS IN table [IN database]"
+	if !r.AcceptAny("IN", "FROM") || !r.Peek().IsName() {
+		return nil, engine.Errorf(engine.Invalid, "Write SHOW %s [LIKE 'pattern']", usage)
+	}
+	path := r.Path()
+	chosen, err := readSelection(r, usage)
+	if err != nil {
+		return nil, err
+	}
+	if chosen.schema != "" && len(path) == 1 {
+		path = []string{chosen.schema, path[0]}
+	}
+	_, columns, err := s.inspect(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = column.Name
+	}
+	return chosen.result("col_name", names), nil
+}
+
+func (s *Session) showFunctions(ctx context.Context, r sqltext.Reader) (engine.Result, error) {
+	chosen, err := readSelection(r, "FUNCTIONS [IN database]")
+	if err != nil {
+		return nil, err
+	}
+	schema, err := s.resolveSchema(ctx, chosen.schema)
+	if err != nil {
+		return nil, err
+	}
+	isInReach := "lower(schema_name) IN ('main', 'pg_catalog', lower(" + sqltext.QuoteString(schema) + "))"
+	functions, err := s.functionsWhere(ctx, isInReach)
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, len(functions))
+	for i, function := range functions {
+		names[i] = function.Name
+	}
+	return chosen.result("function", names), nil
+}

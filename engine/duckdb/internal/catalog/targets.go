@@ -1,0 +1,105 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+)
+
+// isStoredAsView reports whether the target of an INSERT is a view to DuckDB, as every stream is.
+// Asking DuckDB takes longer than a small INSERT, so the session remembers the targets that are not.
+func (s *Session) isStoredAsView(ctx context.Context, path []string) (bool, error) {
+	// The scope is taken first, so that DDL during the lookup makes the answer stale.
+	scope := s.runtime.Scope()
+	target := sqltext.QuoteName(path...)
+	if s.tableTargets.has(scope, target) {
+		return false, nil
+	}
+	isView, err := s.lookUpView(ctx, path)
+	// A topic gets its view without a change of scope.
+	if err == nil && !isView && !s.mayMeanTopic(path) {
+		s.tableTargets.add(scope, target)
+	}
+	return isView, err
+}
+
+// lookUpView reports whether a name means a stored view. Unlike Find, it asks no broker.
+func (s *Session) lookUpView(ctx context.Context, path []string) (bool, error) {
+	name := path[len(path)-1]
+	equalsName := " = lower(" + sqltext.QuoteString(name) + ")"
+	views, err := s.runtime.Strings(ctx, storedViews+" AND lower(view_name)"+equalsName)
+	if err != nil || len(views) == 0 {
+		return false, err
+	}
+	// A table of the same name may come first.
+	tables, err := s.runtime.Strings(ctx, storedTables+" AND lower(table_name)"+equalsName)
+	if err != nil {
+		return false, err
+	}
+	places, err := s.placesOf(ctx, path)
+	if err != nil {
+		return false, err
+	}
+	for _, place := range places {
+		var candidates []Relation
+		for _, row := range slices.Concat(tables, views) {
+			if place.Matches(tableNameIn(row)) {
+				candidates = append(candidates, relationIn(row))
+			}
+		}
+		if len(candidates) > 0 {
+			found := closestTo(name, candidates)
+			return found.IsView || found.Stream != nil, nil
+		}
+	}
+	return false, nil
+}
+
+// mayMeanTopic reports whether a name could lead into a cluster's schema.
+func (s *Session) mayMeanTopic(path []string) bool {
+	if slices.ContainsFunc(path[:len(path)-1], s.IsCluster) {
+		return true
+	}
+	for name := range s.clusters {
+		if s.runtime.Searches(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// maxTargetBytes bounds the names in a tableTargets.
+const maxTargetBytes = 16 << 10
+
+// tableTargets is a set of names that mean no view in one scope.
+type tableTargets struct {
+	mu    sync.Mutex
+	scope runtime.Scope
+	names map[string]bool
+	bytes int
+}
+
+func (t *tableTargets) has(scope runtime.Scope, name string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return scope == t.scope && t.names[name]
+}
+
+// add first forgets the other names if they are of another scope, or leave no room.
+func (t *tableTargets) add(scope runtime.Scope, name string) {
+	if len(name) > maxTargetBytes {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.names == nil || scope != t.scope || t.bytes+len(name) > maxTargetBytes {
+		t.scope = scope
+		t.names = map[string]bool{}
+		t.bytes = 0
+	}
+	t.names[name] = true
+	t.bytes += len(name)
+}
