@@ -18,7 +18,7 @@ COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /src/LICENSE /src/dist/THIRD_PARTY_LICENSES /usr/share/doc/tailgate/
 COPY --from=build /src/dist/tailgate /usr/bin/tailgate
 
-# On these addresses the server refuses to start until it is given a login method. See docs/install.md.
+# On these addresses the server refuses to start until it is given a login method. See docs/start/install.md.
 ENV TAILGATE_LISTEN=0.0.0.0:10009
 ENV TAILGATE_ADMIN_LISTEN=0.0.0.0:10099
 ENV TAILGATE_DATA_DIR=/var/lib/tailgate

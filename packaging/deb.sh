@@ -28,7 +28,8 @@ place completions/tailgate.fish usr/share/fish/vendor_completions.d/tailgate.fis
 rmdir "$doc/completions"
 place monitoring usr/share/tailgate/monitoring # Slim systems drop /usr/share/doc, and Prometheus may load these.
 install -m 644 packaging/debian/copyright "$doc"
-printf 'tailgate (%s) unstable; urgency=medium\n\n  * Tailgate %s.\n\n -- %s  %s\n' "$version" "$version" "$maintainer" "$(date -R)" |
+printf 'tailgate (%s) unstable; urgency=medium\n\n  * Tailgate %s.\n\n -- %s  %s\n' \
+	"$version" "$version" "$maintainer" "$(date -R)" |
 	gzip -9n >"$doc/changelog.gz"
 
 # dpkg-shlibdeps insists on a source package's control file, but needs nothing from it.

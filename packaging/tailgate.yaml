@@ -1,4 +1,4 @@
-# Tailgate's configuration. docs/configuration.md has every key; the .deb puts it in /usr/share/doc/tailgate.
+# Tailgate's configuration. docs/reference/configuration.md has every key; the .deb puts it in /usr/share/doc/tailgate.
 # To use an example, remove the first character of each of its lines. Then run `tailgate config check` on this file.
 
 # SQL clients connect here. An address other than loopback, on either port, needs a login method under `auth`.
@@ -17,7 +17,7 @@ data_dir: /var/lib/tailgate
 #  level: info
 #  format: json
 
-# Login methods; keep those that you want. With none, any local user can connect under any name. See docs/logins.md.
+# Login methods; keep those that you want. With none, any local user can connect under any name. See docs/guides/logins.md.
 #auth:
 #  password_file: /etc/tailgate/users.htpasswd
 #  ldap:
@@ -32,7 +32,7 @@ data_dir: /var/lib/tailgate
 #  cert_file: /etc/tailgate/server.pem
 #  key_file: /etc/tailgate/server.key
 
-# With no rules everyone may do everything. With them, a user has only what they grant. See docs/access.md.
+# With no rules everyone may do everything. With them, a user has only what they grant. See docs/guides/access.md.
 #access:
 #  groups:
 #    analysts: [ada, bob]
@@ -40,11 +40,11 @@ data_dir: /var/lib/tailgate
 #    - {groups: [analysts], engines: [local], topics: ["orders*"], read_only: true}
 #    - {users: [etl], engines: ["*"], topics: ["*"]}
 
-# A line of JSON for each login, session and statement. See docs/audit.md.
+# A line of JSON for each login, session and statement. See docs/guides/audit.md.
 #audit:
 #  file: /var/log/tailgate/audit.jsonl
 
-# The room for results that clients have yet to fetch, and how much may run at once. See docs/limits.md.
+# The room for results that clients have yet to fetch, and how much may run at once. See docs/reference/limits.md.
 #fetch:
 #  memory: 256MiB
 #  disk: 16GiB
@@ -54,17 +54,17 @@ data_dir: /var/lib/tailgate
 #  queries_per_user: 24
 #  streams: 1024
 
-# After SIGTERM: how long sessions are still taken, for a load balancer to notice, and how long queries then get. See docs/operating.md.
+# After SIGTERM: how long sessions are still taken, for a load balancer to notice, and how long queries then get. See docs/guides/operating.md.
 #shutdown:
 #  grace: 5s
 #  timeout: 30s
 
-# Lets clients find this replica with serviceDiscoveryMode=zooKeeper. See docs/replicas.md.
+# Lets clients find this replica with serviceDiscoveryMode=zooKeeper. See docs/guides/replicas.md.
 #zookeeper:
 #  servers: ["zk1:2181", "zk2:2181", "zk3:2181"]
 #  namespace: hiveserver2
 
-# With no engines there is one embedded DuckDB, named local. See docs/kafka.md and docs/backends.md.
+# With no engines there is one embedded DuckDB, named local. See docs/guides/kafka.md and docs/guides/backends.md.
 #default_engine: local
 #engines:
 #  local:

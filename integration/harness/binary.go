@@ -28,7 +28,7 @@ func Binary(tb testing.TB) string {
 	return path
 }
 
-// Path returns the absolute path of a file of the repository, such as Path(t, "docs/install.md").
+// Path returns the absolute path of a file of the repository, such as Path(t, "docs/start/install.md").
 func Path(tb testing.TB, name string) string {
 	tb.Helper()
 	root, err := findRoot()

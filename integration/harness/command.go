@@ -91,3 +91,14 @@ func UsageOf(tb testing.TB, running *testkit.Process) Usage {
 		PeakMiB:     float64(status.VmHWM) / (1 << 20),
 	}
 }
+
+// Installed returns where the Makefile has put a pinned tool, which it says in a variable. A test that lacks its tool
+// fails, and is never skipped.
+func Installed(tb testing.TB, variable string) string {
+	tb.Helper()
+	path := os.Getenv(variable)
+	if path == "" {
+		tb.Fatalf("%s is not set; run these tests with `make interop`", variable)
+	}
+	return path
+}

@@ -9,4 +9,8 @@
 //
 // No TestMain is needed: the binary is built at its first use, once for all packages. In tests that are built with
 // -race the binary is too, and a race that it reports fails the test that started it.
+//
+// The packages below this one serve the tests against real software: jvm starts Java programs, servers starts Kafka,
+// Spark, Flink, Trino and ZooKeeper, jdbc drives the JDBC drivers and beeline, and remote and values hold the checks
+// that several engines must pass.
 package harness

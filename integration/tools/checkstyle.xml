@@ -3,7 +3,7 @@
 <module name="Checker">
   <property name="fileExtensions" value="java"/>
   <module name="FileTabCharacter"/>
-  <module name="LineLength"><property name="max" value="130"/></module>
+  <module name="LineLength"><property name="max" value="120"/></module>
   <module name="TreeWalker">
     <module name="AvoidStarImport"/>
     <module name="UnusedImports"/>

@@ -11,14 +11,16 @@ import (
 	"testing"
 )
 
-// BackendTLS is for a server on loopback that takes only clients with a certificate of this authority.
+// BackendTLS returns the settings of a server on loopback that takes only clients with a certificate of this authority.
 func (authority *Identity) BackendTLS(tb testing.TB) *tls.Config {
 	tb.Helper()
-	own, clients := authority.Issue(tb, "backend"), x509.NewCertPool()
+	own := authority.Issue(tb, "backend")
+	clients := x509.NewCertPool()
 	clients.AddCert(authority.certificate)
 	return &tls.Config{
 		Certificates: []tls.Certificate{{Certificate: [][]byte{own.certificate.Raw}, PrivateKey: own.key}},
-		ClientAuth:   tls.RequireAndVerifyClientCert, ClientCAs: clients,
+		ClientAuth:   tls.RequireAndVerifyClientCert,
+		ClientCAs:    clients,
 	}
 }
 
@@ -26,15 +28,17 @@ func (authority *Identity) BackendTLS(tb testing.TB) *tls.Config {
 func (authority *Identity) ServeBackend(tb testing.TB, handler http.Handler) string {
 	tb.Helper()
 	server := httptest.NewUnstartedServer(handler)
-	server.TLS, server.Config.ErrorLog = authority.BackendTLS(tb), log.New(io.Discard, "", 0)
+	server.TLS = authority.BackendTLS(tb)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	tb.Cleanup(server.Close)
 	return server.URL
 }
 
-// MutualKeys is the `tls` key of an engine that trusts this authority, and has a certificate of it.
+// MutualKeys returns the `tls` key of an engine that trusts this authority, and has a certificate of it.
 func (authority *Identity) MutualKeys(tb testing.TB) string {
 	tb.Helper()
 	own := authority.Issue(tb, "tailgate")
-	return fmt.Sprintf("tls: {ca_file: %q, cert_file: %q, key_file: %q}", authority.CertFile, own.CertFile, own.KeyFile)
+	return fmt.Sprintf("tls: {ca_file: %q, cert_file: %q, key_file: %q}",
+		authority.CertFile, own.CertFile, own.KeyFile)
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 )
 
-// Audience is that of an Issuer's tokens.
+// Audience is the audience that an Issuer's tokens name.
 const Audience = "tailgate"
 
 // Issuer is an OpenID Connect provider with one key.
@@ -30,11 +30,12 @@ type Issuer struct {
 	key jose.JSONWebKey
 }
 
-// StartIssuer listens on loopback until the test ends.
+// StartIssuer starts an issuer that listens on loopback until the test ends.
 func StartIssuer(tb testing.TB) *Issuer {
 	tb.Helper()
-	i, routes := &Issuer{}, http.NewServeMux()
+	i := &Issuer{}
 	i.Rotate(tb)
+	routes := http.NewServeMux()
 	routes.HandleFunc("/.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
 		_ = json.NewEncoder(w).Encode(map[string]string{"issuer": i.URL, "jwks_uri": i.URL + "/keys"})
 	})
@@ -47,7 +48,7 @@ func StartIssuer(tb testing.TB) *Issuer {
 	return i
 }
 
-// Keys is the JWKS document. It also has a key of a kind that nobody knows.
+// Keys returns the JWKS document. It also has a key of a kind that nobody knows.
 func (i *Issuer) Keys() []byte {
 	i.mu.Lock()
 	defer i.mu.Unlock()
@@ -55,7 +56,7 @@ func (i *Issuer) Keys() []byte {
 	return document
 }
 
-// Rotate withdraws the key for a new one.
+// Rotate replaces the key with a new one.
 func (i *Issuer) Rotate(tb testing.TB) {
 	tb.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
@@ -65,7 +66,7 @@ func (i *Issuer) Rotate(tb testing.TB) {
 	i.key = jose.JSONWebKey{Key: key, KeyID: rand.Text()}
 }
 
-// Token is valid for an hour, unless the changes to its claims say otherwise.
+// Token signs a token for a user. It is valid for an hour, unless the changes to its claims say otherwise.
 func (i *Issuer) Token(tb testing.TB, user string, changes map[string]any) string {
 	tb.Helper()
 	claims := map[string]any{"iss": i.URL, "aud": Audience, "sub": user, "exp": time.Now().Add(time.Hour).Unix()}

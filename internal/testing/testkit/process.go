@@ -7,9 +7,13 @@ import (
 	"regexp"
 	"sync"
 	"testing"
+	"time"
 )
 
-// Output collects what a process writes.
+// ProcessTimeout bounds each wait for a process. It leaves room for a JVM that starts on a busy machine.
+const ProcessTimeout = 3 * time.Minute
+
+// Output collects what a process writes. It can be read while it is written.
 type Output struct {
 	mu   sync.Mutex
 	text bytes.Buffer
@@ -40,7 +44,8 @@ func Start(tb testing.TB, command *exec.Cmd) *Process {
 	tb.Helper()
 	p := &Process{command: command, exited: make(chan struct{})}
 	if command.Stdout == nil {
-		command.Stdout, command.Stderr = &p.Output, &p.Output
+		command.Stdout = &p.Output
+		command.Stderr = &p.Output
 	}
 	Must(tb, command.Start())
 	go func() {
@@ -56,7 +61,7 @@ func Start(tb testing.TB, command *exec.Cmd) *Process {
 	return p
 }
 
-// PID is the process's id.
+// PID returns the process's id.
 func (p *Process) PID() int { return p.command.Process.Pid }
 
 func (p *Process) hasExited() bool {
@@ -72,9 +77,15 @@ func (p *Process) hasExited() bool {
 func (p *Process) Await(tb testing.TB, pattern string) (match []string) {
 	tb.Helper()
 	expression := regexp.MustCompile(pattern)
-	Eventually(tb, "the output matches "+pattern, func() bool {
+	searched := -1
+	Within(tb, ProcessTimeout, "the output matches "+pattern, func() bool {
 		exited := p.hasExited()
-		if match = expression.FindStringSubmatch(p.String()); match == nil && exited {
+		// A server's log is long, so it is searched again only when it has grown.
+		if output := p.String(); len(output) > searched {
+			searched = len(output)
+			match = expression.FindStringSubmatch(output)
+		}
+		if match == nil && exited {
 			tb.Fatalf("the process ended before its output matched %s", pattern)
 		}
 		return match != nil
@@ -88,14 +99,18 @@ func (p *Process) Signal(tb testing.TB, signal os.Signal) {
 	Must(tb, p.command.Process.Signal(signal))
 }
 
-// Wait returns the exit code.
+// Wait waits until the process ends, and returns its exit code.
 func (p *Process) Wait(tb testing.TB) int {
 	tb.Helper()
-	Eventually(tb, "the process ends", p.hasExited)
+	select {
+	case <-p.exited:
+	case <-time.After(ProcessTimeout):
+		tb.Fatal("gave up waiting until the process ends")
+	}
 	return p.command.ProcessState.ExitCode()
 }
 
-// Kill is kill -9, and waits for the end.
+// Kill ends the process as kill -9 does, and waits until it has gone.
 func (p *Process) Kill() {
 	_ = p.command.Process.Kill()
 	<-p.exited

@@ -1,4 +1,5 @@
-// Package testkit holds the assertions and waits that tests share.
+// Package testkit holds what the tests of all packages share: assertions and waits (testkit.go, the place to start),
+// child processes, certificates, and an issuer of tokens.
 package testkit
 
 import (
@@ -50,12 +51,21 @@ func Fails(tb testing.TB, err error, parts ...string) {
 // Eventually polls until holds is true, for up to a minute.
 func Eventually(tb testing.TB, what string, holds func() bool) {
 	tb.Helper()
-	poll := time.NewTicker(5 * time.Millisecond)
-	defer poll.Stop()
-	for deadline := time.Now().Add(time.Minute); !holds(); <-poll.C {
-		if time.Now().After(deadline) {
+	Within(tb, time.Minute, what, holds)
+}
+
+// Within polls until holds is true, and fails the test after the limit. It asks less often as the wait grows long, to
+// leave the CPU to whatever it waits for.
+func Within(tb testing.TB, limit time.Duration, what string, holds func() bool) {
+	tb.Helper()
+	const shortestPause, longestPause = 5 * time.Millisecond, 200 * time.Millisecond
+	began := time.Now()
+	for !holds() {
+		waited := time.Since(began)
+		if waited > limit {
 			tb.Fatalf("gave up waiting until %s", what)
 		}
+		time.Sleep(min(max(waited/50, shortestPause), longestPause))
 	}
 }
 

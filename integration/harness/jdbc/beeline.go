@@ -1,0 +1,25 @@
+package jdbc
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tailgate-sql/tailgate/integration/harness"
+	"github.com/tailgate-sql/tailgate/integration/harness/jvm"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
+)
+
+// BeelineFailed is beeline's exit code after a statement has failed.
+const BeelineFailed = 2
+
+// Beeline starts Spark's bin/beeline as the user ada.
+func Beeline(tb testing.TB, url string, args ...string) *testkit.Process {
+	tb.Helper()
+	home := harness.Installed(tb, "INTEROP_SPARK_HOME")
+	options := jvm.Program{Name: "beeline", Jars: jvm.SparkClassPath(tb)}.Options(tb)
+	command := harness.Command(tb, filepath.Join(home, "bin", "beeline"), "-u", url, "-n", "ada")
+	command.Args = append(command.Args, args...)
+	return testkit.Start(tb, harness.WithEnv(command,
+		"SPARK_HOME="+home, "SPARK_BEELINE_OPTS="+strings.Join(options, " "), "LC_ALL=C.UTF-8"))
+}

@@ -1,0 +1,155 @@
+package servers
+
+import (
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tailgate-sql/tailgate/integration/harness"
+	"github.com/tailgate-sql/tailgate/integration/harness/jvm"
+	"github.com/tailgate-sql/tailgate/internal/testing/kafkatest"
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
+)
+
+// StartKafka starts a cluster of one broker, with no logins.
+func StartKafka(tb testing.TB) *kafkatest.Cluster {
+	tb.Helper()
+	address := harness.FreeAddress(tb)
+	formatBroker(tb, 1, harness.FreeAddress(tb), map[string]string{"PLAINTEXT": address}, "").Start(tb)
+	return kafkatest.Connect(tb, address)
+}
+
+// BrokerPassword is that of the user "gateway" for PLAIN, in [StartSecuredKafka].
+const BrokerPassword = "correct-horse-battery"
+
+const securedSettings = `listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,MUTUAL:SSL,\
+  SASL_PLAINTEXT:SASL_PLAINTEXT,SASL_SSL:SASL_SSL
+ssl.keystore.type=PEM
+ssl.keystore.location=%s
+ssl.truststore.type=PEM
+ssl.truststore.location=%s
+listener.name.mutual.ssl.client.auth=required
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+offsets.topic.replication.factor=2
+transaction.state.log.replication.factor=2
+broker.heartbeat.interval.ms=500
+broker.session.timeout.ms=4000
+log.cleaner.backoff.ms=200
+log.cleaner.dedupe.buffer.size=8388608
+log.retention.check.interval.ms=200
+log.initial.task.delay.ms=0
+`
+
+const saslSettings = `listener.name.%[1]s.plain.sasl.jaas.config=\
+  %[2]s.plain.PlainLoginModule required user_gateway="%[3]s";
+listener.name.%[1]s.scram-sha-256.sasl.jaas.config=%[2]s.scram.ScramLoginModule required;
+listener.name.%[1]s.scram-sha-512.sasl.jaas.config=%[2]s.scram.ScramLoginModule required;
+`
+
+// StartSecuredKafka starts two brokers that keep each other's replicas, have a listener for each way to log in, and
+// clean their logs eagerly.
+func StartSecuredKafka(tb testing.TB, authority *testkit.Identity) (*kafkatest.Cluster, []*Broker) {
+	tb.Helper()
+	settings := fmt.Sprintf(securedSettings, authority.Issue(tb, "broker").BothFile, authority.CertFile)
+	for _, listener := range []string{"sasl_plaintext", "sasl_ssl"} {
+		settings += fmt.Sprintf(saslSettings, listener, "org.apache.kafka.common.security", BrokerPassword)
+	}
+	controller := harness.FreeAddress(tb)
+	var brokers []*Broker
+	for _, id := range []int{1, 2} {
+		addresses := map[string]string{}
+		for _, listener := range []string{"PLAINTEXT", "SSL", "MUTUAL", "SASL_PLAINTEXT", "SASL_SSL"} {
+			addresses[listener] = harness.FreeAddress(tb)
+		}
+		broker := formatBroker(tb, id, controller, addresses, settings)
+		broker.Start(tb)
+		brokers = append(brokers, broker)
+	}
+	cluster := kafkatest.Connect(tb, brokers[0].Addresses["PLAINTEXT"])
+	cluster.Replicas = 2
+	return cluster, brokers
+}
+
+// Broker is a node in KRaft mode. It creates topics on demand, as brokers do by default. Node 1 is the controller too.
+type Broker struct {
+	*testkit.Process
+	// Addresses has the address of each listener, by its name.
+	Addresses map[string]string
+
+	// owner outlives the subtests that restart the node.
+	owner          testing.TB
+	propertiesFile string
+}
+
+// Start starts the node, also again after it has ended, and waits until it serves.
+func (b *Broker) Start(tb testing.TB) {
+	tb.Helper()
+	b.Process = startKafkaClass(b.owner, "kafka.Kafka", b.propertiesFile)
+	b.Await(tb, "Kafka Server started")
+	tb.Log(b.Await(tb, `Kafka version: 4\.\S+`)[0])
+}
+
+const brokerProperties = `process.roles=%s
+node.id=%d
+listeners=%s
+advertised.listeners=%s
+controller.listener.names=CONTROLLER
+controller.quorum.voters=1@%s
+log.dirs=%s/logs
+auto.create.topics.enable=true
+offsets.topic.replication.factor=1
+offsets.topic.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+`
+
+// formatBroker prepares a node's storage. The settings replace those of brokerProperties.
+func formatBroker(tb testing.TB, id int, controller string, addresses map[string]string, settings string) *Broker {
+	tb.Helper()
+	var entries []string
+	for name, address := range addresses {
+		entries = append(entries, name+"://"+address)
+	}
+	advertised := strings.Join(entries, ",")
+	roles := "broker"
+	listeners := advertised
+	if id == 1 {
+		roles += ",controller"
+		listeners += ",CONTROLLER://" + controller
+	}
+	directory := tb.TempDir()
+	properties := fmt.Sprintf(brokerProperties, roles, id, listeners, advertised, controller, directory) + settings
+	file := harness.WriteFile(tb, directory, "server.properties", properties)
+
+	format := startKafkaClass(tb, "kafka.tools.StorageTool",
+		"format", "--cluster-id", "tailgateInteropClustQA", "--config", file)
+	testkit.Equal(tb, format.Wait(tb), 0)
+	return &Broker{Addresses: addresses, owner: tb, propertiesFile: file}
+}
+
+func startKafkaClass(tb testing.TB, class string, args ...string) *testkit.Process {
+	tb.Helper()
+	jars := harness.Installed(tb, "INTEROP_KAFKA_JARS") + "/*"
+	args = append([]string{"-Xmx1g", class}, args...)
+	// A benchmark's broker must not hold its readers back, so it keeps the optimizing compiler.
+	if _, isBenchmark := tb.(*testing.B); isBenchmark {
+		return testkit.Start(tb, harness.Command(tb, "java", append([]string{"-cp", jars}, args...)...))
+	}
+	return testkit.Start(tb, jvm.Program{Name: class, Jars: jars}.Command(tb, args...))
+}
+
+// StartRegistry starts Apicurio Registry, and returns the URL where it serves Confluent's API.
+func StartRegistry(tb testing.TB) string {
+	tb.Helper()
+	jars, err := filepath.Glob(filepath.Join(harness.Installed(tb, "INTEROP_REGISTRY_HOME"), "*-runner.jar"))
+	testkit.Must(tb, err)
+	registry := testkit.Start(tb, jvm.Program{Name: "registry", Jars: jars[0]}.Command(tb,
+		"-Xmx400m", "-Dquarkus.http.host=127.0.0.1", "-Dquarkus.http.port=0", "-jar", jars[0]))
+	url := registry.Await(tb, `Listening on: (http://[\d.:]+)\s`)[1] + "/apis/ccompat/v6"
+	status, _ := testkit.Get(tb, url+"/subjects")
+	testkit.Equal(tb, status, http.StatusOK)
+	return url
+}

@@ -1,0 +1,100 @@
+const assert = require("node:assert/strict");
+const { api, button, consoleTest, consoleURL, eventually, go, proxy, shows } = require("./harness.js");
+
+const polled = (page) => page.waitForResponse("**/api/v1/operations").then((response) => response.finished());
+
+consoleTest(
+  "the charts move behind a path prefix, and have a gap where the server was away",
+  async (page, t) => {
+    const front = await proxy(t);
+    await page.goto(front.url);
+    const chart = (name) => page.getByRole("region", { name, exact: true });
+    await shows(chart("Rows"), ".legend b", /^[1-9]/);
+    await shows(chart("Queues"), ".legend li", "Streams2");
+    await shows(chart("Result buffers"), ".legend li", "Budget256 MiB");
+    const line = chart("Rows").locator(".line");
+    const before = await line.first().getAttribute("d");
+
+    const session = await api("POST", "sql/open", {});
+    const query = await api("POST", "sql/execute", { session: session.handle, sql: "SELECT 1" });
+    let rows = [];
+    await eventually(async () => {
+      ({ rows } = await api("POST", "sql/fetch", { operation: query.handle }));
+      return rows.length > 0;
+    });
+    assert.deepEqual(rows, [["1"]]);
+    await api("DELETE", `sessions/${session.id}`);
+    await chart("Time to first row").locator(".dots").first().waitFor({ state: "attached" });
+    assert.notEqual(await line.first().getAttribute("d"), before);
+
+    const stretches = await line.count();
+    front.away = true;
+    await shows(page, ".banner", "does not answer");
+    front.away = false;
+    await line.nth(stretches).waitFor({ state: "attached" });
+    assert.ok(await page.locator("#trouble").isHidden());
+  },
+  /status of 502/,
+);
+
+consoleTest("a queued query shows its place, and can be closed", async (page) => {
+  const session = await api("POST", "sql/open", {});
+  await api("POST", "sql/execute", { session: session.handle, sql: "SELECT * FROM range(1000000000000)" });
+  await api("POST", "sql/execute", { session: session.handle, sql: "SELECT 'behind'" });
+  await page.goto(`${consoleURL}#operations`);
+  await shows(page, "tr", /queued.*behind.*#1/);
+  const row = page.getByRole("row").filter({ hasText: "behind" });
+  await button(row, "Close").click();
+  await row.waitFor({ state: "detached" });
+  assert.ok(!(await api("GET", "operations")).some(({ sql }) => sql.includes("behind")));
+  await api("DELETE", `sessions/${session.id}`);
+});
+
+consoleTest("Thrift clients' work is listed as text, and stopped by a click that outlasts a poll", async (page) => {
+  await page.goto(`${consoleURL}#operations`);
+  const row = page.getByRole("row").filter({ hasText: "'<img src=x>'" });
+  await shows(row, ".badge", "streaming");
+  await row.getByTitle("Show details").click();
+  await shows(page, ".detail pre", "SELECT id, '<img src=x>' FROM demo.ticks");
+
+  await row.locator(".code").selectText();
+  const before = await row.textContent();
+  await eventually(async () => (await row.textContent()) !== before);
+  assert.match(await page.evaluate(() => getSelection().toString()), /^SELECT id, '<img src=x>'/);
+
+  await button(row, "Stop").hover();
+  await page.mouse.down();
+  await polled(page);
+  await page.mouse.up();
+  await shows(row, ".badge", "cancelled");
+  await shows(page, ".detail .problem", "cancelled by anonymous");
+
+  await go(page, "Sessions");
+  const session = page.getByRole("row").filter({ hasText: "<b>bob</b>" });
+  await button(session, "Close").click();
+  assert.equal(await page.locator("main img, td b, dialog b").count(), 0);
+  await button(page, "Close session").press("Enter");
+  await session.waitFor({ state: "detached" });
+});
+
+consoleTest("backends show their health, and are drained, masked and restored", async (page) => {
+  await page.goto(`${consoleURL}#engines`);
+  const [up, down] = [process.env.BACKEND_UP, process.env.BACKEND_DOWN].map((address) =>
+    page.locator("tr", { has: page.getByText(address, { exact: true }) }),
+  );
+  await shows(up, ".badge", "healthy");
+  await shows(down, ".badge", "down");
+  for (const [label, mode] of [
+    ["Drain", "draining"],
+    ["Mask", "masked"],
+    ["Restore", "active"],
+  ]) {
+    await button(up, label).click();
+    if (label === "Mask") await button(page.getByRole("dialog"), label).click();
+    await shows(up, ".badge", mode);
+    const modes = Object.fromEntries(
+      (await api("GET", "engines"))[0].backends.map((backend) => [backend.address, backend.mode]),
+    );
+    assert.deepEqual(modes, { [process.env.BACKEND_UP]: mode, [process.env.BACKEND_DOWN]: "active" });
+  }
+});
