@@ -129,14 +129,14 @@ var blockedProductGoroutine = regexp.MustCompile(
 // are in it. A count would not do: each DuckDB thread that has once called into Go counts as a goroutine from then on.
 func (s *Server) QuitWithNoGoroutineLeft() {
 	s.tb.Helper()
-	const standingGoroutines = 3
+	const standingGoroutines = 4
 	s.Signal(s.tb, syscall.SIGQUIT)
 	s.Wait(s.tb)
 	stacks := slices.DeleteFunc(strings.Split(s.String(), "\n\n"), func(stack string) bool {
 		return !blockedProductGoroutine.MatchString(stack)
 	})
 	if len(stacks) != standingGoroutines {
-		s.tb.Fatalf("want only the goroutines of the two listeners and the flusher, got:\n%s",
+		s.tb.Fatalf("want only the goroutines of the two listeners, Thrift's HTTP server and the flusher, got:\n%s",
 			strings.Join(stacks, "\n\n"))
 	}
 }
