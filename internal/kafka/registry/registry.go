@@ -1,8 +1,10 @@
 // Package registry reads Avro schemas from a server with Confluent Schema Registry's API. It never registers one.
+//
+// Start reading at Client. The requests are made by franz-go's package sr. This package bounds the replies, and
+// sorts failures into those that a retry can mend and those that it cannot.
 package registry
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -10,138 +12,109 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"slices"
-	"strconv"
+	"strings"
 	"time"
 
-	"github.com/twmb/avro"
+	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/tailgate-sql/tailgate/engine"
 )
 
 const (
-	timeout       = 10 * time.Second
-	maxReplyBytes = 16 << 20
-	maxReferences = 200
+	requestTimeout = 10 * time.Second
+	maxReplyBytes  = 16 << 20
 )
 
-// ErrNotFound is wrapped by the error for a schema that is missing or is no use. A retry can mend any other that is not an *engine.Error.
+// ErrNotFound is wrapped by the error for a schema that is missing or is of no use.
+// A retry can mend any other error that is not an *engine.Error.
 var ErrNotFound = errors.New("has no usable Avro schema")
 
-// Client keeps no connection open, since schemas are asked for seldom.
+// Client asks one registry for schemas. It keeps no connection open, since schemas are asked for seldom.
 type Client struct {
 	// URL has no credentials and no slash at its end.
-	URL            string
-	user, password string
-	http           *http.Client
+	URL string
+	api *sr.Client
 }
 
-// New takes an empty user for no login.
+// New returns a client of the registry at the address. An empty user means no login.
 func New(address, user, password string, tlsConfig *tls.Config) *Client {
-	return &Client{URL: address, user: user, password: password, http: &http.Client{
-		Timeout:   timeout,
-		Transport: &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true},
+	httpClient := &http.Client{
+		Timeout:   requestTimeout,
+		Transport: boundedTransport{&http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true}},
 		// The credentials are for this address alone.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	}
+	options := []sr.ClientOpt{sr.URLs(address), sr.HTTPClient(httpClient), sr.PreReq(acceptPlainJSON)}
+	if user != "" {
+		options = append(options, sr.BasicAuth(user, password))
+	}
+	api, _ := sr.NewClient(options...) // It fails only without a URL or an HTTP client, or with DialTLSConfig.
+	return &Client{URL: address, api: api}
+}
+
+// acceptPlainJSON lets servers answer that do not have Confluent's own media type.
+func acceptPlainJSON(request *http.Request) error {
+	request.Header.Set("Accept", "application/vnd.schemaregistry.v1+json, application/json")
+	return nil
+}
+
+// boundedTransport cuts each reply off at maxReplyBytes, since package sr reads all of it into memory.
+type boundedTransport struct{ inner http.RoundTripper }
+
+func (t boundedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.inner.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.LimitReader(response.Body, maxReplyBytes), response.Body}
+	return response, nil
 }
 
 func (c *Client) String() string { return "Schema Registry " + c.URL }
 
-// Schema is a parsed schema with its id.
-type Schema struct {
-	*avro.Schema
-	ID uint32
-}
-
+// entry is what we read of the registry's answer about a schema. It stands in for sr.SubjectSchema, which fails to
+// decode a type of schema that it does not know. That would look like an outage, and be retried.
 type entry struct {
-	ID         uint32 `json:"id"`
-	Schema     string `json:"schema"`
-	Type       string `json:"schemaType"`
-	References []struct {
-		Subject string `json:"subject"`
-		Version int    `json:"version"`
-	} `json:"references"`
+	ID         uint32               `json:"id"`
+	Schema     string               `json:"schema"`
+	Type       string               `json:"schemaType"`
+	References []sr.SchemaReference `json:"references"`
 }
 
-// ByID returns the schema that a message names.
-func (c *Client) ByID(ctx context.Context, id uint32) (Schema, error) {
-	schema, err := (&loader{Client: c}).load(ctx, fmt.Sprint("/schemas/ids/", id))
-	schema.ID = id
-	return schema, err
+// get asks for the schema at a path of the API.
+func (c *Client) get(ctx context.Context, path string) (entry, error) {
+	var found entry
+	err := c.api.Do(ctx, http.MethodGet, path, nil, &found)
+	if reply, ok := errors.AsType[*sr.ResponseError](err); ok {
+		return entry{}, c.classify(reply, path)
+	}
+	// Package sr puts the URL before each cause, and the errors that users see name the registry already.
+	if cause := errors.Unwrap(err); cause != nil {
+		return entry{}, cause
+	}
+	return found, err
 }
 
-// Latest returns a subject's newest schema.
-func (c *Client) Latest(ctx context.Context, subject string) (Schema, error) {
-	return (&loader{Client: c}).load(ctx, versionPath(subject, "latest"))
+// classify returns the error for a reply that is no success.
+func (c *Client) classify(reply *sr.ResponseError, path string) error {
+	status := strings.TrimSpace(fmt.Sprint(reply.StatusCode, " ", http.StatusText(reply.StatusCode)))
+	switch {
+	case reply.StatusCode == http.StatusNotFound && isFromRegistry(reply):
+		return fmt.Errorf("%s %w at %s", c, ErrNotFound, path)
+	case reply.StatusCode == http.StatusUnauthorized, reply.StatusCode == http.StatusForbidden:
+		return engine.Errorf(engine.Denied, "%s refuses the server's credentials: %s", c, status)
+	}
+	return fmt.Errorf("%s answers %s", path, status)
 }
 
-func versionPath(subject, version string) string {
-	return "/subjects/" + url.PathEscape(subject) + "/versions/" + version
-}
-
-// loader parses a schema after those that it refers to.
-type loader struct {
-	*Client
-	types avro.SchemaCache
-	seen  []string
-}
-
-func (l *loader) load(ctx context.Context, path string) (Schema, error) {
-	l.seen = append(l.seen, path)
-	found, err := l.get(ctx, path)
-	if err != nil {
-		return Schema{}, err
-	} else if found.Type != "" && found.Type != "AVRO" || len(l.seen) > maxReferences {
-		return Schema{}, fmt.Errorf("%s %w at %s: it is %.20s, or refers to over %d others", l, ErrNotFound, path, cmp.Or(found.Type, "AVRO"), maxReferences)
-	}
-	for _, reference := range found.References {
-		if path := versionPath(reference.Subject, strconv.Itoa(reference.Version)); !slices.Contains(l.seen, path) {
-			if _, err := l.load(ctx, path); err != nil {
-				return Schema{}, err
-			}
-		}
-	}
-	parsed, err := l.types.Parse(found.Schema)
-	if err != nil {
-		return Schema{}, fmt.Errorf("%s %w at %s: %w", l, ErrNotFound, path, err)
-	}
-	return Schema{parsed, found.ID}, nil
-}
-
-func (c *Client) get(ctx context.Context, path string) (found entry, _ error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.URL+path, http.NoBody)
-	if err != nil {
-		return found, err
-	}
-	request.Header.Set("Accept", "application/vnd.schemaregistry.v1+json, application/json")
-	if c.user != "" {
-		request.SetBasicAuth(c.user, c.password)
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return found, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	switch response.StatusCode {
-	case http.StatusOK:
-		return found, json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes)).Decode(&found)
-	case http.StatusNotFound:
-		if isOwnNotFound(response.Body) {
-			return found, fmt.Errorf("%s %w at %s", c, ErrNotFound, path)
-		}
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return found, engine.Errorf(engine.Denied, "%s refuses the server's credentials: %s", c, response.Status)
-	}
-	return found, fmt.Errorf("%s answers %s", path, response.Status)
-}
-
-// isOwnNotFound tells the registry's answer from that of a proxy which has lost it.
-// Any code counts, since Apicurio does not give Confluent's for everything.
-func isOwnNotFound(body io.Reader) bool {
+// isFromRegistry tells the registry's own answer from that of a proxy which has lost it.
+// Any code counts, even zero, since Apicurio does not give Confluent's for everything.
+func isFromRegistry(reply *sr.ResponseError) bool {
 	var failure struct {
 		Code *int `json:"error_code"`
 	}
-	return json.NewDecoder(io.LimitReader(body, maxReplyBytes)).Decode(&failure) == nil && failure.Code != nil
+	return json.Unmarshal(reply.Raw, &failure) == nil && failure.Code != nil
 }
