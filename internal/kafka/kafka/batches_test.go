@@ -12,15 +12,24 @@ import (
 )
 
 // batchOf covers the offsets from first to last, of which compaction has left the given ones.
-func batchOf(first, last int64, offsets ...int64) []byte {
-	batch := kmsg.RecordBatch{FirstOffset: first, Magic: 2, LastOffsetDelta: int32(last - first), NumRecords: int32(len(offsets))}
+func batchOf(first, last int64, offsets ...int64) []byte { return encode(newBatch(first, last, offsets...)) }
+
+func newBatch(first, last int64, offsets ...int64) kmsg.RecordBatch {
+	batch := kmsg.RecordBatch{
+		FirstOffset: first, Magic: 2, LastOffsetDelta: int32(last - first), NumRecords: int32(len(offsets)),
+	}
 	for _, offset := range offsets {
 		record := kmsg.Record{OffsetDelta: int32(offset - first)}
 		record.Length = int32(len(record.AppendTo(nil)) - 1)
 		batch.Records = record.AppendTo(batch.Records)
 	}
+	return batch
+}
+
+// encode sets the length and the checksum.
+func encode(batch kmsg.RecordBatch) []byte {
 	raw := batch.AppendTo(nil)
-	binary.BigEndian.PutUint32(raw[lengthEnd-4:], uint32(len(raw)-lengthEnd))
+	binary.BigEndian.PutUint32(raw[lengthAt:], uint32(len(raw)-lengthEnd))
 	binary.BigEndian.PutUint32(raw[magicAt+1:], crc32.Checksum(raw[checksummedFrom:], castagnoli))
 	return raw
 }
@@ -65,11 +74,45 @@ func TestDamagedBatchFailsAfterThoseBeforeIt(t *testing.T) {
 	testkit.Equal(t, append(offsets, next), []int64{5, 6})
 }
 
+func TestRecordThatIsCutShortIsNotPassedOver(t *testing.T) {
+	cut := newBatch(5, 6, 5, 6)
+	cut.Records = cut.Records[:len(cut.Records)-1]
+	offsets, next, err := readFromFive(slices.Concat(encode(cut), batchOf(7, 7, 7)))
+	testkit.Fails(t, err, "from offset 5", "unexpected EOF")
+	testkit.Equal(t, append(offsets, next), []int64{5})
+}
+
+func TestBatchTooShortForItsHeaderIsAnError(t *testing.T) {
+	_, _, err := readFromFive(make([]byte, 2*magicAt))
+	testkit.Fails(t, err, "from offset 5", "unexpected EOF")
+}
+
+func TestCommitThatFollowsAnAbortOfTheSameProducerIsRead(t *testing.T) {
+	withAttributes := func(offset int64, attributes int16) []byte {
+		batch := newBatch(offset, offset, offset)
+		batch.Attributes = attributes
+		return encode(batch)
+	}
+	answer := &kmsg.FetchResponseTopicPartition{
+		AbortedTransactions: []abortedTransaction{{FirstOffset: 0}},
+		RecordBatches: slices.Concat(
+			withAttributes(0, transactionalBit),
+			withAttributes(1, transactionalBit|controlBit),
+			withAttributes(2, transactionalBit)),
+	}
+	d := decoder{room: 1 << 20}
+	_, err := d.read(answer, &position{end: noEnd})
+	testkit.Must(t, err)
+	testkit.Equal(t, len(d.records), 1)
+	testkit.Equal(t, d.records[0].Offset, 2)
+}
+
 func FuzzBatches(f *testing.F) {
 	f.Add(slices.Concat(batchOf(3, 8, 3, 5, 8), batchOf(12, 14)))
 	f.Fuzz(func(t *testing.T, raw []byte) {
 		offsets, next, _ := readFromFive(raw)
-		if next < 5 || slices.ContainsFunc(offsets, func(offset int64) bool { return offset < 5 || offset >= 20 }) {
+		isOutside := func(offset int64) bool { return offset < 5 || offset >= 20 }
+		if next < 5 || slices.ContainsFunc(offsets, isOutside) {
 			t.Fatalf("read %v up to %d, outside the range", offsets, next)
 		}
 	})

@@ -1,6 +1,11 @@
-// Package kafka reads and writes topics through kafka-go's transport. Its Reader is not used,
-// because that returns aborted records, repeats records on compacted topics, and is slow to close.
+// Package kafka reads and writes topics over kafka-go's connections. kafka-go's Reader is not used, because it
+// returns aborted records, repeats records on compacted topics, and is slow to close.
 // Reading never joins a group, commits an offset or creates a topic.
+//
+// Start reading at Cluster. To read, Cluster.Locate fixes the offsets of a Range as an Extent, and Extent.Consume
+// starts a Consumer. That runs in rounds (round.go), with a fetcher for each broker (fetcher.go), which decodes the
+// record batches (batches.go). To write, a Producer sends one request at a time, and a Writer on top of it picks
+// partitions and retries.
 package kafka
 
 import (
@@ -8,13 +13,11 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -22,39 +25,86 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
-// Cluster is a configured cluster.
+// Cluster is a configured cluster. It holds no connection.
 type Cluster struct {
 	Name    string
 	Brokers []string
 	// TLS and SASL are nil where they are not used.
 	TLS  *tls.Config
 	SASL sasl.Mechanism
+	// ClientID is the name that the brokers see. It is "tailgate" if empty.
+	ClientID string
 	// OutageTimeout is how long a running read waits for brokers that fail.
 	OutageTimeout time.Duration
 	ReadOnly      bool
-	Memory        *Memory
-	// Allows is nil unless the cluster is seen by a user who may use only some topics. The others are in no listing, and match no pattern.
+	// Memory limits the fetches. Only reading needs it.
+	Memory *Memory
+	// Allows is nil unless the cluster is seen by a user who may use only some topics.
+	// The others are in no listing, and match no pattern.
 	Allows func(topic string, write bool) bool
-	// advertised has the brokers' addresses as one read last heard them, so that it outlives the configured ones. It is nil outside a read.
+
+	// advertised has the brokers' addresses as one read last heard them, so that the read outlives the configured
+	// brokers. It is nil outside a read.
 	advertised *atomic.Pointer[[]string]
 }
 
+func (c Cluster) String() string {
+	return fmt.Sprintf("Kafka cluster %s (%s)", c.Name, strings.Join(c.Brokers, ","))
+}
+
+// SecurityProtocol returns Kafka's name for how the brokers are reached, such as SASL_SSL.
+func (c Cluster) SecurityProtocol() string {
+	name := "PLAINTEXT"
+	if c.TLS != nil {
+		name = "SSL"
+	}
+	if c.SASL != nil {
+		return "SASL_" + name
+	}
+	return name
+}
+
+// CheckAccess returns an error if the user may not read, or write, one of the topics, whether or not that exists.
+func (c Cluster) CheckAccess(write bool, topics ...string) error {
+	verb := "read"
+	if write {
+		verb = "write"
+	}
+	for _, topic := range topics {
+		if c.Allows != nil && !c.Allows(topic, write) {
+			return engine.Errorf(engine.Denied, "You may not %s the topic %q; see access.rules", verb, topic)
+		}
+	}
+	return nil
+}
+
+// Topics lists the cluster's topics, without Kafka's internal ones.
+func (c Cluster) Topics(ctx context.Context) ([]string, error) {
+	client := newClient(c)
+	defer client.close()
+	described, err := client.metadata(ctx, nil, existingTopics)
+	if err != nil {
+		return nil, c.classify(err)
+	}
+	topics := make([]string, len(described))
+	for i, topic := range described {
+		topics[i] = *topic.Topic
+	}
+	return topics, nil
+}
+
+// forOneRead returns a copy that remembers the addresses that the brokers advertise.
 func (c Cluster) forOneRead() Cluster {
 	c.advertised = new(atomic.Pointer[[]string])
 	c.advertised.Store(new([]string))
 	return c
 }
 
-func (c Cluster) seeds() []string {
-	if c.advertised == nil {
-		return c.Brokers
-	}
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Brokers, *c.advertised.Load()))))
-}
-
-func (c Cluster) remember(brokers []kmsg.MetadataResponseBroker) {
+// rememberBrokers notes the addresses in a metadata reply, if the cluster is for one read.
+func (c Cluster) rememberBrokers(brokers []kmsg.MetadataResponseBroker) {
 	if c.advertised == nil || len(brokers) == 0 {
 		return
 	}
@@ -65,71 +115,32 @@ func (c Cluster) remember(brokers []kmsg.MetadataResponseBroker) {
 	c.advertised.Store(&addresses)
 }
 
-func (c Cluster) String() string {
-	return fmt.Sprintf("Kafka cluster %s (%s)", c.Name, strings.Join(c.Brokers, ","))
+// bootstrapAddresses returns the addresses that a new client may dial first.
+func (c Cluster) bootstrapAddresses() []string {
+	if c.advertised == nil {
+		return c.Brokers
+	}
+	addresses := slices.Concat(c.Brokers, *c.advertised.Load())
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
 }
 
-// SecurityProtocol is Kafka's name for how the brokers are reached.
-func (c Cluster) SecurityProtocol() string {
-	protocol := "PLAINTEXT"
-	if c.TLS != nil {
-		protocol = "SSL"
-	}
-	if c.SASL != nil {
-		return "SASL_" + protocol
-	}
-	return protocol
-}
+// withRetries calls try with a new client, and again for a few seconds while a broker answers with a passing error.
+// A new topic, for one, has no leaders at first.
+func (c Cluster) withRetries(ctx context.Context, try func(*client) error) error {
+	const maxAttempts, pause = 50, 100 * time.Millisecond
+	for attempt := 1; ; attempt++ {
+		client := newClient(c)
+		err := try(client)
+		client.close()
 
-// refusal returns nil unless err means that the cluster does not let this client in, which no retry mends.
-func (c Cluster) refusal(err error) error {
-	for _, code := range []kafkago.Error{
-		kafkago.SASLAuthenticationFailed, kafkago.UnsupportedSASLMechanism, kafkago.IllegalSASLState,
-		kafkago.TopicAuthorizationFailed, kafkago.GroupAuthorizationFailed, kafkago.ClusterAuthorizationFailed,
-	} {
-		if errors.Is(err, code) {
-			return engine.Errorf(engine.Denied, "%s refuses the server's credentials: %s", c, code.Title())
+		code, fromBroker := errors.AsType[kafkago.Error](err)
+		isPassing := fromBroker && code.Temporary() && !isFinal(err)
+		if !isPassing || attempt == maxAttempts {
+			return c.classify(err)
+		}
+		if err := await.Sleep(ctx, pause); err != nil {
+			return err
 		}
 	}
-	return nil
-}
-
-// failure classifies an error that is not retried.
-func (c Cluster) failure(err error) error {
-	if _, classified := errors.AsType[*engine.Error](err); classified || err == nil {
-		return err
-	} else if refusal := c.refusal(err); refusal != nil {
-		return refusal
-	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
-		err = fmt.Errorf("the broker hung up (%s), as it does if it wants another protocol than %s; see the cluster's tls and sasl", err.Error(), c.SecurityProtocol())
-	}
-	return engine.Errorf(engine.Unavailable, "Cannot reach %s: %w", c, err)
-}
-
-// CheckAccess refuses a topic whether or not it exists.
-func (c Cluster) CheckAccess(write bool, topics ...string) error {
-	for _, topic := range topics {
-		if c.Allows != nil && !c.Allows(topic, write) {
-			return engine.Errorf(engine.Denied, "You may not %s the topic %q; see access.rules", map[bool]string{false: "read", true: "write"}[write], topic)
-		}
-	}
-	return nil
-}
-
-// MissingTopic is the error for a topic that the cluster does not have.
-func (c Cluster) MissingTopic(topic string) *engine.Error {
-	return engine.Errorf(engine.NotFound, "Topic %q does not exist in %s", topic, c)
-}
-
-// Topics lists the cluster's topics, without Kafka's internal ones.
-func (c Cluster) Topics(ctx context.Context) ([]string, error) {
-	client := newClient(c)
-	defer client.close()
-	described, err := client.metadata(ctx, nil, false)
-	topics := make([]string, len(described))
-	for i, topic := range described {
-		topics[i] = *topic.Topic
-	}
-	return topics, c.failure(err)
 }

@@ -8,9 +8,9 @@ import (
 )
 
 func TestStreamsThatGoQuietAtDifferentTimesWakeTogether(t *testing.T) {
-	beat := time.Now().Truncate(quietBeat)
-	for _, late := range []time.Duration{time.Millisecond, quietBeat / 2, quietBeat - time.Millisecond} {
+	beat := time.Now().Truncate(idlePeriod)
+	for _, late := range []time.Duration{time.Millisecond, idlePeriod / 2, idlePeriod - time.Millisecond} {
 		quiet := beat.Add(late)
-		testkit.Equal(t, quiet.Add(untilBeat(quiet, quietBeat)).Sub(beat), quietBeat)
+		testkit.Equal(t, quiet.Add(untilMultiple(quiet, idlePeriod)).Sub(beat), idlePeriod)
 	}
 }

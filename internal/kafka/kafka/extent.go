@@ -2,54 +2,70 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"fmt"
-
-	kafkago "github.com/segmentio/kafka-go"
 
 	"github.com/tailgate-sql/tailgate/engine"
 )
 
-// Extent is a range whose offsets are fixed. Any number of consumers can read it.
+// Extent is a Range whose offsets are fixed. Any number of consumers can read it.
 type Extent struct {
 	cluster   Cluster
 	wanted    Range
 	positions []*position
 }
 
-// Locate fixes the offsets to start and to end at, so an endless read gets every record that is produced after it returns.
+// Locate fixes the offsets at which a range starts and ends.
+// So an endless read gets every record that is produced after Locate returns.
 func (c Cluster) Locate(ctx context.Context, wanted Range) (*Extent, error) {
 	e := &Extent{cluster: c.forOneRead(), wanted: wanted}
-	return e, e.cluster.patiently(ctx, func(client *client) error {
-		l, err := client.leaders(ctx, wanted.Selection, false)
-		if unknown, ok := errors.AsType[topicError](err); ok && unknown.code == kafkago.UnknownTopicOrPartition {
-			return c.MissingTopic(unknown.topic)
-		} else if err != nil {
+	err := e.cluster.withRetries(ctx, func(client *client) error {
+		l, err := client.layout(ctx, wanted.Selection, existingTopics)
+		if topic, isUnknown := unknownTopic(err); isUnknown {
+			return c.MissingTopic(topic)
+		}
+		if err != nil {
 			return err
 		}
-		for _, offsets := range []map[int32]int64{wanted.Start.Offsets, wanted.End.Offsets} {
-			for index := range offsets {
-				if _, exists := l[Partition{wanted.Topics[0], index}]; !exists {
-					return engine.Errorf(engine.Invalid, "Topic %q has no partition %d; it has %d, counted from 0", wanted.Topics[0], index, len(l))
-				}
-			}
+		if err := checkPartitions(wanted, l); err != nil {
+			return err
 		}
 		e.positions, err = client.locate(ctx, l, wanted)
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
 }
 
-// LogOpenTransactions says so if they make the extent end before records that have been acknowledged.
+// checkPartitions refuses offsets for a partition that does not exist. A range with offsets has one topic.
+func checkPartitions(wanted Range, l layout) error {
+	for _, point := range []Point{wanted.Start, wanted.End} {
+		for index := range point.Offsets {
+			topic := wanted.Topics[0]
+			if _, exists := l[Partition{topic, index}]; !exists {
+				return engine.Errorf(engine.Invalid, "Topic %q has no partition %d; it has %d, counted from 0",
+					topic, index, len(l))
+			}
+		}
+	}
+	return nil
+}
+
+// LogOpenTransactions logs a line if open transactions make the extent end before records that are acknowledged.
 func (e *Extent) LogOpenTransactions(log func(line string)) {
 	var example *position
 	var total int64
 	for _, p := range e.positions {
-		if total += p.withheld; example == nil && p.withheld > 0 {
+		total += p.withheld
+		if example == nil && p.withheld > 0 {
 			example = p
 		}
 	}
-	if example != nil {
-		log(fmt.Sprintf("A transaction is open at offset %d of %s, so the read ends there. Open transactions keep %d offsets out of it, with other producers' records among them.",
-			example.end, example.Partition, total))
+	if example == nil {
+		return
 	}
+	log(fmt.Sprintf("A transaction is open at offset %d of %s, so the read ends there. "+
+		"Open transactions keep %d offsets out of it, with other producers' records among them.",
+		example.end, example.Partition, total))
 }

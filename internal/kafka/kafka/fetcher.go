@@ -1,199 +1,187 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/flow/panics"
 )
 
-const (
-	// The broker answers as soon as it has a record, so the long poll adds no delay.
-	longPoll = 2 * time.Second
-	// A fetcher that has nothing to read waits on until a multiple of quietBeat, so that idle streams wake the process together.
-	quietBeat    = 3 * surveyInterval
-	fetchTimeout = 2 * (longPoll + quietBeat)
-	// maxReports is one each for a first good reply, a partition's failure, and the end.
-	maxReports = 3
-)
-
-// report is a fetcher's word to its round. The zero value says that the broker has answered for all its partitions.
+// report is what a fetcher tells its round. The zero value says that the broker has answered for all its partitions.
 type report struct {
-	failure  error
+	err error
+	// finished marks a fetcher's last report.
 	finished bool
 }
 
-// fetcher reads the partitions that one broker leads.
+// maxReports is the most that a fetcher sends: one each for a first good reply, a partition's failure, and its end.
+const maxReports = 3
+
+// fetcher reads the partitions that one broker leads, for one round of a Consumer.
 type fetcher struct {
-	*Consumer
-	client *client
-	leader int32
-	own    []*position
+	consumer *Consumer
+	client   *client
+	leader   int32
+	// positions are the partitions that are still to be read, in the order of the next request.
+	positions []*position
+
 	// usableBytes is how large a reply can be and still be decoded whole, going by the last one.
 	usableBytes int32
-	// lastCount is the number of records in that reply, and isQuiet means that there were none to be had.
+	// lastCount is the number of records in the last reply.
 	lastCount int
-	isQuiet   bool
-	// handingOver means that it waits for the reader.
+	// isIdle means that the broker had no records to give last time.
+	isIdle bool
+	// handingOver is set while the fetcher waits for the reader to take a batch.
 	handingOver atomic.Bool
 }
 
+// run fetches until every partition is done or the broker fails, and then sends its last report.
 func (f *fetcher) run(ctx context.Context, reports chan<- report) {
-	last := report{finished: true}
-	defer func() {
-		if cause := recover(); cause != nil {
-			last.failure = engine.Errorf(engine.Internal, "Reading from %s failed with a panic: %v", f.cluster, cause)
-		}
-		reports <- last
-	}()
+	err := panics.Catch(func() error { return f.fetchAll(ctx, reports) })
+	if caught, ok := errors.AsType[*panics.Error](err); ok {
+		err = engine.Errorf(engine.Internal, "Reading from %s failed with a panic: %v",
+			f.consumer.cluster, caught.Value)
+	}
+	reports <- report{err: err, finished: true}
+}
+
+// fetchAll reports the first reply and the first failure of a partition, and returns the broker's own failure.
+func (f *fetcher) fetchAll(ctx context.Context, reports chan<- report) error {
 	if f.leader < 0 {
-		last.failure = fmt.Errorf("%s has no leader", f.own[0].Partition)
-		return
+		return fmt.Errorf("%s has no leader", f.positions[0].Partition)
 	}
-	f.cluster.Memory.fetchers.Add(1)
-	defer f.cluster.Memory.fetchers.Add(-1)
-	for first, troubled := true, false; len(f.own) > 0; first = false {
-		var trouble error
-		if trouble, last.failure = f.fetch(ctx); last.failure != nil {
-			return
-		} else if !troubled && (first || trouble != nil) {
-			troubled = trouble != nil
-			reports <- report{failure: trouble}
-		}
-	}
-}
+	memory := f.consumer.cluster.Memory
+	memory.fetchers.Add(1)
+	defer memory.fetchers.Add(-1)
 
-// reorder puts first the partitions that have records and got none, and otherwise gives each a turn at the front.
-// The broker fills its reply in the order asked.
-func (f *fetcher) reorder(reached Offsets) {
-	var passedOver, others []*position
-	for i := range f.own {
-		p := f.own[(i+1)%len(f.own)]
-		switch _, moved := reached[p.Partition]; {
-		case p.done():
-		case !moved && p.isBehind():
-			passedOver = append(passedOver, p)
-		default:
-			others = append(others, p)
+	reportedFailure := false
+	for isFirst := true; len(f.positions) > 0; isFirst = false {
+		partitionErr, err := f.fetch(ctx)
+		if err != nil {
+			return err
+		}
+		if !reportedFailure && (isFirst || partitionErr != nil) {
+			reportedFailure = partitionErr != nil
+			reports <- report{err: partitionErr}
 		}
 	}
-	f.own = slices.Concat(passedOver, others)
-}
-
-// fetch returns as trouble the error of a partition, which it drops so that the others go on.
-func (f *fetcher) fetch(ctx context.Context) (trouble, _ error) {
-	request := f.request()
-	reply, err := f.ask(ctx, request)
-	if err != nil {
-		return nil, fmt.Errorf("broker %d, which leads %s: %w", f.leader, f.own[0].Partition, err)
-	}
-	batch, served := Batch{Reached: Offsets{}}, map[Partition]bool{}
-	// Growing the list would take longer than filling it.
-	d := decoder{room: f.cluster.Memory.decodedBytes(), records: make([]Record, 0, f.lastCount)}
-	for _, topic := range reply.Topics {
-		for _, answer := range topic.Partitions {
-			p := f.positions[Partition{topic.Topic, answer.Partition}]
-			next, err := p.next.Load(), partitionError(p, answer.ErrorCode)
-			if served[p.Partition] = len(answer.RecordBatches) > 0; err == nil {
-				p.latest.Store(answer.LastStableOffset)
-				next, err = d.read(&answer, p)
-			}
-			if err != nil {
-				trouble, f.own = err, slices.DeleteFunc(f.own, func(other *position) bool { return other == p })
-			}
-			if next > p.next.Load() {
-				batch.Reached[p.Partition] = next
-			}
-		}
-	}
-	if batch.Records = d.records; reply.ThrottleMillis == 0 && trouble == nil {
-		f.skipCompactedTails(ctx, batch.Reached, served)
-	}
-	f.usableBytes, f.lastCount = d.usableBytes(request.MaxBytes), len(d.records)
-	f.isQuiet = len(batch.Reached) == 0 && !slices.ContainsFunc(f.own, (*position).isBehind)
-	defer f.reorder(batch.Reached)
-	return trouble, f.handOver(ctx, batch)
-}
-
-// ask names the topics by id where it can, so that one which is made again between two fetches cannot answer in place of the old one.
-func (f *fetcher) ask(ctx context.Context, request *kmsg.FetchRequest) (*kmsg.FetchResponse, error) {
-	names := map[topicID]string{}
-	for _, topic := range request.Topics {
-		names[topic.TopicID] = topic.Topic
-	}
-	if _, lacksID := names[topicID{}]; !lacksID {
-		if err := f.client.prefer(ctx, f.leader, request, fetchByID); err != nil {
-			return nil, err
-		}
-	}
-	reply, err := ask[*kmsg.FetchResponse](ctx, f.client, fetchTimeout, f.leader, request)
-	if err != nil {
-		return nil, err
-	}
-	for i, topic := range reply.Topics {
-		reply.Topics[i].Topic = cmp.Or(topic.Topic, names[topic.TopicID])
-	}
-	return reply, codeError(reply.ErrorCode)
-}
-
-// handOver moves the positions only then, so that a reply that was not taken is fetched again.
-func (f *fetcher) handOver(ctx context.Context, batch Batch) error {
-	if len(batch.Reached) > 0 {
-		f.measureLag()
-		f.handingOver.Store(true)
-		defer f.handingOver.Store(false)
-		select {
-		case f.batches <- batch:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-	for partition, next := range batch.Reached {
-		f.positions[partition].next.Store(next)
-		f.positions[partition].gap = gap{}
-	}
-	f.measureLag()
 	return nil
 }
 
-func (f *fetcher) request() *kmsg.FetchRequest {
-	request := kmsg.NewPtrFetchRequest()
-	wait := longPoll
-	if f.isQuiet {
-		wait += untilBeat(time.Now().Add(wait), quietBeat)
+// fetch makes one request and hands over its records.
+// partitionErr is the failure of a single partition, which is dropped so that the others go on.
+func (f *fetcher) fetch(ctx context.Context) (partitionErr, _ error) {
+	request := f.newRequest()
+	reply, err := f.send(ctx, request)
+	if err != nil {
+		return nil, fmt.Errorf("broker %d, which leads %s: %w", f.leader, f.positions[0].Partition, err)
 	}
-	request.IsolationLevel, request.MaxWaitMillis = readCommitted, int32(wait.Milliseconds())
-	request.MinBytes, request.MaxBytes = 1, min(f.cluster.Memory.fetchBytes(), cmp.Or(f.usableBytes, maxFetchBytes))
-	for _, p := range f.own {
-		wanted := kmsg.NewFetchRequestTopicPartition()
-		wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = p.Index, p.next.Load(), min(request.MaxBytes, maxPartitionBytes)
-		if len(request.Topics) == 0 || request.Topics[len(request.Topics)-1].Topic != p.Topic {
-			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: p.Topic, TopicID: p.topicID})
-		}
-		last := &request.Topics[len(request.Topics)-1]
-		last.Partitions = append(last.Partitions, wanted)
+	// The list starts at the last reply's length, since growing it would take longer than filling it.
+	d := &decoder{room: f.consumer.cluster.Memory.decodedBytes(), records: make([]Record, 0, f.lastCount)}
+	reached, served, partitionErr := f.decodeReply(reply, d)
+	if reply.ThrottleMillis == 0 && partitionErr == nil {
+		f.skipCompactedTails(ctx, reached, served)
 	}
-	return request
+	f.usableBytes = d.usableBytes(request.MaxBytes)
+	f.lastCount = len(d.records)
+	f.isIdle = len(reached) == 0 && !slices.ContainsFunc(f.positions, (*position).isBehind)
+
+	if err := f.handOver(ctx, Batch{Records: d.records, Reached: reached}); err != nil {
+		return nil, err
+	}
+	f.reorder(reached)
+	return partitionErr, nil
 }
 
-// partitionError returns an *engine.Error for what a retry cannot mend.
-func partitionError(p *position, errorCode int16) error {
-	switch code := kafkago.Error(errorCode); {
-	case code == 0:
-		return nil
-	case code == kafkago.OffsetOutOfRange:
-		return engine.Errorf(engine.Data, "Topic %q partition %d no longer has offset %d: its records were deleted before they were read",
-			p.Topic, p.Index, p.next.Load())
-	case code.Temporary() || code == kafkago.TopicAuthorizationFailed || code == kafkago.ReplicaNotAvailable:
-		return fmt.Errorf("%s: %w", p.Partition, code)
-	default:
-		return engine.Errorf(engine.Unavailable, "Cannot read %s: %w", p.Partition, code)
+// decodeReply gathers the reply's records in d, and drops the partitions that have failed. It returns the next offset
+// of each partition that has moved on, the partitions for which the broker has sent any bytes, and the last failure.
+func (f *fetcher) decodeReply(
+	reply *kmsg.FetchResponse, d *decoder,
+) (reached Offsets, served map[Partition]bool, partitionErr error) {
+	reached = Offsets{}
+	served = map[Partition]bool{}
+	for _, topic := range reply.Topics {
+		for _, answer := range topic.Partitions {
+			p := f.consumer.positions[Partition{topic.Topic, answer.Partition}]
+			served[p.Partition] = len(answer.RecordBatches) > 0
+			next, err := decodePartition(&answer, p, d)
+			if next > p.next.Load() {
+				reached[p.Partition] = next
+			}
+			if err != nil {
+				partitionErr = err
+				f.positions = slices.DeleteFunc(f.positions, func(other *position) bool { return other == p })
+			}
+		}
 	}
+	return reached, served, partitionErr
+}
+
+// decodePartition gathers one partition's records in d. It returns the offset to fetch next, also with an error.
+// That is an *engine.Error if a retry cannot mend it.
+func decodePartition(answer *kmsg.FetchResponseTopicPartition, p *position, d *decoder) (next int64, _ error) {
+	next = p.next.Load()
+	code := kafkago.Error(answer.ErrorCode)
+	switch {
+	case code == 0:
+		p.latest.Store(answer.LastStableOffset)
+		return d.read(answer, p)
+	case code == kafkago.OffsetOutOfRange:
+		return next, engine.Errorf(engine.Data, "Topic %q partition %d no longer has offset %d: "+
+			"its records were deleted before they were read", p.Topic, p.Index, next)
+	case code.Temporary() || code == kafkago.TopicAuthorizationFailed || code == kafkago.ReplicaNotAvailable:
+		return next, fmt.Errorf("%s: %w", p.Partition, code)
+	default:
+		return next, engine.Errorf(engine.Unavailable, "Cannot read %s: %w", p.Partition, code)
+	}
+}
+
+// handOver waits for the reader to take the batch. Only then do the positions move, so that a reply which was not
+// taken is fetched again.
+func (f *fetcher) handOver(ctx context.Context, batch Batch) error {
+	c := f.consumer
+	c.updateLag()
+	if len(batch.Reached) == 0 {
+		return nil
+	}
+	f.handingOver.Store(true)
+	defer f.handingOver.Store(false)
+	select {
+	case c.batches <- batch:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	for partition, next := range batch.Reached {
+		p := c.positions[partition]
+		p.next.Store(next)
+		p.gap = gap{}
+	}
+	c.updateLag()
+	return nil
+}
+
+// reorder drops the partitions that are done, and orders the rest for the next request, since the broker fills its
+// reply in the order asked. Those that have records and got none come first. Otherwise each gets a turn at the front.
+func (f *fetcher) reorder(reached Offsets) {
+	var passedOver, others []*position
+	for i := range f.positions {
+		p := f.positions[(i+1)%len(f.positions)]
+		if p.done() {
+			continue
+		}
+		_, moved := reached[p.Partition]
+		if !moved && p.isBehind() {
+			passedOver = append(passedOver, p)
+		} else {
+			others = append(others, p)
+		}
+	}
+	f.positions = slices.Concat(passedOver, others)
 }

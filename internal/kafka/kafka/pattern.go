@@ -5,41 +5,52 @@ import (
 	"time"
 )
 
-// vanishedPosition is kept for a while, since a broker that has just started may only not know its topic yet.
+// vanishedPosition is the position in a topic that seems to have been deleted. It is kept for the cluster's
+// OutageTimeout, since a broker that has just started may only not know the topic yet.
 type vanishedPosition struct {
 	*position
 	since time.Time
 }
 
-func (p *position) isGoneFrom(l leaders) bool {
-	_, exists := l[Partition{p.Topic, 0}]
-	return !exists || l.replaced(p.Topic, p.topicID)
-}
-
-// followPattern drops the topics of an endless read that have been deleted. One that is made again then counts as new.
+// followPattern drops the deleted topics from an endless read of a pattern. One that is made again counts as new.
 // A bounded read keeps them and fails, since it would give a part of its rows for the whole.
-func (c *Consumer) followPattern(l leaders) {
+func (c *Consumer) followPattern(l layout) {
 	if c.wanted.Pattern == nil || c.wanted.Bounded() {
 		return
 	}
+	c.restoreVanished(l)
+	c.dropDeleted(l)
+	c.updateLag()
+}
+
+// restoreVanished reads on in the topics that are back, and forgets those that have stayed away.
+func (c *Consumer) restoreVanished(l layout) {
 	for partition, v := range c.vanished {
-		if !v.isGoneFrom(l) {
-			if c.positions[partition] = v.position; v.Index == 0 {
-				c.log(fmt.Sprintf("Topic %q is there after all, and is read on from where it was.", v.Topic))
+		if v.isGoneFrom(l) {
+			if time.Since(v.since) > c.cluster.OutageTimeout {
+				delete(c.vanished, partition)
 			}
+			continue
 		}
-		if !v.isGoneFrom(l) || time.Since(v.since) > c.cluster.OutageTimeout {
-			delete(c.vanished, partition)
+		delete(c.vanished, partition)
+		c.positions[partition] = v.position
+		if v.Index == 0 { // Each topic gets one line.
+			c.log(fmt.Sprintf("Topic %q is there after all, and is read on from where it was.", v.Topic))
 		}
 	}
+}
+
+// dropDeleted sets aside the positions in the topics that are gone.
+func (c *Consumer) dropDeleted(l layout) {
 	for partition, p := range c.positions {
 		if !p.isGoneFrom(l) {
 			continue
 		}
 		delete(c.positions, partition)
-		if c.vanished[partition] = (vanishedPosition{p, time.Now()}); p.Index == 0 {
-			c.log(fmt.Sprintf("Topic %q has been deleted, with any records that had not been read. The pattern's other topics are read on.", p.Topic))
+		c.vanished[partition] = vanishedPosition{position: p, since: time.Now()}
+		if p.Index == 0 { // Each topic gets one line.
+			c.log(fmt.Sprintf("Topic %q has been deleted, with any records that had not been read. "+
+				"The pattern's other topics are read on.", p.Topic))
 		}
 	}
-	c.measureLag()
 }

@@ -7,8 +7,9 @@ import (
 )
 
 const (
-	// emptyProof is how many empty replies show that a partition has nothing where it is read.
-	emptyProof     = 2
+	// minEmptyReplies is how many empty replies show that a partition has nothing where it is read.
+	minEmptyReplies = 2
+	// policyInterval is the least time between two requests for a topic's cleanup policy.
 	policyInterval = time.Second
 )
 
@@ -19,15 +20,21 @@ type gap struct {
 	end int64
 	// askedAt is when the topic's cleanup policy was last asked for.
 	askedAt time.Time
-	logged  bool
+	// logged means that the user has been told that asking for it fails.
+	logged bool
 }
 
-// skipCompactedTails moves past offsets of which compaction has left not even an empty batch.
-// The broker owes a batch only to the first partition of the request that has one. For those after it the reply may just have been full.
+// skipCompactedTails adds to reached the ends of the gaps of which compaction has left not even an empty batch.
+//
+// It stops at the first partition that the broker has served. The broker owes a batch only to the first partition of
+// the request that has one, so for those after it the reply may just have been full.
 func (f *fetcher) skipCompactedTails(ctx context.Context, reached Offsets, served map[Partition]bool) {
-	for _, p := range f.own {
-		if _, moved := reached[p.Partition]; !moved && f.isInCompactedGap(ctx, p) {
-			reached[p.Partition] = p.gap.end
+	for _, p := range f.positions {
+		if _, moved := reached[p.Partition]; !moved {
+			p.countEmptyReply()
+			if f.isInCompactedGap(ctx, p) {
+				reached[p.Partition] = p.gap.end
+			}
 		}
 		if served[p.Partition] {
 			return
@@ -35,24 +42,30 @@ func (f *fetcher) skipCompactedTails(ctx context.Context, reached Offsets, serve
 	}
 }
 
-// isInCompactedGap follows an empty reply. A topic on tiered storage also gives those while it loads, but cannot be a compacted one.
-func (f *fetcher) isInCompactedGap(ctx context.Context, p *position) bool {
-	g := &p.gap
+// countEmptyReply notes a reply that has not moved the position. That is a gap only if there are offsets to read.
+func (p *position) countEmptyReply() {
 	if !p.isBehind() {
-		*g = gap{}
-		return false
+		p.gap = gap{}
+		return
 	}
-	if g.emptyReplies++; g.emptyReplies == 1 {
-		g.end = p.latest.Load()
+	if p.gap.emptyReplies == 0 {
+		p.gap.end = p.latest.Load()
 	}
-	if g.emptyReplies < emptyProof || time.Since(g.askedAt) < policyInterval {
+	p.gap.emptyReplies++
+}
+
+// isInCompactedGap reports whether compaction explains a partition's empty replies, and asks the broker to find out.
+// A topic on tiered storage also gives empty replies while it loads, but cannot be a compacted one.
+func (f *fetcher) isInCompactedGap(ctx context.Context, p *position) bool {
+	if p.gap.emptyReplies < minEmptyReplies || time.Since(p.gap.askedAt) < policyInterval {
 		return false
 	}
 	compacted, err := f.client.isCompacted(ctx, p.Topic)
-	if g.askedAt = time.Now(); err != nil && !g.logged && ctx.Err() == nil {
-		g.logged = true
-		f.log(fmt.Sprintf("Waiting at offset %d of %s, where the broker sends nothing. It is passed once the broker says that the topic is compacted: %v",
-			p.next.Load(), p.Partition, err))
+	p.gap.askedAt = time.Now()
+	if err != nil && !p.gap.logged && ctx.Err() == nil {
+		p.gap.logged = true
+		f.consumer.log(fmt.Sprintf("Waiting at offset %d of %s, where the broker sends nothing. "+
+			"It is passed once the broker says that the topic is compacted: %v", p.next.Load(), p.Partition, err))
 	}
 	return compacted
 }

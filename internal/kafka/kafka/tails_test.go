@@ -17,7 +17,8 @@ func TestCompactedTailIsPassedBesideABusyPartitionAndAfterAFailure(t *testing.T)
 	const tail, busy = 1, 0
 	cluster := kafkatest.StartFake(t)
 	cluster.CreateTopic(t, "t", 2, "cleanup.policy=compact")
-	testkit.Must(t, errors.Join(cluster.Fake.MoveTopicPartition("t", tail, 0), cluster.Fake.MoveTopicPartition("t", busy, 0)))
+	testkit.Must(t, cluster.Fake.MoveTopicPartition("t", tail, 0))
+	testkit.Must(t, cluster.Fake.MoveTopicPartition("t", busy, 0))
 	cluster.Fake.ControlKey(int16(kmsg.DescribeConfigs), func(kmsg.Request) (kmsg.Response, error, bool) {
 		return nil, errors.New("drop the connection, once"), true
 	})
@@ -28,7 +29,8 @@ func TestCompactedTailIsPassedBesideABusyPartitionAndAfterAFailure(t *testing.T)
 		for _, p := range asked.Partitions {
 			answer := kmsg.FetchResponseTopicPartition{Partition: p.Partition, LastStableOffset: 3}
 			if p.Partition == busy {
-				answer.RecordBatches, answer.LastStableOffset = batchOf(p.FetchOffset, p.FetchOffset), p.FetchOffset+1
+				answer.RecordBatches = batchOf(p.FetchOffset, p.FetchOffset)
+				answer.LastStableOffset = p.FetchOffset + 1
 			}
 			topic.Partitions = append(topic.Partitions, answer)
 		}
@@ -36,7 +38,8 @@ func TestCompactedTailIsPassedBesideABusyPartitionAndAfterAFailure(t *testing.T)
 	})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	extent, err := Cluster{Brokers: []string{cluster.Broker}, Memory: &Memory{}}.Locate(ctx, Range{Selection: Selection{Topics: []string{"t"}}})
+	wanted := Range{Selection: Selection{Topics: []string{"t"}}}
+	extent, err := Cluster{Brokers: []string{cluster.Broker}, Memory: &Memory{}}.Locate(ctx, wanted)
 	testkit.Must(t, err)
 	var log testkit.Output
 	consumer := extent.Consume(ctx, func(line string) { _, _ = log.Write([]byte(line)) }, new(atomic.Int64))
@@ -51,7 +54,7 @@ func TestCompactedTailIsPassedBesideABusyPartitionAndAfterAFailure(t *testing.T)
 func TestPartitionThatAFullReplyLeftOutIsNoCompactedTail(t *testing.T) {
 	first, second := &position{Partition: Partition{"t", 0}}, &position{Partition: Partition{"t", 1}}
 	second.latest.Store(3)
-	f := &fetcher{own: []*position{first, second}}
+	f := &fetcher{positions: []*position{first, second}}
 	f.skipCompactedTails(t.Context(), Offsets{first.Partition: 1}, map[Partition]bool{first.Partition: true})
 	testkit.Equal(t, second.gap.emptyReplies, 0)
 }

@@ -46,7 +46,11 @@ func TestWhatASinkMissesIsCountedAndTold(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		flaky, healthy := &flakySink{}, &flakySink{}
 		flaky.down.Store(true)
-		log, start := &Log{queues: []*queue{startQueue("flaky", flaky, 1000, quiet), startQueue("healthy", healthy, 1000, quiet)}}, time.Now()
+		log := &Log{queues: []*queue{
+			startQueue("flaky", flaky, 1000, quiet),
+			startQueue("healthy", healthy, 1000, quiet),
+		}}
+		start := time.Now()
 		for range 100 {
 			log.Record(Event{Kind: Login, User: strings.Repeat("x", 43)}) // A line of 100 bytes.
 			synctest.Wait()
@@ -69,7 +73,8 @@ func TestAFileIsAppendedToAndCanBeRotated(t *testing.T) {
 	testkit.Eventually(t, "it is written", func() bool { return log.Counts()[0].Written == 1 })
 	testkit.Must(t, os.Rename(path, path+".1"))
 	const forgery = "a\"}\n{\"event\":\"login\"}\u2028\x1b[2J"
-	log.Record(Event{Kind: Statement, User: forgery, Statement: parsed.New("SELECT '" + strings.Repeat("é", maxSQLBytes) + "'")})
+	long := parsed.New("SELECT '" + strings.Repeat("é", maxSQLBytes) + "'")
+	log.Record(Event{Kind: Statement, User: forgery, Statement: long})
 	log.Close(t.Context())
 
 	old, _ := os.ReadFile(path + ".1")
@@ -77,7 +82,9 @@ func TestAFileIsAppendedToAndCanBeRotated(t *testing.T) {
 	current, _ := os.ReadFile(path)
 	var event Event
 	testkit.Must(t, json.Unmarshal(current, &event))
-	testkit.Equal(t, []any{event.User, strings.Count(string(current), "\n"), len(event.SQL) < maxSQLBytes+30}, []any{forgery, 1, true})
+	testkit.Equal(t, event.User, forgery)
+	testkit.Equal(t, strings.Count(string(current), "\n"), 1)
+	testkit.Equal(t, len(event.SQL) < maxSQLBytes+30, true)
 }
 
 func TestAPipeThatNobodyReadsHoldsUpNeitherEventsNorTheEnd(t *testing.T) {

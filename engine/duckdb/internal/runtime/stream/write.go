@@ -24,7 +24,7 @@ type Sink struct {
 	// given are the positions of the fields that get a value.
 	given                  []int
 	encodeKey, encodeValue format.Encoder
-	producer               *kafka.Producer
+	producer               *kafka.Writer
 }
 
 // OpenSink takes the columns that an INSERT lists, or none for all that can be written. It touches no broker.
@@ -117,7 +117,7 @@ func (s *Sink) Write(ctx context.Context, rows arrow.RecordBatch) (err error) {
 		}
 	}
 	if s.producer == nil {
-		if s.producer, err = s.to.Produce(ctx, s.wanted.Topics[0]); err != nil {
+		if s.producer, err = s.to.OpenWriter(ctx, s.wanted.Topics[0]); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,78 @@
+package kafka
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"syscall"
+
+	kafkago "github.com/segmentio/kafka-go"
+
+	"github.com/tailgate-sql/tailgate/engine"
+)
+
+// isFinal reports whether err is an *engine.Error. In this package that marks the errors that no retry can mend.
+func isFinal(err error) bool {
+	_, final := errors.AsType[*engine.Error](err)
+	return final
+}
+
+// codeError returns the error for a code in a broker's reply, which is nil for zero.
+func codeError(code int16) error {
+	if code == 0 {
+		return nil
+	}
+	return kafkago.Error(code)
+}
+
+// topicError is a broker's error about a topic.
+type topicError struct {
+	topic string
+	code  kafkago.Error
+}
+
+func (e topicError) Error() string { return fmt.Sprintf("topic %q: %s", e.topic, e.code.Title()) }
+func (e topicError) Unwrap() error { return e.code }
+
+// unknownTopic returns the topic that a broker does not know, if that is what err says.
+func unknownTopic(err error) (topic string, ok bool) {
+	about, ok := errors.AsType[topicError](err)
+	return about.topic, ok && about.code == kafkago.UnknownTopicOrPartition
+}
+
+// MissingTopic returns the error for a topic that the cluster does not have.
+func (c Cluster) MissingTopic(topic string) *engine.Error {
+	return engine.Errorf(engine.NotFound, "Topic %q does not exist in %s", topic, c)
+}
+
+// accessCodes are the errors with which a cluster does not let a client in.
+var accessCodes = []kafkago.Error{
+	kafkago.SASLAuthenticationFailed, kafkago.UnsupportedSASLMechanism, kafkago.IllegalSASLState,
+	kafkago.TopicAuthorizationFailed, kafkago.GroupAuthorizationFailed, kafkago.ClusterAuthorizationFailed,
+}
+
+// accessDenied returns a final error if err has one of accessCodes, and otherwise nil.
+func (c Cluster) accessDenied(err error) error {
+	for _, code := range accessCodes {
+		if errors.Is(err, code) {
+			return engine.Errorf(engine.Denied, "%s refuses the server's credentials: %s", c, code.Title())
+		}
+	}
+	return nil
+}
+
+// classify turns an error that will not be retried into the one that the user sees.
+func (c Cluster) classify(err error) error {
+	if err == nil || isFinal(err) {
+		return err
+	}
+	if denied := c.accessDenied(err); denied != nil {
+		return denied
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
+		// The cause is not wrapped, since io.EOF would pass for the end of the rows.
+		err = fmt.Errorf("the broker hung up (%s), as it does if it wants another protocol than %s; "+
+			"see the cluster's tls and sasl", err.Error(), c.SecurityProtocol())
+	}
+	return engine.Errorf(engine.Unavailable, "Cannot reach %s: %w", c, err)
+}

@@ -1,0 +1,65 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	// longPoll is how long a broker may hold a fetch. It answers as soon as it has a record, so this adds no delay.
+	longPoll = 2 * time.Second
+	// An idle fetcher's poll lasts on to a multiple of idlePeriod, so that idle streams wake the process together.
+	idlePeriod   = 3 * refreshInterval
+	fetchTimeout = 2 * (longPoll + idlePeriod)
+)
+
+// newRequest returns a fetch of the fetcher's partitions, from their positions.
+func (f *fetcher) newRequest() *kmsg.FetchRequest {
+	wait := longPoll
+	if f.isIdle {
+		wait += untilMultiple(time.Now().Add(wait), idlePeriod)
+	}
+	request := kmsg.NewPtrFetchRequest()
+	request.IsolationLevel = readCommitted
+	request.MaxWaitMillis = int32(wait.Milliseconds())
+	request.MinBytes = 1
+	request.MaxBytes = min(f.consumer.cluster.Memory.fetchBytes(), cmp.Or(f.usableBytes, maxFetchBytes))
+	for _, p := range f.positions {
+		if len(request.Topics) == 0 || request.Topics[len(request.Topics)-1].Topic != p.Topic {
+			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: p.Topic, TopicID: p.topicID})
+		}
+		wanted := kmsg.NewFetchRequestTopicPartition()
+		wanted.Partition = p.Index
+		wanted.FetchOffset = p.next.Load()
+		wanted.PartitionMaxBytes = min(request.MaxBytes, maxPartitionBytes)
+		topic := &request.Topics[len(request.Topics)-1]
+		topic.Partitions = append(topic.Partitions, wanted)
+	}
+	return request
+}
+
+// send sends a fetch to the leader. It names the topics by id where it can, so that one which is made again between
+// two fetches cannot answer in place of the old one. The reply that it returns has their names either way.
+func (f *fetcher) send(ctx context.Context, request *kmsg.FetchRequest) (*kmsg.FetchResponse, error) {
+	names := map[topicID]string{}
+	for _, topic := range request.Topics {
+		names[topic.TopicID] = topic.Topic
+	}
+	_, someLackID := names[topicID{}]
+	if !someLackID {
+		if err := f.client.preferVersion(ctx, f.leader, request, fetchVersionWithIDs); err != nil {
+			return nil, err
+		}
+	}
+	reply, err := roundTrip[*kmsg.FetchResponse](ctx, f.client, fetchTimeout, f.leader, request)
+	if err != nil {
+		return nil, err
+	}
+	for i, topic := range reply.Topics {
+		reply.Topics[i].Topic = cmp.Or(topic.Topic, names[topic.TopicID])
+	}
+	return reply, codeError(reply.ErrorCode)
+}

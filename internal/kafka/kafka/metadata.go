@@ -1,0 +1,112 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	kafkago "github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Partition names one partition of a topic.
+type Partition struct {
+	Topic string
+	Index int32
+}
+
+func (p Partition) String() string { return fmt.Sprintf("topic %q partition %d", p.Topic, p.Index) }
+
+func (p Partition) compare(other Partition) int {
+	return cmp.Or(cmp.Compare(p.Topic, other.Topic), cmp.Compare(p.Index, other.Index))
+}
+
+// sortedPartitions returns a map's keys, by topic and then by index.
+func sortedPartitions[T any](byPartition map[Partition]T) []Partition {
+	return slices.SortedFunc(maps.Keys(byPartition), Partition.compare)
+}
+
+// layout has the partitions of some topics, as one metadata reply describes them.
+type layout map[Partition]partitionInfo
+
+type partitionInfo struct {
+	// leader is negative while the partition has none.
+	leader  int32
+	topicID topicID
+}
+
+// topicCreation says whether a broker may create a topic that it is asked about.
+type topicCreation bool
+
+const (
+	existingTopics topicCreation = false
+	createTopics   topicCreation = true
+)
+
+// metadata describes the named topics, or for nil all but the internal ones.
+// It leaves out those that the user may not read.
+func (c *client) metadata(
+	ctx context.Context, topics []string, creation topicCreation,
+) ([]kmsg.MetadataResponseTopic, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.AllowAutoTopicCreation = bool(creation)
+	for _, topic := range topics {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
+	}
+	if err := c.preferVersion(ctx, anyBroker, request, metadataVersionWithIDs); err != nil {
+		return nil, err
+	}
+	reply, err := roundTrip[*kmsg.MetadataResponse](ctx, c, requestTimeout, anyBroker, request)
+	if err != nil {
+		return nil, err
+	}
+	c.cluster.rememberBrokers(reply.Brokers)
+	isHidden := func(t kmsg.MetadataResponseTopic) bool {
+		return t.Topic == nil || t.IsInternal && topics == nil || c.cluster.CheckAccess(false, *t.Topic) != nil
+	}
+	return slices.DeleteFunc(reply.Topics, isHidden), nil
+}
+
+// layout returns the partitions of the selected topics.
+func (c *client) layout(ctx context.Context, selection Selection, creation topicCreation) (layout, error) {
+	topics, err := c.metadata(ctx, selection.Topics, creation)
+	if err != nil {
+		return nil, err
+	}
+	found := layout{}
+	for _, topic := range topics {
+		name := *topic.Topic
+		code := kafkago.Error(topic.ErrorCode)
+		isBeingDeleted := code == kafkago.UnknownTopicOrPartition
+		if selection.Pattern != nil && (isBeingDeleted || !selection.Pattern.MatchString(name)) {
+			continue
+		}
+		if code != 0 {
+			return nil, topicError{name, code}
+		}
+		for _, p := range topic.Partitions {
+			found[Partition{name, p.Partition}] = partitionInfo{leader: p.Leader, topicID: topic.TopicID}
+		}
+	}
+	return found, nil
+}
+
+// isCompacted asks whether a topic's cleanup policy includes compaction.
+func (c *client) isCompacted(ctx context.Context, topic string) (bool, error) {
+	const key = "cleanup.policy"
+	request := &kafkago.DescribeConfigsRequest{Resources: []kafkago.DescribeConfigRequestResource{
+		{ResourceType: kafkago.ResourceTypeTopic, ResourceName: topic, ConfigNames: []string{key}},
+	}}
+	reply, err := c.kafkaGo(requestTimeout).DescribeConfigs(ctx, request)
+	if err != nil || len(reply.Resources) != 1 {
+		return false, err
+	}
+	described := reply.Resources[0]
+	compacts := func(entry kafkago.DescribeConfigResponseConfigEntry) bool {
+		return entry.ConfigName == key && strings.Contains(entry.ConfigValue, "compact")
+	}
+	return slices.ContainsFunc(described.ConfigEntries, compacts), described.Error
+}

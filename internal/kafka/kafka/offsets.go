@@ -1,0 +1,123 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	kafkago "github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Offsets has an offset for each of some partitions.
+type Offsets map[Partition]int64
+
+// The isolation levels. Under readCommitted a partition ends where its first open transaction starts.
+const (
+	readUncommitted int8 = 0
+	readCommitted   int8 = 1
+)
+
+// The timestamps that stand for a partition's two ends.
+const (
+	earliestTime int64 = -2
+	latestTime   int64 = -1
+)
+
+// offsetsAt is listOffsets with one timestamp for all partitions of the layout.
+func (c *client) offsetsAt(ctx context.Context, l layout, millis int64, isolation int8) (Offsets, error) {
+	times := map[Partition]int64{}
+	for partition := range l {
+		times[partition] = millis
+	}
+	return c.listOffsets(ctx, l, times, isolation)
+}
+
+// listOffsets returns the first offset at or after each timestamp, which is negative where there is none.
+// It asks each leader once.
+func (c *client) listOffsets(
+	ctx context.Context, l layout, times map[Partition]int64, isolation int8,
+) (Offsets, error) {
+	requests, err := listOffsetsRequests(l, times, isolation)
+	if err != nil {
+		return nil, err
+	}
+	found := Offsets{}
+	for leader, request := range requests {
+		reply, err := roundTrip[*kmsg.ListOffsetsResponse](ctx, c, requestTimeout, leader, request)
+		if err != nil {
+			return nil, err
+		}
+		for _, topic := range reply.Topics {
+			for _, answer := range topic.Partitions {
+				partition := Partition{topic.Topic, answer.Partition}
+				if err := codeError(answer.ErrorCode); err != nil {
+					return nil, fmt.Errorf("%s: %w", partition, err)
+				}
+				found[partition] = answer.Offset
+			}
+		}
+	}
+	if len(found) != len(times) {
+		return nil, fmt.Errorf("the brokers gave %d of %d offsets", len(found), len(times))
+	}
+	return found, nil
+}
+
+// listOffsetsRequests returns the request for each leader.
+func listOffsetsRequests(
+	l layout, times map[Partition]int64, isolation int8,
+) (map[int32]*kmsg.ListOffsetsRequest, error) {
+	requests := map[int32]*kmsg.ListOffsetsRequest{}
+	for _, partition := range sortedPartitions(times) {
+		leader := l[partition].leader
+		if leader < 0 {
+			return nil, fmt.Errorf("%s: %w", partition, kafkago.LeaderNotAvailable)
+		}
+		request := requests[leader]
+		if request == nil {
+			request = kmsg.NewPtrListOffsetsRequest()
+			request.IsolationLevel = isolation
+			requests[leader] = request
+		}
+		if len(request.Topics) == 0 || request.Topics[len(request.Topics)-1].Topic != partition.Topic {
+			request.Topics = append(request.Topics, kmsg.ListOffsetsRequestTopic{Topic: partition.Topic})
+		}
+		wanted := kmsg.NewListOffsetsRequestTopicPartition()
+		wanted.Partition = partition.Index
+		wanted.Timestamp = times[partition]
+		topic := &request.Topics[len(request.Topics)-1]
+		topic.Partitions = append(topic.Partitions, wanted)
+	}
+	return requests, nil
+}
+
+// groupOffsets returns what a consumer group has committed, without the partitions for which it has no offset.
+func (c *client) groupOffsets(ctx context.Context, l layout, group string) (Offsets, error) {
+	request := &kafkago.OffsetFetchRequest{GroupID: group, Topics: map[string][]int{}}
+	for partition := range l {
+		request.Topics[partition.Topic] = append(request.Topics[partition.Topic], int(partition.Index))
+	}
+	reply, err := c.kafkaGo(requestTimeout).OffsetFetch(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if errors.Is(reply.Error, kafkago.GroupIdNotFound) {
+		return Offsets{}, nil
+	}
+	if reply.Error != nil {
+		return nil, reply.Error
+	}
+	found := Offsets{}
+	for topic, partitions := range reply.Topics {
+		for _, p := range partitions {
+			if p.Error != nil {
+				return nil, p.Error
+			}
+			if p.CommittedOffset >= 0 {
+				found[Partition{topic, int32(p.Partition)}] = p.CommittedOffset
+			}
+		}
+	}
+	return found, nil
+}
