@@ -7,15 +7,15 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/format"
+	"github.com/tailgate-sql/tailgate/internal/kafka/format"
 	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
 	"github.com/tailgate-sql/tailgate/internal/kafka/registry"
 )
 
-// Cluster is a configured cluster with what belongs to it.
+// Cluster is a configured Kafka cluster, with what its tables need beside the brokers.
 type Cluster struct {
 	kafka.Cluster
-	// Registry may be nil.
+	// Registry is nil for a cluster without one.
 	Registry *registry.Client
 	// Lookups is shared by all clusters.
 	Lookups *LookupMemory
@@ -28,7 +28,7 @@ func (c Cluster) formatEnv(log func(string)) format.Env {
 // Clusters are the configured clusters by name, and the only ones that a definition can reach.
 type Clusters map[string]Cluster
 
-// SeenBy returns the clusters of a user who may use only some topics, or c for nil.
+// SeenBy returns the clusters of a user who may use only some topics. For a nil function it returns c.
 func (c Clusters) SeenBy(mayUse func(cluster, topic string, write bool) bool) Clusters {
 	if mayUse == nil {
 		return c
@@ -41,37 +41,44 @@ func (c Clusters) SeenBy(mayUse func(cluster, topic string, write bool) bool) Cl
 	return seen
 }
 
-func (c Clusters) named(name string) (Cluster, error) {
+func (c Clusters) byName(name string) (Cluster, error) {
 	cluster, known := c[name]
 	if !known {
-		return cluster, engine.Errorf(engine.NotFound, "No Kafka cluster is named %q. %s", name, c.describe())
+		return Cluster{}, engine.Errorf(engine.NotFound, "No Kafka cluster is named %q. %s", name, c.describe())
 	}
 	return cluster, nil
 }
 
-// withBroker finds the cluster that has one of the brokers. Its configured addresses are what gets dialled.
-func (c Clusters) withBroker(brokers string) (Cluster, error) {
+// byBrokers returns the cluster that has one of a table's brokers, which are separated by commas.
+// Only the cluster's configured addresses get dialled, never the table's.
+func (c Clusters) byBrokers(brokers string) (Cluster, error) {
 	for broker := range strings.SplitSeq(brokers, ",") {
+		isSame := func(known string) bool { return canonicalAddress(known) == canonicalAddress(broker) }
 		for _, name := range slices.Sorted(maps.Keys(c)) {
-			if slices.ContainsFunc(c[name].Brokers, func(known string) bool { return canonical(known) == canonical(broker) }) {
+			if slices.ContainsFunc(c[name].Brokers, isSame) {
 				return c[name], nil
 			}
 		}
 	}
-	return Cluster{}, engine.Errorf(engine.Denied, "'%s' is %q, which is not a configured Kafka cluster. %s", brokersOption, brokers, c.describe())
+	return Cluster{}, engine.Errorf(engine.Denied, "'%s' is %q, which is not a configured Kafka cluster. %s",
+		brokersOption, brokers, c.describe())
 }
 
-func canonical(broker string) string {
-	broker = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(broker)), "plaintext://")
-	if host, port, err := net.SplitHostPort(broker); err == nil && (host == "127.0.0.1" || host == "::1") {
+// canonicalAddress gives the usual spellings of one broker's address the same text.
+func canonicalAddress(broker string) string {
+	broker = strings.ToLower(strings.TrimSpace(broker))
+	broker = strings.TrimPrefix(broker, "plaintext://")
+	host, port, err := net.SplitHostPort(broker)
+	if err == nil && (host == "127.0.0.1" || host == "::1") {
 		return "localhost:" + port
 	}
 	return broker
 }
 
-// NoClusterHint tells a newcomer how to get one.
+// NoClusterHint tells a newcomer how to give the server a cluster.
 const NoClusterHint = "The server has no Kafka cluster: start it with --kafka HOST:PORT, or set kafka_clusters"
 
+// describe returns a sentence that lists the clusters, for an error.
 func (c Clusters) describe() string {
 	if len(c) == 0 {
 		return NoClusterHint

@@ -1,107 +1,182 @@
 package stream
 
 import (
+	"encoding/json"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/flinkddl"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
-// table parses the definition, and applies its hint.
-func (d Definition) table() (t *table, err error) {
-	switch {
-	case d.Demo != "":
-		return nil, engine.Errorf(engine.Unsupported, "demo.%s takes no options and no rows", d.Demo)
-	case d.DDL == "":
-		t = untypedTable(d.Cluster, d.Topic)
-	default:
-		if t, err = parseTable(d.DDL); err != nil {
-			return nil, err
-		} else if len(t.fields) == 0 {
-			return nil, engine.Errorf(engine.Invalid, "The table has no columns")
-		}
-	}
-	if d.Hint == "" {
-		return t, nil
-	}
-	p := newParser("OPTIONS", d.Hint+")")
-	hinted := p.options()
-	// A new mode does away with the arguments of the old one.
-	for _, end := range []string{startPrefix, endPrefix} {
-		if _, replaced := hinted[end+modeSuffix]; replaced {
-			delete(t.options, end+timestampSuffix)
-			delete(t.options, end+offsetsSuffix)
-		}
-	}
-	for key := range hinted {
-		if t.cluster != "" && !strings.HasPrefix(key, "scan.") && key != groupOption && key != resetOption {
-			p.fail(engine.Unsupported, "The option '%s' needs a CREATE TABLE; a topic without one takes only the options of its start and its bound", key)
-		}
-	}
-	maps.Copy(t.options, hinted)
-	return t, p.err
+// Definition says which stream a view reads. Its JSON is stored in the database, so its keys must not change.
+type Definition struct {
+	// Cluster and Topic name a topic that is read without DDL.
+	Cluster string `json:"cluster,omitempty"`
+	Topic   string `json:"topic,omitempty"`
+	// DDL is the text of a CREATE TABLE after the table's name.
+	DDL string `json:"ddl,omitempty"`
+	// Demo names a generated stream.
+	Demo string `json:"demo,omitempty"`
+	// Hint is the text inside OPTIONS(), whose options replace the table's.
+	Hint string `json:"hint,omitempty"`
 }
 
-// untypedTable is a topic that is read without DDL.
-func untypedTable(cluster, topic string) *table {
-	t := &table{
-		cluster: cluster,
-		fields: []column.Field{
-			field("partition", column.Int), field("offset", column.BigInt), field("timestamp", column.TimestampZoned),
-			field("key", column.String), field("value", column.String),
-		},
-		metadata: []string{"partition", "offset", "timestamp", "", ""},
-		options: map[string]string{
-			connectorOption: "kafka", topicOption: topic, "key.format": "raw", "value.format": "raw", keyFieldsOption: "key", includeOption: "except_key",
-		},
-	}
-	for i, f := range t.fields {
-		t.columns = append(t.columns, tableColumn{name: f.Name, virtual: t.metadata[i] != ""})
-	}
-	return t
+// Ticks is the endless demo table.
+var Ticks = Definition{Demo: "ticks"}
+
+// Encode returns the stored form.
+func (d Definition) Encode() string {
+	encoded, _ := json.Marshal(d) // Strings always marshal.
+	return string(encoded)
 }
 
-// SelectList is what the stream's view selects from its fields: all of them, with the computed columns in their places.
+// Decode reads the stored form.
+func Decode(encoded string) (Definition, error) {
+	var d Definition
+	if err := json.Unmarshal([]byte(encoded), &d); err != nil {
+		return d, engine.Errorf(engine.Invalid, "Malformed stream definition: %w", err)
+	}
+	return d, nil
+}
+
+// SelectList returns what the stream's view selects: all its fields, with the computed columns in their places.
 func (d Definition) SelectList() string {
 	t, err := d.table()
-	if err != nil || !slices.ContainsFunc(t.columns, func(c tableColumn) bool { return c.expression != "" }) {
+	if err != nil || len(t.Columns) == len(t.Fields) {
 		return "*"
 	}
-	list := make([]string, len(t.columns))
-	for i, c := range t.columns {
-		if list[i] = sqltext.QuoteName(c.name); c.expression != "" {
-			list[i] = "(" + c.expression + ") AS " + list[i]
+	list := make([]string, len(t.Columns))
+	for i, c := range t.Columns {
+		list[i] = sqltext.QuoteName(c.Name)
+		if c.Expression != "" {
+			list[i] = "(" + c.Expression + ") AS " + list[i]
 		}
 	}
 	return strings.Join(list, ", ")
 }
 
-// Comments returns those of the DDL by column, and the table's own under the empty name.
+// Comments returns the DDL's comments by column, and the table's own under "".
 func (d Definition) Comments() map[string]string {
 	t, err := d.table()
 	if err != nil {
 		return nil
 	}
-	return t.comments
+	return t.Comments
 }
 
-// PrimaryKey names its columns, if the DDL has one.
+// PrimaryKey returns the columns of the DDL's primary key, if it has one.
 func (d Definition) PrimaryKey() []string {
 	t, err := d.table()
 	if err != nil {
 		return nil
 	}
-	return t.primaryKey
+	return t.PrimaryKey
 }
 
-// Provider is the name of the connector.
+// Provider returns the name of the connector, or "demo".
 func (d Definition) Provider() string {
 	t, err := d.table()
 	if err != nil {
 		return "demo"
 	}
 	return t.connector()
+}
+
+// table is a parsed Definition, whose options have not been checked yet.
+type table struct {
+	*flinkddl.Table
+	// cluster is set only for a topic that is read without DDL. A declared table names brokers instead.
+	cluster string
+}
+
+func (t table) connector() string { return strings.ToLower(t.Options[connectorOption]) }
+
+func (t table) isGenerated() bool { return t.connector() == datagenConnector }
+
+// isUndeclared reports whether the table is a topic that is read without DDL.
+func (t table) isUndeclared() bool { return t.cluster != "" }
+
+func (t table) checkHasColumns() error {
+	if len(t.Fields) == 0 {
+		return engine.Errorf(engine.Invalid, "The table has no columns")
+	}
+	return nil
+}
+
+// table parses the definition, and applies its hint.
+func (d Definition) table() (table, error) {
+	t, err := d.tableWithoutHint()
+	if err != nil || d.Hint == "" {
+		return t, err
+	}
+	return t, t.applyHint(d.Hint)
+}
+
+func (d Definition) tableWithoutHint() (table, error) {
+	if d.Demo != "" {
+		return table{}, engine.Errorf(engine.Unsupported, "demo.%s takes no options and no rows", d.Demo)
+	}
+	if d.DDL == "" {
+		return undeclaredTable(d.Cluster, d.Topic), nil
+	}
+	declared, err := flinkddl.ParseText(d.DDL)
+	if err != nil {
+		return table{}, err
+	}
+	t := table{Table: declared}
+	return t, t.checkHasColumns()
+}
+
+// applyHint puts the options of an OPTIONS hint in place of the table's.
+func (t table) applyHint(hint string) error {
+	hinted, err := flinkddl.ParseHint(hint)
+	if err != nil {
+		return err
+	}
+	for key := range hinted {
+		isAboutRange := strings.HasPrefix(key, "scan.") || key == groupOption || key == resetOption
+		if t.isUndeclared() && !isAboutRange {
+			return engine.Errorf(engine.Unsupported, "The option '%s' needs a CREATE TABLE; "+
+				"a topic without one takes only the options of its start and its bound", key)
+		}
+	}
+	// A new mode does away with the arguments of the old one.
+	for _, prefix := range []string{startPrefix, endPrefix} {
+		if _, replaced := hinted[prefix+modeSuffix]; replaced {
+			delete(t.Options, prefix+timestampSuffix)
+			delete(t.Options, prefix+offsetsSuffix)
+		}
+	}
+	maps.Copy(t.Options, hinted)
+	return nil
+}
+
+// undeclaredTable returns the table of a topic that is read without DDL: each record's place, key and value.
+func undeclaredTable(cluster, topic string) table {
+	declared := &flinkddl.Table{
+		Fields: []sqltype.Field{
+			sqltype.NewField("partition", sqltype.Int),
+			sqltype.NewField("offset", sqltype.BigInt),
+			sqltype.NewField("timestamp", sqltype.TimestampZoned),
+			sqltype.NewField("key", sqltype.String),
+			sqltype.NewField("value", sqltype.String),
+		},
+		Metadata: []string{flinkddl.MetadataPartition, flinkddl.MetadataOffset, flinkddl.MetadataTimestamp, "", ""},
+		Options: map[string]string{
+			connectorOption: kafkaConnector,
+			topicOption:     topic,
+			"key.format":    "raw",
+			"value.format":  "raw",
+			keyFieldsOption: "key",
+			includeOption:   exceptKey,
+		},
+	}
+	for i, field := range declared.Fields {
+		isMetadata := declared.Metadata[i] != ""
+		declared.Columns = append(declared.Columns, flinkddl.Column{Name: field.Name, Virtual: isMetadata})
+	}
+	return table{Table: declared, cluster: cluster}
 }

@@ -2,78 +2,120 @@ package stream
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/format"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+	"github.com/tailgate-sql/tailgate/internal/kafka/format"
 	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
-// kafkaTable is a table whose options have been checked. Its cluster is looked up only when it is used,
-// so that a stored table outlives a change of the configuration.
+// kafkaTable is a table over topics whose options have been checked. Its cluster is looked up only when the table is
+// used, so that a stored table outlives a change of the configuration.
 type kafkaTable struct {
-	*table
-	clusters   Clusters
+	table
+	clusters Clusters
+	// options has the table's options without those of its formats, and with each choice in lower case.
 	options    map[string]string
 	wanted     kafka.Range
 	key, value part
-	// inKey and inValue are the positions of the fields that each part holds.
-	inKey, inValue []int
 }
 
-// unbound checks all but the columns, which may be yet to infer.
-func (t *table) unbound(clusters Clusters) (k *kafkaTable, err error) {
-	k = &kafkaTable{table: t, clusters: clusters}
-	if k.options, k.key, k.value, err = t.checkOptions(); err != nil {
-		return nil, err
-	}
-	if t.cluster != "" {
-		k.key.Format, k.value.Format = format.Text, format.Text
-	}
-	k.wanted, err = rangeOf(k.options)
-	return k, err
+// part is the key or the value of a table's messages.
+type part struct {
+	// format is nil for the key of a table that reads none.
+	format format.Format
+	// positions are those of the table's fields that the part holds, in its own order.
+	positions []int
+	// skipsMalformed is the value of the format's option whose full name is skipOption.
+	skipsMalformed bool
+	skipOption     string
 }
 
-func (t *table) kafkaTable(clusters Clusters) (*kafkaTable, error) {
-	k, err := t.unbound(clusters)
+// newKafkaTable checks a table's options, and that its formats can hold its columns.
+func newKafkaTable(t table, clusters Clusters) (*kafkaTable, error) {
+	k, err := checkOptions(t, clusters)
 	if err != nil {
 		return nil, err
 	}
-	keyNames := t.primaryKey
-	if !k.isLookup() {
-		keyNames = strings.FieldsFunc(k.options[keyFieldsOption], func(r rune) bool { return r == ';' })
+	k.key.positions, err = k.keyPositions()
+	if err != nil {
+		return nil, err
 	}
-	switch {
-	case k.isLookup() && (len(keyNames) == 0 || k.key.Format == nil):
-		return nil, engine.Errorf(engine.Invalid, "The connector '%s' needs a PRIMARY KEY and 'key.format'", upsertConnector)
-	case (k.key.Format == nil) != (len(keyNames) == 0):
-		return nil, engine.Errorf(engine.Invalid, "The options 'key.format' and '%s' need each other", keyFieldsOption)
+	k.value.positions = k.PhysicalFields()
+	if k.options[includeOption] == exceptKey {
+		isInKey := func(i int) bool { return slices.Contains(k.key.positions, i) }
+		k.value.positions = slices.DeleteFunc(k.value.positions, isInKey)
 	}
-	physical := t.physical()
-	for _, name := range keyNames {
-		i := slices.IndexFunc(physical, func(i int) bool { return t.fields[i].Name == strings.TrimSpace(name) })
-		if i < 0 || slices.Contains(k.inKey, physical[i]) || !strings.HasPrefix(t.fields[physical[i]].Name, k.options[keyPrefixOption]) {
-			return nil, engine.Errorf(engine.Invalid, "The key names %s, which is no column of the message, comes twice, or lacks '%s'", name, keyPrefixOption)
+	if k.hasKey() {
+		if err := k.key.format.Check(k.keyFields()); err != nil {
+			return nil, err
 		}
-		k.inKey = append(k.inKey, physical[i])
 	}
-	if k.inValue = physical; k.options[includeOption] == "except_key" {
-		k.inValue = slices.DeleteFunc(physical, func(i int) bool { return slices.Contains(k.inKey, i) })
+	if err := k.value.format.Check(k.valueFields()); err != nil {
+		return nil, err
 	}
-	if k.key.Format != nil {
-		err = k.key.Check(k.keyFields())
-	}
-	return k, cmp.Or(err, k.value.Check(pick(t.fields, k.inValue)))
+	return k, nil
 }
 
 func (k *kafkaTable) isLookup() bool { return k.options[connectorOption] == upsertConnector }
 
+func (k *kafkaTable) hasKey() bool { return k.key.format != nil }
+
+// label returns the table's topics or its pattern, as they were written.
 func (k *kafkaTable) label() string { return cmp.Or(k.options[topicOption], k.options[patternOption]) }
 
+// keyNames returns the columns of the key: a lookup table's primary key, or else those in 'key.fields'.
+func (k *kafkaTable) keyNames() ([]string, error) {
+	if k.isLookup() {
+		if len(k.PrimaryKey) == 0 || !k.hasKey() {
+			return nil, engine.Errorf(engine.Invalid, "The connector '%s' needs a PRIMARY KEY and 'key.format'",
+				upsertConnector)
+		}
+		return k.PrimaryKey, nil
+	}
+	names := strings.FieldsFunc(k.options[keyFieldsOption], func(r rune) bool { return r == ';' })
+	if k.hasKey() != (len(names) > 0) {
+		return nil, engine.Errorf(engine.Invalid, "The options 'key.format' and '%s' need each other", keyFieldsOption)
+	}
+	return names, nil
+}
+
+// keyPositions returns the positions of the key's columns among the table's fields.
+func (k *kafkaTable) keyPositions() ([]int, error) {
+	names, err := k.keyNames()
+	if err != nil {
+		return nil, err
+	}
+	var positions []int
+	for _, written := range names {
+		name := strings.TrimSpace(written)
+		i := slices.IndexFunc(k.Fields, func(f sqltype.Field) bool { return f.Name == name })
+		isPhysical := i >= 0 && k.Metadata[i] == ""
+		if !isPhysical || slices.Contains(positions, i) || !strings.HasPrefix(name, k.options[keyPrefixOption]) {
+			return nil, engine.Errorf(engine.Invalid,
+				"The key names %s, which is no column of the message, comes twice, or lacks '%s'",
+				written, keyPrefixOption)
+		}
+		positions = append(positions, i)
+	}
+	return positions, nil
+}
+
+// keyFields returns the key's fields, under the names that they have in a message.
+func (k *kafkaTable) keyFields() []sqltype.Field {
+	fields := pick(k.Fields, k.key.positions)
+	for i := range fields {
+		fields[i].Name = strings.TrimPrefix(fields[i].Name, k.options[keyPrefixOption])
+		fields[i].NotNull = fields[i].NotNull || k.isLookup()
+	}
+	return fields
+}
+
+func (k *kafkaTable) valueFields() []sqltype.Field { return pick(k.Fields, k.value.positions) }
+
+// pick returns the items at the given positions.
 func pick[T any](all []T, positions []int) []T {
 	picked := make([]T, len(positions))
 	for i, position := range positions {
@@ -82,53 +124,44 @@ func pick[T any](all []T, positions []int) []T {
 	return picked
 }
 
-// keyFields have the names that they have in the key.
-func (k *kafkaTable) keyFields() []column.Field {
-	fields := pick(k.fields, k.inKey)
-	for i := range fields {
-		fields[i].Name = strings.TrimPrefix(fields[i].Name, k.options[keyPrefixOption])
-		fields[i].NotNull = fields[i].NotNull || k.isLookup()
-	}
-	return fields
-}
-
-// findCluster comes before every use of the table's topics.
+// findCluster returns the table's cluster, if the user may read its topics. It comes before every use of those.
 func (k *kafkaTable) findCluster() (Cluster, error) {
 	cluster, err := k.configuredCluster()
-	return cluster, cmp.Or(err, cluster.CheckAccess(false, k.wanted.Topics...))
+	if err != nil {
+		return Cluster{}, err
+	}
+	return cluster, cluster.CheckAccess(false, k.wanted.Topics...)
 }
 
-// configuredCluster also checks that what the table says of the cluster is what is configured.
+// configuredCluster returns the table's cluster, if what the table says of it is what is configured.
 func (k *kafkaTable) configuredCluster() (Cluster, error) {
-	if k.cluster != "" {
-		return k.clusters.named(k.cluster)
+	if k.isUndeclared() {
+		return k.clusters.byName(k.cluster)
 	}
-	cluster, err := k.clusters.withBroker(k.options[brokersOption])
+	cluster, err := k.clusters.byBrokers(k.options[brokersOption])
 	if err != nil {
-		return cluster, err
+		return Cluster{}, err
 	}
+	if err := k.checkSecurityOptions(cluster); err != nil {
+		return Cluster{}, err
+	}
+	if err := format.CheckRegistry(k.key.format, cluster.Registry); err != nil {
+		return Cluster{}, err
+	}
+	return cluster, format.CheckRegistry(k.value.format, cluster.Registry)
+}
+
+func (k *kafkaTable) checkSecurityOptions(cluster Cluster) error {
 	configured := map[string]string{protocolOption: cluster.SecurityProtocol(), mechanismOption: "none"}
 	if cluster.SASL != nil {
 		configured[mechanismOption] = cluster.SASL.Name()
 	}
 	for _, key := range []string{protocolOption, mechanismOption} {
-		if given := k.options[key]; given != "" && !strings.EqualFold(given, configured[key]) {
-			return cluster, engine.Errorf(engine.Invalid, "'%s' is '%s', but the configuration of %s has %s", key, given, cluster, configured[key])
+		given := k.options[key]
+		if given != "" && !strings.EqualFold(given, configured[key]) {
+			return engine.Errorf(engine.Invalid, "'%s' is '%s', but the configuration of %s has %s",
+				key, given, cluster, configured[key])
 		}
 	}
-	return cluster, cmp.Or(format.CheckRegistry(k.key.Format, cluster.Registry), format.CheckRegistry(k.value.Format, cluster.Registry))
-}
-
-func (k *kafkaTable) source() Source {
-	source := Source{Name: fmt.Sprintf("topic %q", k.label()), Label: k.label(), Fields: k.fields}
-	if k.isLookup() {
-		source.Bounded, source.Locate, source.Follow = true, k.locateSnapshot, k.follow
-		return source
-	}
-	source.Metadata, source.Bounded = k.metadata, k.wanted.Bounded()
-	source.Locate = func(ctx context.Context, env Env) (Open, error) {
-		l, err := k.locate(ctx, env, k.wanted.End)
-		return func(ctx context.Context, env Env) Reader { return &topicReader{messages: l.consume(ctx, env)} }, err
-	}
-	return source
+	return nil
 }

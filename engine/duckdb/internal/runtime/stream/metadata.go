@@ -1,65 +1,60 @@
 package stream
 
 import (
-	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/format"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/flinkddl"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+	"github.com/tailgate-sql/tailgate/internal/kafka/format"
 	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
-var metadataTypes = map[string]struct {
-	kinds []column.Kind
-	names string
-}{
-	"topic":          {[]column.Kind{column.String}, "STRING"},
-	"partition":      {[]column.Kind{column.Int, column.BigInt}, "INT or BIGINT"},
-	"offset":         {[]column.Kind{column.BigInt}, "BIGINT"},
-	"timestamp":      {[]column.Kind{column.Timestamp, column.TimestampNanos, column.TimestampZoned}, "TIMESTAMP or TIMESTAMP_LTZ"},
-	"timestamp-type": {[]column.Kind{column.String}, "STRING"},
-	"leader-epoch":   {[]column.Kind{column.Int}, "INT"},
-	"headers":        {[]column.Kind{column.Map}, "MAP<STRING, BYTES> or MAP<STRING, STRING>"},
-}
-
-func checkMetadata(key string, f column.Field) error {
-	wanted, known := metadataTypes[key]
-	if !known {
-		return fmt.Errorf("The metadata key '%s' of %s is not one of topic, partition, offset, timestamp, timestamp-type, leader-epoch and headers", key, f.Name)
-	}
-	fits := slices.Contains(wanted.kinds, f.Type.Kind)
-	if fits && f.Type.Kind == column.Map {
-		item := f.Type.Fields[1].Type.Kind
-		fits = item == column.Bytes || item == column.String
-	}
-	if !fits {
-		return fmt.Errorf("The column %s must be %s to hold the metadata '%s'", f.Name, wanted.names, key)
-	}
-	return nil
-}
-
+// appendMetadata appends the part of a record that a METADATA key names. The parser has checked the column's type.
 func appendMetadata(values *column.Vector, key string, record *kafka.Record) {
 	switch key {
-	case "topic":
+	case flinkddl.MetadataTopic:
 		values.AppendBytes([]byte(record.Topic))
-	case "partition":
+	case flinkddl.MetadataPartition:
 		values.AppendInt(int64(record.Index))
-	case "offset":
+	case flinkddl.MetadataOffset:
 		values.AppendInt(record.Offset)
-	case "timestamp":
-		appendRecordTime(values, record)
-	case "timestamp-type":
-		values.AppendBytes([]byte(map[bool]string{false: "CreateTime", true: "LogAppendTime"}[record.StampedByBroker]))
-	case "leader-epoch":
+	case flinkddl.MetadataTimestamp:
+		appendTimestamp(values, record.Time)
+	case flinkddl.MetadataTimestampType:
+		values.AppendBytes([]byte(timestampType(record)))
+	case flinkddl.MetadataLeaderEpoch:
 		values.AppendInt(int64(record.LeaderEpoch))
-	case "headers":
+	case flinkddl.MetadataHeaders:
 		appendHeaders(values, record.Headers)
 	}
 }
 
-// appendHeaders keeps the last of a repeated header, since a map's keys are unique.
+// appendTimestamp appends a record's time, or NULL for a record that has none.
+func appendTimestamp(values *column.Vector, moment time.Time) {
+	switch {
+	case moment.UnixMilli() < 0:
+		values.AppendNull()
+	case values.Type.Kind == sqltype.TimestampNanos:
+		values.AppendInt(moment.UnixNano())
+	default:
+		values.AppendInt(moment.UnixMicro())
+	}
+}
+
+// timestampType returns Kafka's name for the clock that stamped a record.
+func timestampType(record *kafka.Record) string {
+	if record.StampedByBroker {
+		return "LogAppendTime"
+	}
+	return "CreateTime"
+}
+
+// appendHeaders appends headers as a map. Of a repeated header it keeps the last, since a map's keys are unique.
 func appendHeaders(values *column.Vector, headers []kmsg.Header) {
 	last := make(map[string]int, len(headers))
 	for i, header := range headers {
@@ -70,8 +65,8 @@ func appendHeaders(values *column.Vector, headers []kmsg.Header) {
 		if last[header.Key] != i {
 			continue
 		}
-		format.AppendAsText(keys, append([]byte{}, header.Key...))
-		if items.Type.Kind == column.Bytes && header.Value != nil {
+		format.AppendAsText(keys, []byte(header.Key))
+		if items.Type.Kind == sqltype.Bytes && header.Value != nil {
 			items.AppendBytes(header.Value)
 		} else {
 			format.AppendAsText(items, header.Value)
@@ -80,13 +75,18 @@ func appendHeaders(values *column.Vector, headers []kmsg.Header) {
 	values.EndRow()
 }
 
-func appendRecordTime(values *column.Vector, record *kafka.Record) {
-	switch {
-	case record.Time.UnixMilli() < 0:
-		values.AppendNull()
-	case values.Type.Kind == column.TimestampNanos:
-		values.AppendInt(record.Time.UnixNano())
-	default:
-		values.AppendInt(record.Time.UnixMicro())
+// headersOf is the reverse of appendHeaders, for a map as format.Value gives it. The headers are sorted by name.
+func headersOf(entries map[string]any) []kmsg.Header {
+	var headers []kmsg.Header
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		header := kmsg.Header{Key: name}
+		switch value := entries[name].(type) {
+		case []byte:
+			header.Value = value
+		case string:
+			header.Value = []byte(value)
+		}
+		headers = append(headers, header)
 	}
+	return headers
 }

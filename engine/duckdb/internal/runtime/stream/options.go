@@ -1,18 +1,14 @@
 package stream
 
 import (
-	"cmp"
 	"maps"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/format"
-	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
+	"github.com/tailgate-sql/tailgate/internal/kafka/format"
 )
 
+// The options of Flink's Kafka connectors that the code looks at.
 const (
 	connectorOption = "connector"
 	topicOption     = "topic"
@@ -25,192 +21,180 @@ const (
 	keyFieldsOption = "key.fields"
 	keyPrefixOption = "key.fields-prefix"
 	includeOption   = "value.fields-include"
-
-	startPrefix, endPrefix                     = "scan.startup.", "scan.bounded."
-	modeSuffix, timestampSuffix, offsetsSuffix = "mode", "timestamp-millis", "specific-offsets"
-
-	upsertConnector, generatedConnector = "upsert-kafka", "datagen"
+	discoveryOption = "scan.topic-partition-discovery.interval"
 )
+
+// The options of a read's start and of its end are each one of these prefixes with one of these suffixes.
+const (
+	startPrefix = "scan.startup."
+	endPrefix   = "scan.bounded."
+
+	modeSuffix      = "mode"
+	timestampSuffix = "timestamp-millis"
+	offsetsSuffix   = "specific-offsets"
+)
+
+// The values of connectorOption.
+const (
+	kafkaConnector   = "kafka"
+	upsertConnector  = "upsert-kafka"
+	datagenConnector = "datagen"
+)
+
+// exceptKey is the value of includeOption that keeps the key's columns out of the value.
+const exceptKey = "except_key"
 
 // sharedChoices are the options of both Kafka connectors.
 var sharedChoices = format.Choices{
-	connectorOption: {"kafka", upsertConnector, generatedConnector}, topicOption: nil, brokersOption: nil,
-	"format": format.Names(), "value.format": format.Names(), "key.format": format.Names(), keyPrefixOption: nil, includeOption: {"all", "except_key"},
-	groupOption: nil, resetOption: {"earliest", "latest", "none"}, protocolOption: nil, mechanismOption: nil,
+	connectorOption: {kafkaConnector, upsertConnector, datagenConnector},
+	topicOption:     nil,
+	brokersOption:   nil,
+	"format":        format.Names(),
+	"value.format":  format.Names(),
+	"key.format":    format.Names(),
+	keyPrefixOption: nil,
+	includeOption:   {"all", exceptKey},
+	groupOption:     nil,
+	resetOption:     {"earliest", "latest", "none"},
+	protocolOption:  nil,
+	mechanismOption: nil,
+
 	// These ask for what is done anyway.
-	"properties.isolation.level": {"read_committed"}, "properties.enable.auto.commit": {"false"}, "properties.acks": {"all", "-1"},
-	"sink.delivery-guarantee": {"none", "at-least-once"}, "sink.partitioner": {"default"},
+	"properties.isolation.level":    {"read_committed"},
+	"properties.enable.auto.commit": {"false"},
+	"properties.acks":               {"all", "-1"},
+	"sink.delivery-guarantee":       {"none", "at-least-once"},
+	"sink.partitioner":              {"default"},
+
 	// These tune a Flink job, and do not change its rows.
-	"properties.client.id": nil, "scan.parallelism": nil, "sink.parallelism": nil, "scan.watermark.idle-timeout": nil, "scan.watermark.emit.strategy": nil,
+	"properties.client.id":         nil,
+	"scan.parallelism":             nil,
+	"sink.parallelism":             nil,
+	"scan.watermark.idle-timeout":  nil,
+	"scan.watermark.emit.strategy": nil,
 }
 
-// eventChoices are those of the connector kafka. A lookup table is always read whole.
+// eventChoices are the options that only the connector kafka has. A lookup table is always read whole.
 var eventChoices = format.Choices{
-	patternOption: nil, keyFieldsOption: nil, "scan.topic-partition-discovery.interval": nil,
-	startPrefix + modeSuffix:      {"earliest-offset", "latest-offset", "timestamp", "specific-offsets", "group-offsets"},
-	endPrefix + modeSuffix:        {"unbounded", "latest-offset", "timestamp", "specific-offsets", "group-offsets"},
-	startPrefix + timestampSuffix: nil, startPrefix + offsetsSuffix: nil, endPrefix + timestampSuffix: nil, endPrefix + offsetsSuffix: nil,
+	patternOption:   nil,
+	keyFieldsOption: nil,
+	discoveryOption: nil,
+
+	startPrefix + modeSuffix:      {"earliest-offset", latestMode, timestampMode, offsetsMode, groupMode},
+	startPrefix + timestampSuffix: nil,
+	startPrefix + offsetsSuffix:   nil,
+	endPrefix + modeSuffix:        {"unbounded", latestMode, timestampMode, offsetsMode, groupMode},
+	endPrefix + timestampSuffix:   nil,
+	endPrefix + offsetsSuffix:     nil,
 }
 
-func (t *table) connector() string { return strings.ToLower(t.options[connectorOption]) }
-
-// part is the key or the value of a table's messages.
-type part struct {
-	format.Format
-	// skipOption is the one that would skip, or does skip, its malformed messages.
-	skipOption string
-	skips      bool
+// checkOptions checks all of a table but its columns, which may be yet to infer. Its parts have no positions yet.
+func checkOptions(t table, clusters Clusters) (*kafkaTable, error) {
+	// The connector comes first, since the options of another would all be unknown.
+	if connector := t.Options[connectorOption]; connector != "" {
+		if err := checkChoice(connectorOption, connector); err != nil {
+			return nil, err
+		}
+	}
+	rest := maps.Clone(t.Options)
+	key, err := takeFormat(rest, true)
+	if err != nil {
+		return nil, err
+	}
+	value, err := takeFormat(rest, false)
+	if err != nil {
+		return nil, err
+	}
+	if t.isUndeclared() {
+		key.format = format.Text
+		value.format = format.Text
+	}
+	choices := maps.Clone(sharedChoices)
+	if t.connector() != upsertConnector {
+		maps.Copy(choices, eventChoices)
+	}
+	options, err := choices.Check("", rest)
+	if err != nil {
+		return nil, err
+	}
+	k := &kafkaTable{table: t, clusters: clusters, options: options, key: key, value: value}
+	if err := k.checkRequiredOptions(); err != nil {
+		return nil, err
+	}
+	k.wanted, err = rangeOf(options)
+	if err != nil {
+		return nil, err
+	}
+	return k, nil
 }
 
-// takeFormat takes the options of the key's or the value's format out of options. It returns no format if none is named.
-func takeFormat(options map[string]string, isKey bool) (p part, err error) {
+// checkChoice checks one of sharedChoices ahead of the others.
+func checkChoice(key, value string) error {
+	_, err := sharedChoices.Check("", map[string]string{key: value})
+	return err
+}
+
+func (k *kafkaTable) checkRequiredOptions() error {
+	interval := k.options[discoveryOption]
+	turnsOffDiscovery := interval != "" && strings.Trim(interval, "0 ms") == ""
+	switch {
+	case k.options[connectorOption] == "":
+		return missingOption(connectorOption)
+	case k.options[brokersOption] == "" && !k.isUndeclared():
+		return missingOption(brokersOption)
+	case k.value.format == nil:
+		return missingOption("format")
+	case turnsOffDiscovery:
+		return engine.Errorf(engine.Unsupported, "'%s' cannot be 0: new partitions are always read", discoveryOption)
+	}
+	return nil
+}
+
+func missingOption(key string) error {
+	return engine.Errorf(engine.Invalid, "The option '%s' is missing", key)
+}
+
+// takeFormat returns the key's or the value's part, and deletes its format's own options from options.
+// The part has no format if none is named.
+func takeFormat(options map[string]string, isKey bool) (part, error) {
+	// The options of the value's format may be written with "value." before them, or without.
 	prefixes := []string{"", "value."}
 	if isKey {
 		prefixes = []string{"key."}
 	}
-	name, prefix := "", ""
-	for _, candidate := range prefixes {
-		if given := strings.ToLower(options[candidate+"format"]); given != "" && name != "" {
-			return p, engine.Errorf(engine.Invalid, "Give only one of 'format' and 'value.format'")
-		} else if given != "" {
-			name, prefix = given, candidate+given+"."
-			if _, err := sharedChoices.Check("", map[string]string{candidate + "format": given}); err != nil {
-				return p, err
-			}
-		}
-	}
-	if name == "" {
-		return p, nil
+	name, namedWith, err := formatName(options, prefixes)
+	if err != nil || name == "" {
+		return part{}, err
 	}
 	own := map[string]string{}
 	for key, value := range options {
-		for _, candidate := range prefixes {
-			if bare, isOwn := strings.CutPrefix(key, candidate+name+"."); isOwn {
+		for _, prefix := range prefixes {
+			if bare, isOwn := strings.CutPrefix(key, prefix+name+"."); isOwn {
 				own[bare] = value
 				delete(options, key)
 			}
 		}
 	}
-	p.skipOption = prefix + format.SkipOption
-	p.Format, p.skips, err = format.Parse(name, prefix, own, isKey)
-	return p, err
+	shownPrefix := namedWith + name + "."
+	f, skipsMalformed, err := format.Parse(name, shownPrefix, own, isKey)
+	return part{format: f, skipsMalformed: skipsMalformed, skipOption: shownPrefix + format.SkipOption}, err
 }
 
-// checkOptions returns the formats, and the other options with each choice in lower case.
-func (t *table) checkOptions() (options map[string]string, key, value part, err error) {
-	// The connector comes first, since the options of another would all be unknown.
-	if _, err = sharedChoices.Check("", map[string]string{connectorOption: cmp.Or(t.options[connectorOption], "kafka")}); err != nil {
-		return nil, key, value, err
-	}
-	options, choices := maps.Clone(t.options), maps.Clone(sharedChoices)
-	if t.connector() != upsertConnector {
-		maps.Copy(choices, eventChoices)
-	}
-	key, keyErr := takeFormat(options, true)
-	value, valueErr := takeFormat(options, false)
-	if err = cmp.Or(keyErr, valueErr); err == nil {
-		options, err = choices.Check("", options)
-	}
-	switch {
-	case err != nil:
-	case options[connectorOption] == "":
-		err = missing(connectorOption)
-	case options[brokersOption] == "" && t.cluster == "":
-		err = missing(brokersOption)
-	case value.Format == nil:
-		err = missing("format")
-	case strings.Trim(cmp.Or(options["scan.topic-partition-discovery.interval"], "1"), "0 ms") == "":
-		err = engine.Errorf(engine.Unsupported, "'scan.topic-partition-discovery.interval' cannot be 0: new partitions are always read")
-	}
-	return options, key, value, err
-}
-
-func missing(option string) error {
-	return engine.Errorf(engine.Invalid, "The option '%s' is missing", option)
-}
-
-var (
-	topicName   = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
-	offsetEntry = regexp.MustCompile(`^partition:(\d{1,9}),offset:(\d{1,18})$`)
-)
-
-func selectionOf(options map[string]string) (selection kafka.Selection, err error) {
-	topics, isNamed := options[topicOption]
-	pattern, hasPattern := options[patternOption]
-	switch {
-	case isNamed && hasPattern:
-		return selection, engine.Errorf(engine.Invalid, "Give only one of '%s' and '%s'", topicOption, patternOption)
-	case hasPattern:
-		if _, err = regexp.Compile(pattern); err == nil {
-			selection.Pattern, err = regexp.Compile("^(?:" + pattern + ")$")
+// formatName returns the option "format" under one of the prefixes, and that prefix. The name is "" if none has it.
+func formatName(options map[string]string, prefixes []string) (name, namedWith string, _ error) {
+	for _, prefix := range prefixes {
+		given := strings.ToLower(options[prefix+"format"])
+		if given == "" {
+			continue
 		}
-		if err != nil {
-			err = engine.Errorf(engine.Invalid, "'%s' is no regular expression in Go's syntax: %w", patternOption, err)
+		if name != "" {
+			return "", "", engine.Errorf(engine.Invalid, "Give only one of 'format' and 'value.format'")
 		}
-		return selection, err
-	case !isNamed:
-		return selection, missing(topicOption)
-	}
-	for topic := range strings.SplitSeq(topics, ";") {
-		if topic = strings.TrimSpace(topic); !topicName.MatchString(topic) {
-			return selection, engine.Errorf(engine.Invalid, "'%s'='%s' is not the name of a topic, or several with ';' between them", topicOption, topics)
-		} else if !slices.Contains(selection.Topics, topic) {
-			selection.Topics = append(selection.Topics, topic)
+		if err := checkChoice(prefix+"format", given); err != nil {
+			return "", "", err
 		}
+		name = given
+		namedWith = prefix
 	}
-	return selection, nil
-}
-
-func rangeOf(options map[string]string) (wanted kafka.Range, _ error) {
-	var selectionErr, startErr, endErr error
-	wanted.Selection, selectionErr = selectionOf(options)
-	wanted.Start, startErr = pointOf(options, startPrefix)
-	wanted.End, endErr = pointOf(options, endPrefix)
-	wanted.Group = options[groupOption]
-	wanted.Reset = map[string]*kafka.Point{"earliest": {}, "latest": {Mode: kafka.Latest}}[options[resetOption]]
-	switch modes := []kafka.Mode{wanted.Start.Mode, wanted.End.Mode}; {
-	case cmp.Or(selectionErr, startErr, endErr) != nil:
-	case slices.Contains(modes, kafka.AtGroupOffsets) && wanted.Group == "":
-		return wanted, engine.Errorf(engine.Invalid, "The mode 'group-offsets' needs '%s'", groupOption)
-	case slices.Contains(modes, kafka.AtOffsets) && len(wanted.Topics) != 1:
-		return wanted, engine.Errorf(engine.Invalid, "The mode 'specific-offsets' needs one topic")
-	}
-	return wanted, cmp.Or(selectionErr, startErr, endErr)
-}
-
-var modes = map[string]kafka.Mode{
-	"latest-offset": kafka.Latest, "timestamp": kafka.AtTimestamp, "specific-offsets": kafka.AtOffsets, "group-offsets": kafka.AtGroupOffsets,
-}
-
-func pointOf(options map[string]string, prefix string) (point kafka.Point, err error) {
-	mode := options[prefix+modeSuffix]
-	for _, pair := range [][2]string{{prefix + timestampSuffix, "timestamp"}, {prefix + offsetsSuffix, "specific-offsets"}} {
-		if _, given := options[pair[0]]; given != (mode == pair[1]) {
-			return point, engine.Errorf(engine.Invalid, "The option '%s' and '%s'='%s' need each other", pair[0], prefix+modeSuffix, pair[1])
-		}
-	}
-	switch point.Mode = modes[mode]; point.Mode {
-	case kafka.AtTimestamp:
-		key := prefix + timestampSuffix
-		if point.Millis, err = strconv.ParseInt(options[key], 10, 64); err != nil || point.Millis < 0 {
-			err = engine.Errorf(engine.Invalid, "'%s'='%s' is not a number of milliseconds since 1970", key, options[key])
-		}
-	case kafka.AtOffsets:
-		point.Offsets, err = parseOffsets(prefix+offsetsSuffix, options[prefix+offsetsSuffix])
-	}
-	return point, err
-}
-
-func parseOffsets(key, text string) (map[int32]int64, error) {
-	offsets := map[int32]int64{}
-	for entry := range strings.SplitSeq(strings.TrimSuffix(strings.Join(strings.Fields(text), ""), ";"), ";") {
-		parts := offsetEntry.FindStringSubmatch(entry)
-		if parts == nil {
-			return nil, engine.Errorf(engine.Invalid, "'%s'='%s' is not of the form 'partition:0,offset:42;partition:1,offset:300'", key, text)
-		}
-		// The pattern keeps both numbers in range.
-		partition, _ := strconv.ParseInt(parts[1], 10, 32)
-		offsets[int32(partition)], _ = strconv.ParseInt(parts[2], 10, 64)
-	}
-	return offsets, nil
+	return name, namedWith, nil
 }

@@ -1,0 +1,64 @@
+package flinkddl
+
+import (
+	"slices"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
+)
+
+// The keys of METADATA columns, which hold the parts of a record beside its key and its value.
+const (
+	MetadataTopic         = "topic"
+	MetadataPartition     = "partition"
+	MetadataOffset        = "offset"
+	MetadataTimestamp     = "timestamp"
+	MetadataTimestampType = "timestamp-type"
+	MetadataLeaderEpoch   = "leader-epoch"
+	MetadataHeaders       = "headers"
+)
+
+// metadataTypes has the kinds that each key's column may have, and their names for an error.
+var metadataTypes = map[string]struct {
+	kinds []sqltype.Kind
+	names string
+}{
+	MetadataTopic:     {[]sqltype.Kind{sqltype.String}, "STRING"},
+	MetadataPartition: {[]sqltype.Kind{sqltype.Int, sqltype.BigInt}, "INT or BIGINT"},
+	MetadataOffset:    {[]sqltype.Kind{sqltype.BigInt}, "BIGINT"},
+	MetadataTimestamp: {
+		[]sqltype.Kind{sqltype.Timestamp, sqltype.TimestampNanos, sqltype.TimestampZoned}, "TIMESTAMP or TIMESTAMP_LTZ",
+	},
+	MetadataTimestampType: {[]sqltype.Kind{sqltype.String}, "STRING"},
+	MetadataLeaderEpoch:   {[]sqltype.Kind{sqltype.Int}, "INT"},
+	MetadataHeaders:       {[]sqltype.Kind{sqltype.Map}, "MAP<STRING, BYTES> or MAP<STRING, STRING>"},
+}
+
+// metadata reads what follows the word METADATA. The key is the field's own name unless FROM gives another.
+func (p *parser) metadata(field sqltype.Field) (key string, virtual bool) {
+	key = field.Name
+	if p.Accept("FROM") {
+		key = p.stringLiteral("a metadata key")
+	}
+	virtual = p.Accept("VIRTUAL")
+	p.checkMetadata(key, field)
+	return key, virtual
+}
+
+// checkMetadata fails for an unknown key, and for a field whose type cannot hold it.
+func (p *parser) checkMetadata(key string, field sqltype.Field) {
+	wanted, known := metadataTypes[key]
+	if !known {
+		p.fail(engine.Invalid, "The metadata key '%s' of %s is not one of "+
+			"topic, partition, offset, timestamp, timestamp-type, leader-epoch and headers", key, field.Name)
+		return
+	}
+	fits := slices.Contains(wanted.kinds, field.Type.Kind)
+	if fits && field.Type.Kind == sqltype.Map {
+		item := field.Type.Element().Type.Kind
+		fits = item == sqltype.Bytes || item == sqltype.String
+	}
+	if !fits {
+		p.fail(engine.Invalid, "The column %s must be %s to hold the metadata '%s'", field.Name, wanted.names, key)
+	}
+}

@@ -1,0 +1,117 @@
+package stream
+
+import (
+	"io"
+
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+)
+
+const (
+	// keyOverhead is what a key takes in the index beside its bytes.
+	keyOverhead = 64
+	// scanRows is the size of the batches that a scan copies, which is that of DuckDB's vectors.
+	scanRows = 2048
+)
+
+// latestRows keeps the latest row for each key, in a vector that a decoder appends to.
+// A row that has been replaced or deleted stays where it is, marked as dead, until compact.
+type latestRows struct {
+	rows       *column.Vector
+	keyColumns []int
+	// index has the row of each key. A key is its columns' values, since JSON can spell one key in several ways.
+	index map[string]int
+	// dead has an entry for each row.
+	dead       []bool
+	indexBytes int64
+	// key is reused for each row's key.
+	key []byte
+}
+
+func newLatestRows(rows *column.Vector, keyColumns []int) *latestRows {
+	return &latestRows{rows: rows, keyColumns: keyColumns, index: map[string]int{}}
+}
+
+func (l *latestRows) liveCount() int { return len(l.index) }
+
+func (l *latestRows) deadCount() int { return len(l.dead) - len(l.index) }
+
+// size returns the bytes of memory that the rows and their index take.
+func (l *latestRows) size() int64 { return l.rows.Size() + int64(cap(l.dead)) + l.indexBytes }
+
+// upsertLast takes in the row that has just been appended. It replaces the row of its key, or as a tombstone only
+// deletes that.
+func (l *latestRows) upsertLast(isTombstone bool) {
+	row := l.rows.Len() - 1
+	l.key = l.key[:0]
+	for _, i := range l.keyColumns {
+		l.key = l.rows.Children[i].AppendKey(l.key, row)
+	}
+	entryBytes := int64(len(l.key) + keyOverhead)
+	if old, existed := l.index[string(l.key)]; existed {
+		l.dead[old] = true
+		l.indexBytes -= entryBytes
+	}
+	if isTombstone {
+		l.rows.Truncate(row)
+		delete(l.index, string(l.key))
+		return
+	}
+	l.index[string(l.key)] = row
+	l.indexBytes += entryBytes
+	l.dead = append(l.dead, false)
+}
+
+// isWorthCompacting reports whether over half of the rows are dead, and those are many or large.
+func (l *latestRows) isWorthCompacting() bool {
+	const worthwhileBytes = 1 << 20
+	dead := l.deadCount()
+	return dead > l.liveCount() && (dead > scanRows || l.size() > worthwhileBytes)
+}
+
+// compact drops the dead rows, and frees their memory.
+func (l *latestRows) compact() {
+	live := column.New(l.rows.Type)
+	movedTo := make([]int, len(l.dead))
+	for row, isDead := range l.dead {
+		if !isDead {
+			movedTo[row] = live.Len()
+			live.AppendRow(l.rows, row)
+		}
+	}
+	// The index is made anew, since a map keeps the room of its deleted keys.
+	index := make(map[string]int, len(l.index))
+	for key, row := range l.index {
+		index[key] = movedTo[row]
+	}
+	l.index = index
+	l.dead = make([]bool, live.Len())
+	l.rows.ReplaceWith(live)
+}
+
+// scan returns a function that gives the live rows, and then io.EOF. It copies them only if some rows are dead.
+func (l *latestRows) scan() func() (*column.Vector, error) {
+	next := 0
+	var batch *column.Vector
+	return func() (*column.Vector, error) {
+		if next == len(l.dead) {
+			return nil, io.EOF
+		}
+		if l.deadCount() == 0 {
+			next = len(l.dead)
+			return l.rows, nil
+		}
+		if batch == nil {
+			batch = column.New(l.rows.Type)
+		}
+		batch.Truncate(0)
+		for ; next < len(l.dead) && batch.Len() < scanRows; next++ {
+			if !l.dead[next] {
+				batch.AppendRow(l.rows, next)
+			}
+		}
+		if batch.Len() == 0 {
+			return nil, io.EOF
+		}
+		return batch, nil
+	}
+}

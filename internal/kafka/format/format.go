@@ -1,0 +1,134 @@
+// Package format turns the key or the value of a Kafka message into columns and back, and infers columns from
+// messages. It does not know how columns are stored: decoders write through an Appender.
+//
+// Start reading at Format. Each format has a file of its name and a line in the table formats. They share the
+// conversion of text to values (scalar.go, time.go, usual.go) and of values to text (text.go).
+package format
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/internal/kafka/registry"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
+)
+
+// Format is one of json, csv, raw and avro-confluent, with its options.
+type Format interface {
+	// Check refuses the columns that the format cannot hold.
+	Check(fields []sqltype.Field) error
+	// NewDecoder returns a decoder that fills the columns.
+	NewDecoder(env Env, columns []Column) Decoder
+	// NewEncoder returns an encoder of messages for the topic.
+	NewEncoder(ctx context.Context, env Env, topic string, fields []sqltype.Field) (Encoder, error)
+	// Infer returns columns that fit the topic's messages. It calls sample only if it has no better source.
+	Infer(ctx context.Context, env Env, topic string, sample Sampler) ([]sqltype.Field, error)
+}
+
+// Env is what a format needs of its query and its cluster.
+type Env struct {
+	Log func(line string)
+	// Registry is nil for a cluster without one.
+	Registry *registry.Client
+	// OutageTimeout is how long a decoder waits for a registry that fails.
+	OutageTimeout time.Duration
+	// Omitted names an encoder's fields that the INSERT does not list. Their values are nil.
+	Omitted []string
+}
+
+// Appender collects the values of one column. It keeps no slice that it is given.
+type Appender interface {
+	// Len returns the number of values so far.
+	Len() int
+	AppendNull()
+	// AppendInt adds an integer, a Boolean as 0 or 1, an unscaled Decimal, a date or time in the unit of its kind,
+	// or the bits of a Float or a Double.
+	AppendInt(value int64)
+	// AppendBigInt adds an unscaled Decimal.
+	AppendBigInt(value *big.Int)
+	AppendFloat(value float64)
+	// AppendBytes adds a String, which must be UTF-8, or Bytes.
+	AppendBytes(value []byte)
+	// EndRow adds a List, a Map or a Struct whose contents have been appended to the column's children.
+	EndRow()
+}
+
+// Column is a field of a message, with the place where its values go.
+type Column struct {
+	sqltype.Field
+	Values Appender
+	// Children has a column for each of Type.Fields.
+	Children []Column
+}
+
+// hasRow reports whether the column has a value for the row already.
+func (c *Column) hasRow(row int) bool { return c.Values.Len() > row }
+
+// Decoder appends a message's values as the given row, to each of its columns that does not have that row yet.
+// After an error some columns may have the row and others not. An *engine.Error is no fault of the message.
+type Decoder func(ctx context.Context, topic string, message []byte, row int) error
+
+// ErrNoRow is a Decoder's answer for a message that is meant to be left out, such as a comment.
+var ErrNoRow = errors.New("the message is no row")
+
+// Encoder makes a message of a value for each field, as Value gives them. It returns nil for no key or a tombstone.
+type Encoder func(values []any) ([]byte, error)
+
+// Sampler returns some of a topic's keys or values.
+type Sampler func() ([][]byte, error)
+
+// formats has the options and the constructor of each format.
+var formats = map[string]struct {
+	choices Choices
+	create  func(options map[string]string, isKey bool) (Format, error)
+}{
+	"json":           {jsonChoices, newJSON},
+	"csv":            {csvChoices, newCSV},
+	"raw":            {rawChoices, newRaw},
+	"avro-confluent": {avroChoices, newAvro},
+}
+
+// Names lists the formats.
+func Names() []string { return slices.Sorted(maps.Keys(formats)) }
+
+// SkipOption is the option, which every format has, that makes a reader pass over malformed messages.
+const SkipOption = "ignore-parse-errors"
+
+// Parse returns the format of a name from Names. The options' keys lack the prefix that the user wrote before them,
+// which errors put back.
+func Parse(name, prefix string, options map[string]string, isKey bool) (_ Format, skipsMalformed bool, _ error) {
+	choices := maps.Clone(formats[name].choices)
+	choices[SkipOption] = trueOrFalse
+	options, err := choices.Check(prefix, options)
+	if err != nil {
+		return nil, false, err
+	}
+	f, err := formats[name].create(options, isKey)
+	return f, options[SkipOption] == "true", err
+}
+
+// partName returns "key" or "value". That names the column of a part of a message that has no fields.
+func partName(isKey bool) string {
+	if isKey {
+		return "key"
+	}
+	return "value"
+}
+
+// wrongValue returns the error for text that is no value of its column.
+func wrongValue(wanted string, found []byte) error {
+	return fmt.Errorf("expected %s, but found %.80s", wanted, found)
+}
+
+// inField adds the name of a field to an error. It returns nil for nil.
+func inField(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("field %q: %w", name, err)
+}
