@@ -37,6 +37,7 @@ func TestContract(t *testing.T) {
 		Stalled: "SELECT stalled", Invalid: "SELECT missing", Slow: "INSERT slow", Endless: "SELECT endless",
 		FailsAfterRows: "SELECT failing", Update: "CREATE TABLE t",
 		Table: engine.TableName{Catalog: memoryCatalog, Schema: "shop", Name: "shop"}, TableColumns: []string{"id"},
+		CheckMemory: true,
 	})
 	g.locked(func() { testkit.Equal(t, len(g.sessions)+len(g.operations), 0) })
 }

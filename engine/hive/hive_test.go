@@ -18,6 +18,7 @@ import (
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/gateway"
+	"github.com/tailgate-sql/tailgate/internal/testing/arrowcheck"
 	"github.com/tailgate-sql/tailgate/internal/testing/enginekit"
 	"github.com/tailgate-sql/tailgate/internal/testing/fakeengine"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
@@ -91,6 +92,15 @@ func TestRowsComeBeforeAnError(t *testing.T) {
 	failure, _ := errors.AsType[*engine.Error](err)
 	testkit.Equal(t, []any{rows, *failure},
 		[]any{"1 2", engine.Error{Class: engine.Data, SQLState: "22000", Message: "scripted failure"}})
+}
+
+func TestArrowMemoryIsReleased(t *testing.T) {
+	tracker := arrowcheck.Start()
+	t.Cleanup(func() { testkit.Must(t, tracker.Stop()) })
+	_, user := connect(t, engine.SessionInfo{}, "")
+	testkit.Equal(t, user.Run("rows:2"), "1 2")
+	_, err := user.Try("rows:2 fail")
+	testkit.Fails(t, err, "scripted failure")
 }
 
 func TestAnUpstreamFetchTimeoutDoesNotEndTheResult(t *testing.T) {

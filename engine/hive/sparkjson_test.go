@@ -27,3 +27,19 @@ func TestOnlyASoleQueryIsWrapped(t *testing.T) {
 		testkit.Equal(t, ok, want != "|")
 	}
 }
+
+func TestAColumnIsConvertedOnlyIfSparkCanWriteItsKeys(t *testing.T) {
+	toJSON := func(value string) string { return "to_json(" + value + ", " + jsonOptions + ")" }
+	for _, c := range []struct{ typeName, expression, declared string }{
+		{"int", "a", ""},
+		{"variant", toJSON("a"), ""},
+		{"array<int>", toJSON("a"), "array<int>"},
+		{"map<date,struct<b c:int>>", toJSON("CAST(a AS map<string,struct<`b c`:int>>)"), "map<date,struct<b c:int>>"},
+		{"map<date,struct<b`:int>>", "a", "STRING"},
+		{"map<binary,int>", "a", "STRING"},
+	} {
+		warned := false
+		expression, declared := sparkColumn{"c", c.typeName}.convert("a", func(string) { warned = true })
+		testkit.Equal(t, []any{expression, declared, warned}, []any{c.expression, c.declared, c.declared == "STRING"})
+	}
+}

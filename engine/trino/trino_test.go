@@ -17,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/testing/arrowcheck"
 	"github.com/tailgate-sql/tailgate/internal/testing/enginekit"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
@@ -92,6 +93,36 @@ func TestAPageIsFetchedOnlyWhenItIsWantedAndAgainIfItIsLost(t *testing.T) {
 	_, calls := c.seen()
 	testkit.Equal(t, calls, []string{"SELECT n", "GET1", "GET2", "GET2", "GET3", "DELETE4"})
 	testkit.Equal(t, strings.Count(u.Log.String(), "Warning: careful"), 1)
+}
+
+func TestArrowMemoryIsReleasedAlsoAfterABadValue(t *testing.T) {
+	tracker := arrowcheck.Start()
+	t.Cleanup(func() { testkit.Must(t, tracker.Stop()) })
+	_, u := connect(t, func(w http.ResponseWriter, sql string, page int) string {
+		if page == 3 {
+			return oneColumn + `,"data":[[3],["x"]]`
+		}
+		return endless(w, sql, page)
+	})
+	rows, err := u.Try("SELECT n")
+	testkit.Equal(t, rows, "1 2")
+	testkit.Fails(t, err, "the column n is no BIGINT")
+}
+
+func TestZonedTimestampsAreShownInTheSessionsZone(t *testing.T) {
+	zone := newSessionZone(http.Header{propertyHeader: {zoneProperty + "=Asia%2FTokyo"}})
+	for sent, want := range map[string]string{
+		"2024-01-01 00:00:00.5 +05:30":     "2024-01-01 03:30:00.5",
+		"2024-03-31 03:00:00 Europe/Paris": "2024-03-31 10:00:00",
+	} {
+		got, err := zone.convert(sent)
+		testkit.Must(t, err)
+		testkit.Equal(t, got, want)
+	}
+	for _, skippedOrRepeated := range []string{"2024-03-31 02:30:00 Europe/Paris", "2024-10-27 02:30:00 Europe/Paris"} {
+		_, err := zone.convert(skippedOrRepeated)
+		testkit.Fails(t, err, "does not name one instant")
+	}
 }
 
 func TestAWriteThatFinishesDespiteACancelSaysSo(t *testing.T) {
