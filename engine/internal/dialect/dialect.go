@@ -61,15 +61,6 @@ func trimEnd(tokens sqltext.Tokens) sqltext.Tokens {
 	return tokens
 }
 
-// Read is Scan and then Tokens, for a request's text.
-func Read(native sqltext.Rules, request engine.Request) (sqltext.Tokens, error) {
-	scanned, err := Scan(native, request.Dialect, parsed.New(request.SQL))
-	if err != nil {
-		return nil, err
-	}
-	return Tokens(scanned, request.Dialect), nil
-}
-
 // CheckBackslashes refuses a text, to be read by Hive's rules, in which a parameter may end with a backslash.
 // Hive JDBC does not double a parameter's backslashes, so the last one would escape the closing quote.
 func CheckBackslashes(rules sqltext.Rules, sql string) error {
