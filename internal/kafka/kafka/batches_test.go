@@ -12,7 +12,9 @@ import (
 )
 
 // batchOf covers the offsets from first to last, of which compaction has left the given ones.
-func batchOf(first, last int64, offsets ...int64) []byte { return encode(newBatch(first, last, offsets...)) }
+func batchOf(first, last int64, offsets ...int64) []byte {
+	return encode(newBatch(first, last, offsets...))
+}
 
 func newBatch(first, last int64, offsets ...int64) kmsg.RecordBatch {
 	batch := kmsg.RecordBatch{

@@ -45,7 +45,8 @@ func BenchmarkDecode(b *testing.B) {
 		{"csv", `1234567,customer-123,512.25,2024-02-29 13:45:00.125`},
 	} {
 		b.Run(c.format, func(b *testing.B) {
-			decode, rows := newDecoder(b, c.format, "id BIGINT, customer STRING, amount DECIMAL(10,2), placed TIMESTAMP")
+			const columns = "id BIGINT, customer STRING, amount DECIMAL(10,2), placed TIMESTAMP"
+			decode, rows := newDecoder(b, c.format, columns)
 			message := []byte(c.message)
 			b.ReportAllocs()
 			for b.Loop() {

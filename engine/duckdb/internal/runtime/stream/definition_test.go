@@ -30,7 +30,8 @@ func FuzzDDL(f *testing.F) {
 }
 
 func TestDeclarationIsStoredAsItWasWritten(t *testing.T) {
-	const ddl = "( `id`\tint COMMENT 'it\\'s', -- a note\n  twice as id*2 )\r\n/* and */ with ('connector' = \"datagen\")"
+	const ddl = "( `id`\tint COMMENT 'it\\'s', -- a note\n  twice as id*2 )\r\n" +
+		"/* and */ with ('connector' = \"datagen\")"
 	body, err := sqltext.Lex(ddl)
 	testkit.Must(t, err)
 	definition, err := Clusters{}.DeclareTokens(t.Context(), body, nil)
