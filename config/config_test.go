@@ -20,7 +20,9 @@ func load(t *testing.T, text string, flags *pflag.FlagSet) (*Config, error) {
 }
 
 func TestEmptyFilesGiveTheDefaults(t *testing.T) {
-	for _, text := range []string{"", "# nothing\n", "---\n", "fetch:\nengines:\n", "fetch: {timeout: 0}", "\uFEFFlisten: 127.0.0.1:10009\r\n"} {
+	for _, text := range []string{
+		"", "# nothing\n", "---\n", "fetch:\nengines:\n", "fetch: {timeout: 0}", "\uFEFFlisten: 127.0.0.1:10009\r\n",
+	} {
 		c, err := load(t, text, nil)
 		testkit.Must(t, err)
 		c.file = ""
@@ -105,7 +107,8 @@ func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
 	t.Setenv("TAILGATE_FETCH_MEMORY", "1.5 GiB")
 	c, err := load(t, "admin: {listen: file}\nlisten: file\ndata_dir: file\nfetch: {timeout: 2s}", flags)
 	testkit.Must(t, err)
-	testkit.Equal(t, []any{c.Admin.Listen, c.Listen, c.DataDir, c.Fetch.Timeout, c.Fetch.Memory}, []any{"flag", "variable", "file", 2 * time.Second, Bytes(3 << 29)})
+	testkit.Equal(t, []any{c.Admin.Listen, c.Listen, c.DataDir, c.Fetch.Timeout, c.Fetch.Memory},
+		[]any{"flag", "variable", "file", 2 * time.Second, Bytes(3 << 29)})
 
 	t.Setenv("TAILGATE_FETCH_TIMEOUT", "soon")
 	_, err = Load(Sources{})
@@ -113,7 +116,8 @@ func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
 }
 
 func TestEngineKeysKeepTheirCaseAndDots(t *testing.T) {
-	c, err := load(t, "engines:\n  My.Spark:\n    type: hive\n    properties: {spark.sql.session.timeZone: UTC}\n  b: {type: x,\n   propertes: {}}", nil)
+	c, err := load(t, "engines:\n  My.Spark:\n    type: hive\n    properties: {spark.sql.session.timeZone: UTC}\n"+
+		"  b: {type: x,\n   propertes: {}}", nil)
 	testkit.Must(t, err)
 	var decoded struct{ Properties map[string]string }
 	original := c.Engines["My.Spark"]
@@ -123,14 +127,16 @@ func TestEngineKeysKeepTheirCaseAndDots(t *testing.T) {
 	testkit.Equal(t, decoded.Properties, map[string]string{"spark.sql.session.timeZone": "UTC"})
 	testkit.Must(t, changed.Decode("My.Spark", &decoded))
 	testkit.Equal(t, decoded.Properties, map[string]string{"spark.sql.session.timeZone": "UTC", "spark.driver.Memory": "1g"})
-	testkit.Fails(t, c.Engines["b"].Decode("b", &decoded), `line 6: unknown key "engines.b.propertes"; did you mean "engines.b.properties"?`)
+	testkit.Fails(t, c.Engines["b"].Decode("b", &decoded),
+		`line 6: unknown key "engines.b.propertes"; did you mean "engines.b.properties"?`)
 }
 
 func TestALimitCanBeLiftedOrClosed(t *testing.T) {
 	t.Setenv("TAILGATE_LIMITS_QUERIES_PER_USER", "8")
 	c, err := load(t, "limits: {queries: null, streams: 0}", nil)
 	testkit.Must(t, err)
-	testkit.Equal(t, []*int{c.Limits.Queries, c.Limits.Streams, c.Limits.QueriesPerUser, c.Limits.Sessions}, []*int{nil, new(0), new(8), new(4096)})
+	testkit.Equal(t, []*int{c.Limits.Queries, c.Limits.Streams, c.Limits.QueriesPerUser, c.Limits.Sessions},
+		[]*int{nil, new(0), new(8), new(4096)})
 }
 
 func TestTheFilesOfTheServersOwnLoginsArePrivate(t *testing.T) {

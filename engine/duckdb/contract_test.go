@@ -25,6 +25,8 @@ func startWith(configuration string, script ...string) func(*testing.T) engine.E
 
 func TestContractOnTables(t *testing.T) {
 	enginetest.Run(t, enginetest.Fixture{
+		CheckMemory: true,
+
 		Start:          startWith("", "CREATE TABLE my_table (b INT, a STRING)"),
 		Count:          func(n int) string { return fmt.Sprintf("SELECT * FROM range(1, %d + 1)", n) },
 		Stalled:        "SELECT * FROM range(1000000000000) WHERE hash(range) = 1 OR range < 100000",
@@ -57,6 +59,8 @@ func TestContractOnStreams(t *testing.T) {
 	// The producer's metadata refreshes start goroutines in the fake broker, which would look like the engine's leaks.
 	cluster.Disconnect()
 	enginetest.Run(t, enginetest.Fixture{
+		CheckMemory: true,
+
 		Start: startWith(brokerConfiguration(cluster.Broker),
 			cluster.DDL("numbers", "numbers", "n INT", bounded), cluster.DDL("broken", "broken", "n INT")),
 		Count:          func(n int) string { return fmt.Sprintf("SELECT n FROM numbers WHERE n <= %d", n) },

@@ -17,7 +17,8 @@ func TestLinkerFlagsReplaceTheWholeStamp(t *testing.T) {
 }
 
 func TestReportOfABuildOutsideGit(t *testing.T) {
-	testkit.Equal(t, choose(source{}, nil).report(), "Tailgate "+Number+"\ncommit:      unknown\ndirty:       unknown\ncommit time: unknown\n"+
+	testkit.Equal(t, choose(source{}, nil).report(), "Tailgate "+Number+"\n"+
+		"commit:      unknown\ndirty:       unknown\ncommit time: unknown\n"+
 		"go:          "+runtime.Version()+"\nplatform:    "+runtime.GOOS+"/"+runtime.GOARCH+"\n")
 }
 

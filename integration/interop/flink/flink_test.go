@@ -107,6 +107,8 @@ func flinkContract(t *testing.T, s stage) {
 	const sampleRow = `[{"a":true,"b":9007199254740993,"c":null,"d":"é😀","e":"100.00"}]`
 	s.kafka.CreateTopic(t, "quiet", 1)
 	enginetest.Run(t, enginetest.Fixture{
+		CheckMemory: true,
+
 		Start: func(t *testing.T) engine.Engine {
 			return withTables{enginekit.Start(t, flink.Factory, "backends: ["+s.gateway.Name+"]"),
 				[]string{ticksDDL, sinkDDL, numbersDDL(30, 10), s.kafka.DDL("quiet", "quiet", "a INT, b STRING")}}

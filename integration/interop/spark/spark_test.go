@@ -70,6 +70,8 @@ func sparkContract(t *testing.T, s stage) {
 	const sampleQuery = "SELECT true a, 9007199254740993 b, int(NULL) c, 'é😀' d, 1.50 e"
 	const sampleRow = `[{"a":true,"b":9007199254740993,"c":null,"d":"é😀","e":"1.50"}]`
 	enginetest.Run(t, enginetest.Fixture{
+		CheckMemory: true,
+
 		Start: func(t *testing.T) engine.Engine {
 			return enginekit.Start(t, hive.Factory, "backends: ["+s.spark.Name+"]")
 		},

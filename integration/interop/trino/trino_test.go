@@ -78,6 +78,8 @@ func trinoContract(t *testing.T, s stage) {
 	const sampleQuery = "SELECT true a, 9007199254740993 b, CAST(NULL AS INT) c, 'é😀' d, 1.50 e"
 	const sampleRow = `[{"a":true,"b":9007199254740993,"c":null,"d":"é😀","e":"1.50"}]`
 	enginetest.Run(t, enginetest.Fixture{
+		CheckMemory: true,
+
 		Start: func(t *testing.T) engine.Engine {
 			return enginekit.Start(t, trino.Factory, "backends: ["+s.trino.Name+"]")
 		},

@@ -12,7 +12,11 @@ import (
 
 func TestPollsSlowDownWithTheTimeIdle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		for idle, want := range map[time.Duration]time.Duration{0: time.Millisecond, 80 * time.Millisecond: 10 * time.Millisecond, time.Hour: 50 * time.Millisecond} {
+		for idle, want := range map[time.Duration]time.Duration{
+			0:                     time.Millisecond,
+			80 * time.Millisecond: 10 * time.Millisecond,
+			time.Hour:             50 * time.Millisecond,
+		} {
 			before := time.Now()
 			testkit.Must(t, NextPoll(t.Context(), before.Add(-idle), 50*time.Millisecond))
 			testkit.Equal(t, time.Since(before), want)

@@ -30,7 +30,8 @@ func TestChangesKeepTheRestOfTheFile(t *testing.T) {
 	testkit.Must(t, bcrypt.CompareHashAndPassword(hashes["zoë"], []byte("old")))
 	content, _ := os.ReadFile(path)
 	info, _ := os.Stat(path)
-	testkit.Equal(t, []any{existed, slices.Sorted(maps.Keys(hashes)), string(content[:7]), info.Mode()}, []any{true, []string{"ada", "zoë"}, "# staff", os.FileMode(0o640)})
+	testkit.Equal(t, []any{existed, slices.Sorted(maps.Keys(hashes)), string(content[:7]), info.Mode()},
+		[]any{true, []string{"ada", "zoë"}, "# staff", os.FileMode(0o640)})
 }
 
 func TestBadEntriesAreRefusedWithoutBeingShown(t *testing.T) {
