@@ -96,7 +96,7 @@ func (f *feed) runCallback(work func() error) (err error) {
 		return nil
 	})
 	if panicked != nil {
-		err = engine.Errorf(engine.Internal, "The stream failed with a %w", panicked)
+		err = engine.Errorf(engine.Internal, "The stream failed with a %s", panicked.Error())
 	}
 	if err != nil {
 		f.mu.Lock()

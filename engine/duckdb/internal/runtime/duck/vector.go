@@ -109,7 +109,8 @@ func copyNulls(target bindings.Vector, nulls []bool) {
 // copyMembers copies each member of a struct, or the keys and the values of a map.
 func copyMembers(target bindings.Vector, members []*column.Vector, start, end int) error {
 	for i, member := range members {
-		if err := copyToVector(bindings.StructVectorGetChild(target, bindings.IdxT(i)), member, start, end); err != nil {
+		child := bindings.StructVectorGetChild(target, bindings.IdxT(i))
+		if err := copyToVector(child, member, start, end); err != nil {
 			return err
 		}
 	}

@@ -41,7 +41,7 @@ func catchPanic[T any](ctx context.Context, method func(context.Context) (T, err
 		return nil
 	})
 	if panicked != nil {
-		return value, engine.Errorf(engine.Internal, "The stream failed with a %w", panicked)
+		return value, engine.Errorf(engine.Internal, "The stream failed with a %s", panicked.Error())
 	}
 	return value, err
 }
