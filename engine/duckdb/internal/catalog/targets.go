@@ -2,9 +2,11 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
+	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
@@ -26,16 +28,15 @@ func (s *Session) isStoredAsView(ctx context.Context, path []string) (bool, erro
 	return isView, err
 }
 
-// lookUpView reports whether a name means a stored view. Unlike Find, it asks no broker.
+// lookUpView reports whether a name means a stored view. Unlike Find, it asks no broker and reads no definitions.
 func (s *Session) lookUpView(ctx context.Context, path []string) (bool, error) {
 	name := path[len(path)-1]
-	equalsName := " = lower(" + sqltext.QuoteString(name) + ")"
-	views, err := s.runtime.Strings(ctx, storedViews+" AND lower(view_name)"+equalsName)
+	views, err := s.storedUnder(ctx, "view", name)
 	if err != nil || len(views) == 0 {
 		return false, err
 	}
 	// A table of the same name may come first.
-	tables, err := s.runtime.Strings(ctx, storedTables+" AND lower(table_name)"+equalsName)
+	tables, err := s.storedUnder(ctx, "table", name)
 	if err != nil {
 		return false, err
 	}
@@ -44,18 +45,26 @@ func (s *Session) lookUpView(ctx context.Context, path []string) (bool, error) {
 		return false, err
 	}
 	for _, place := range places {
-		var candidates []Relation
-		for _, row := range slices.Concat(tables, views) {
-			if place.Matches(tableNameIn(row)) {
-				candidates = append(candidates, relationIn(row))
-			}
-		}
+		isElsewhere := func(r Relation) bool { return !place.Matches(r.TableName) }
+		candidates := slices.DeleteFunc(slices.Concat(tables, views), isElsewhere)
 		if len(candidates) > 0 {
-			found := closestTo(name, candidates)
-			return found.IsView || found.Stream != nil, nil
+			return closestTo(name, candidates).IsView, nil
 		}
 	}
 	return false, nil
+}
+
+// storedUnder returns each "table" or each "view", as kind says, that has this name in any schema.
+// Only the names and IsView are set, and a stream counts as a view.
+func (s *Session) storedUnder(ctx context.Context, kind, name string) ([]Relation, error) {
+	const query = "SELECT database_name, schema_name, %[1]s_name FROM duckdb_%[1]ss() " +
+		"WHERE lower(%[1]s_name) = lower(%[2]s)"
+	rows, err := s.runtime.Strings(ctx, fmt.Sprintf(query, kind, sqltext.QuoteString(name)))
+	found := make([]Relation, len(rows))
+	for i, row := range rows {
+		found[i].Table = engine.Table{TableName: tableNameIn(row), IsView: kind == "view"}
+	}
+	return found, err
 }
 
 // mayMeanTopic reports whether a name could lead into a cluster's schema.
