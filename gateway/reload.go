@@ -50,7 +50,7 @@ func (s *Server) reload(ctx context.Context, wanted *config.Config) error {
 	if err != nil {
 		return fmt.Errorf("it does not hold without the changes to %v, which need a restart: %w", needRestart, err)
 	}
-	if next.gate.IsOn() != old.gate.IsOn() {
+	if next.gate.RequiresLogin() != old.gate.RequiresLogin() {
 		return errors.New("auth: turning logins on or off needs a restart, " +
 			"since open connections have been let in under the other rule")
 	}
@@ -58,7 +58,7 @@ func (s *Server) reload(ctx context.Context, wanted *config.Config) error {
 		return err
 	}
 
-	next.gate.Succeed(old.gate)
+	next.gate.InheritFrom(old.gate)
 	s.current.Store(next)
 	s.sessions.Reconfigure(s.sessionOptions(next))
 	s.health.Invalidate()

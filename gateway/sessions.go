@@ -64,7 +64,7 @@ func sessionLimits(c config.Limits) session.Limits {
 
 // lookUp finds the name and the groups of a user whom another acts for.
 func (s *Server) lookUp(ctx context.Context, user string) (name string, groups []string, _ error) {
-	if !login.IsName(user) {
+	if !login.IsValidUserName(user) {
 		return "", nil, engine.Errorf(engine.Invalid, "%.300q cannot be a user's name", user)
 	}
 	identity, err := s.gate().Lookup(ctx, user)

@@ -55,14 +55,14 @@ func configure(options Options) (*settings, error) {
 	policy := &access.Policy{
 		Config:      c.Access,
 		Admins:      access.Who{Users: c.Admin.Users, Groups: c.Admin.Groups},
-		TrustsNames: !gate.IsOn(),
+		TrustsNames: !gate.RequiresLogin(),
 	}
 	return &settings{config: c, gate: gate, policy: policy, tls: tlsConfig, starters: starters}, nil
 }
 
 // checkExposure refuses to listen beyond loopback without a login, unless auth.anonymous says that this is meant.
 func checkExposure(c *config.Config, gate *login.Gate) error {
-	if gate.IsOn() || c.Auth.Anonymous {
+	if gate.RequiresLogin() || c.Auth.Anonymous {
 		return nil
 	}
 	check := func(key, address string) error {
@@ -91,7 +91,7 @@ func (s *Server) warnOfWeakSecurity(c *config.Config) {
 		s.logger.Warn("passwords and tokens may cross the network unencrypted; see the section tls")
 	}
 	hasAdmins := len(c.Admin.Users)+len(c.Admin.Groups) > 0
-	if !s.gate().IsOn() && (c.Access.Rules != nil || hasAdmins) {
+	if !s.gate().RequiresLogin() && (c.Access.Rules != nil || hasAdmins) {
 		s.logger.Warn("no login is checked, so the access rules and the admins go by the names that clients claim")
 	}
 }

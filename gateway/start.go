@@ -131,7 +131,7 @@ func (s *Server) serve(c *config.Config) (err error) {
 		Config: c,
 		Port:   s.Addr().(*net.TCPAddr).Port,
 		TLS:    s.tls != nil,
-		Login:  s.gate().IsOn(),
+		Login:  s.gate().RequiresLogin(),
 		Logger: s.logger,
 	})
 	if err != nil {

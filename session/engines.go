@@ -20,12 +20,10 @@ func (s *Session) engineSession(ctx context.Context, name string) (engine.Sessio
 	if existing, ok := s.existingEngineSession(name); ok {
 		return existing, nil
 	}
-	select {
-	case s.openSlot <- struct{}{}:
-		defer func() { <-s.openSlot }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	if err := s.openMu.Lock(ctx); err != nil {
+		return nil, err
 	}
+	defer s.openMu.Unlock()
 	// Another statement may have opened it during the wait.
 	if existing, ok := s.existingEngineSession(name); ok {
 		return existing, nil

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
 	"github.com/tailgate-sql/tailgate/internal/security/access"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/security/redact"
@@ -56,8 +57,8 @@ type Session struct {
 	// work counts the goroutines that may be inside an engine. done closes after them and the engine sessions.
 	work sync.WaitGroup
 	done chan struct{}
-	// openSlot holds a value while an engine session is being opened.
-	openSlot chan struct{}
+	// openMu is held while an engine session is being opened.
+	openMu await.Mutex
 
 	// clients has the connections that use the session, and hasVisitors means that a visit has.
 	// Both are guarded by Manager.mu.
@@ -84,7 +85,7 @@ func newSession(m *Manager, login Login, address string) *Session {
 		interfaceName:  login.Interface,
 		tag:            login.Tag,
 		done:           make(chan struct{}),
-		openSlot:       make(chan struct{}, 1),
+		openMu:         await.NewMutex(),
 		clients:        map[*Client]struct{}{},
 		engineSessions: map[string]engine.Session{},
 		operations:     map[*Operation]struct{}{},

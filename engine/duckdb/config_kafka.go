@@ -39,7 +39,7 @@ type registryConfiguration struct {
 func (c configuration) clusters() (stream.Clusters, error) {
 	clusters := stream.Clusters{}
 	fetches := &kafka.Memory{Limit: int64(c.KafkaMemory)}
-	lookups := &stream.LookupMemory{Limit: int64(c.LookupMemory)}
+	lookups := stream.NewLookupMemory(int64(c.LookupMemory))
 	isTaken := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(c.KafkaClusters)) {
 		if name == "" || catalog.IsReserved(name) || isTaken[strings.ToLower(name)] {

@@ -29,7 +29,7 @@ type tenants struct {
 	// config is each instance's, except that its stateDir holds the directories of all of them.
 	config instanceConfig
 	// openMu is held while an instance is opened or closed, so that no file is open twice.
-	openMu await.Turn
+	openMu await.Mutex
 
 	mu sync.Mutex
 	// open is keyed by directory.
@@ -64,7 +64,7 @@ func startTenants(ctx context.Context, shared sharing, config instanceConfig) (_
 	}
 	config.memory /= bytesize.Bytes(shared.MaxInstances)
 	config.tempSpace /= bytesize.Bytes(shared.MaxInstances)
-	return &tenants{sharing: shared, config: config, openMu: await.NewTurn(), open: map[string]*tenant{}}, nil
+	return &tenants{sharing: shared, config: config, openMu: await.NewMutex(), open: map[string]*tenant{}}, nil
 }
 
 var notInFileNames = regexp.MustCompile(`[^a-z0-9_-]+`)

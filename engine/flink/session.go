@@ -23,7 +23,7 @@ type session struct {
 	url string
 	// planningMu is held while a statement is planned. The gateway plans one at a time, and would keep
 	// the HTTP call of the next waiting, where it could not be cancelled. Methods named ...Locked need it.
-	planningMu await.Turn
+	planningMu await.Mutex
 
 	// ctx ends with the session, and all its goroutines with it.
 	ctx  context.Context
@@ -46,7 +46,7 @@ func (c *connector) open(ctx context.Context, backend string, prepare func(*sess
 		return nil, err
 	}
 
-	s := &session{connector: c, url: sessionURL, planningMu: await.NewTurn()}
+	s := &session{connector: c, url: sessionURL, planningMu: await.NewMutex()}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.heartbeats.Go(func() {
 		await.Every(s.ctx, c.Heartbeat, func() {

@@ -20,7 +20,7 @@ type session struct {
 	logger    *slog.Logger
 	connector Connector
 	// reconnectMu lets one call at a time look for a new backend.
-	reconnectMu await.Turn
+	reconnectMu await.Mutex
 
 	// cleanups counts the goroutines that clean up after lost backend sessions.
 	// Close waits for them, and stop ends them.
@@ -51,7 +51,7 @@ func newSession(p *pool, info engine.SessionInfo, connector Connector, first *co
 		user:        info.User,
 		logger:      p.logger.With("session", info.ID),
 		connector:   connector,
-		reconnectMu: await.NewTurn(),
+		reconnectMu: await.NewMutex(),
 		current:     first,
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())

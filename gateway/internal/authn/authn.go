@@ -59,7 +59,7 @@ type Checker struct {
 }
 
 // ChecksLogins reports whether a login method is configured.
-func (c *Checker) ChecksLogins() bool { return c.Gate().IsOn() }
+func (c *Checker) ChecksLogins() bool { return c.Gate().RequiresLogin() }
 
 // LogIn checks the user name and password of a binary connection.
 func (c *Checker) LogIn(ctx context.Context, peer Peer, via, user, password string) (auth.Identity, error) {

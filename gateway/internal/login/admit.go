@@ -149,7 +149,7 @@ func (g *Gate) tryInOrder(ctx context.Context, c auth.Credentials, methods []met
 
 // accept lets in the identity that a method has returned, if its name can be used.
 func accept(method string, identity auth.Identity) loginResult {
-	if !IsName(identity.User) {
+	if !IsValidUserName(identity.User) {
 		return loginResult{err: errBadName, reason: method + ": the name is empty, too long or not printable"}
 	}
 	return loginResult{identity: identity, method: method}

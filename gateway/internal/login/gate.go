@@ -53,7 +53,7 @@ type Gate struct {
 
 // New returns a gate with the methods of c, followed by the custom ones. It reads the files that c names,
 // and calls no server. Its error lists the problems of all methods. With an error it still returns a gate,
-// which must admit nobody, but whose IsOn lets the caller go on to find further problems.
+// which must admit nobody, but whose RequiresLogin lets the caller go on to find further problems.
 func New(c config.Auth, custom []auth.Authenticator, logger *slog.Logger) (*Gate, error) {
 	g := &Gate{
 		Record:            func(audit.Event) {},
@@ -85,15 +85,15 @@ func New(c config.Auth, custom []auth.Authenticator, logger *slog.Logger) (*Gate
 	return g, errors.Join(problems...)
 }
 
-// Succeed makes a new gate take the place of an old one after a reload.
+// InheritFrom makes a new gate take the place of an old one after a reload.
 // Earlier failures still count, and remembered logins are checked again.
-func (g *Gate) Succeed(old *Gate) {
+func (g *Gate) InheritFrom(old *Gate) {
 	g.Record = old.Record
 	g.throttle = old.throttle
 }
 
-// IsOn reports whether there is any method. If not, names are taken on trust, and Admit must not be called.
-func (g *Gate) IsOn() bool { return g.allowCertificates || g.TakesSecrets() }
+// RequiresLogin reports whether there is any method. If not, names are taken on trust, and Admit must not be called.
+func (g *Gate) RequiresLogin() bool { return g.allowCertificates || g.TakesSecrets() }
 
 // TakesSecrets reports whether clients send passwords or tokens.
 func (g *Gate) TakesSecrets() bool {
@@ -109,7 +109,7 @@ func (g *Gate) Lookup(ctx context.Context, user string) (auth.Identity, error) {
 			continue
 		}
 		identity, err := directory.Lookup(ctx, user)
-		if err == nil && IsName(identity.User) {
+		if err == nil && IsValidUserName(identity.User) {
 			return identity, nil
 		}
 		if err != nil && !errors.Is(err, auth.ErrRejected) {
@@ -120,8 +120,8 @@ func (g *Gate) Lookup(ctx context.Context, user string) (auth.Identity, error) {
 	return auth.Identity{User: user}, nil
 }
 
-// IsName reports whether a text may be a user's name: not empty, not too long, and without control characters.
-func IsName(user string) bool {
+// IsValidUserName reports whether a text may be a user's name: not empty, not too long, and without control characters.
+func IsValidUserName(user string) bool {
 	if user == "" || len(user) > maxNameBytes {
 		return false
 	}

@@ -46,7 +46,7 @@ type keyServer struct {
 	logger    *slog.Logger
 
 	// turn guards the rest, and is held during a fetch.
-	turn      await.Turn
+	turn      await.Mutex
 	keys      []jose.JSONWebKey
 	fetchedAt time.Time
 	// triedAt is when the last fetch ended, and failure why it failed, if it did.
@@ -69,7 +69,7 @@ func newKeyServer(c config.JWT, logger *slog.Logger) (keySource, error) {
 		keysURL:   c.JWKSURL,
 		transport: strictTransport{network},
 		logger:    logger,
-		turn:      await.NewTurn(),
+		turn:      await.NewMutex(),
 	}, nil
 }
 

@@ -27,7 +27,7 @@ type ldapDirectory struct {
 // Authenticate checks a password by binding as the user.
 func (d *ldapDirectory) Authenticate(ctx context.Context, c auth.Credentials) (auth.Identity, error) {
 	// A bind with an empty password is an anonymous one, and succeeds.
-	if c.Password == "" || !IsName(c.User) {
+	if c.Password == "" || !IsValidUserName(c.User) {
 		return auth.Identity{}, rejection("no name or no password")
 	}
 	return d.identify(ctx, func(conn *ldap.Conn) (*ldap.Entry, error) {

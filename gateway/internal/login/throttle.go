@@ -9,13 +9,15 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
 // backoff says how the attempts that share a counter are slowed.
 type backoff struct {
 	// concurrency is how many attempts are checked at once.
-	concurrency int
+	concurrency int64
 	// freeFailures is how many failures cause no delay.
 	freeFailures int
 	// The delay starts at firstDelay, and doubles with each further failure up to longestDelay.
@@ -60,8 +62,8 @@ type throttle struct {
 // failureCounter counts the recent failures of one address, or of one user at one address.
 type failureCounter struct {
 	backoff
-	// slots has a value for each attempt that is waiting out its delay or being checked.
-	slots chan struct{}
+	// slots is held by each attempt that is waiting out its delay or being checked.
+	slots *semaphore.Weighted
 
 	// throttle.mu guards the rest.
 
@@ -98,12 +100,10 @@ func (t *throttle) run(ctx context.Context, address, user string, attempt func()
 	}
 	defer t.release(counters)
 	for _, counter := range counters {
-		select {
-		case counter.slots <- struct{}{}:
-			defer func() { <-counter.slots }()
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := counter.slots.Acquire(ctx, 1); err != nil {
+			return err
 		}
+		defer counter.slots.Release(1)
 		if delay := t.delay(counter); delay > 0 {
 			if err := await.Sleep(ctx, delay); err != nil {
 				return err
@@ -127,7 +127,7 @@ func (t *throttle) acquire(key string, b backoff) *failureCounter {
 		if len(t.counters) >= maxCounters {
 			t.evict()
 		}
-		counter = &failureCounter{backoff: b, slots: make(chan struct{}, b.concurrency)}
+		counter = &failureCounter{backoff: b, slots: semaphore.NewWeighted(b.concurrency)}
 		t.counters[key] = counter
 	}
 	counter.attempts++

@@ -122,15 +122,6 @@ func (v *settingValue) result() (value string, quoted bool) {
 	return v.text.String()[:v.end], false
 }
 
-// ParseSetting reads sql as a setting.
-func ParseSetting(sql string) (Setting, bool) { return Hive.Scan(sql).Setting() }
-
-// ParseRawSetting takes only a SET whose value cannot be read as SQL.
-func ParseRawSetting(sql string) (Setting, bool) {
-	setting, ok := ParseSetting(sql)
-	return setting, ok && setting.Raw
-}
-
 // BareKey takes Hive's namespace off the key of a setting or a variable. Here they all share one.
 func BareKey(key string) string {
 	for _, namespace := range []string{"hiveconf:", "hivevar:", "system:", "metaconf:"} {

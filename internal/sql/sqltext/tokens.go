@@ -83,16 +83,6 @@ func (ts Tokens) Contains(keywords ...string) bool {
 	return slices.ContainsFunc(ts, func(t Token) bool { return t.IsAny(keywords...) })
 }
 
-// Depth returns how deeply brackets of any kind are nested.
-func (ts Tokens) Depth() (deepest int) {
-	depth := 0
-	for _, token := range ts {
-		depth += token.nesting()
-		deepest = max(deepest, depth)
-	}
-	return deepest
-}
-
 // Outermost returns the tokens outside all parentheses.
 func (ts Tokens) Outermost() (outermost Tokens) {
 	depth := 0

@@ -6,9 +6,9 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/catalog"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/flinkddl"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
@@ -83,7 +83,7 @@ func (s *Session) rewriteCreate(
 	r.Accept("IF", "NOT", "EXISTS")
 	path := r.Path()
 	body := r.Rest()
-	if path == nil || !stream.IsDeclaration(body) {
+	if path == nil || !flinkddl.IsDeclaration(body) {
 		return statement, nil
 	}
 	definition, err := s.clusters.Declare(ctx, body.Text(), log)

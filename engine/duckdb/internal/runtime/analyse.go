@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/plan"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/seek"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/plan"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/seek"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 	"github.com/tailgate-sql/tailgate/internal/kafka/ranges"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"

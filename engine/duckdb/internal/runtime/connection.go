@@ -31,7 +31,7 @@ var initialState = connectionState{searchPath: sqltext.QuoteName(CatalogName, De
 type connection struct {
 	*duck.Conn
 	// mu is held while DuckDB is called, and guards state and open.
-	mu    await.Turn
+	mu    await.Mutex
 	state connectionState
 	open  *cursor
 	// holders counts the statements that have acquired the connection. It is guarded by Session.mu.
@@ -52,7 +52,7 @@ func (db *Database) connect(ctx context.Context, user string) (*connection, erro
 		conn.Close()
 		return nil, err
 	}
-	return &connection{Conn: conn, mu: await.NewTurn(), state: connectionState{timeZone: initialState.timeZone}}, nil
+	return &connection{Conn: conn, mu: await.NewMutex(), state: connectionState{timeZone: initialState.timeZone}}, nil
 }
 
 // use runs work with the connection to itself, and in the given state. An open result first moves to disk.

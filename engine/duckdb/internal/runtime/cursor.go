@@ -23,7 +23,7 @@ type cursor struct {
 	ctx context.Context
 
 	// mu guards the rest.
-	mu await.Turn
+	mu await.Mutex
 	// spilled has the batches that come before those of rows. It is nil until the connection is needed.
 	spilled *spill.Queue
 	// rows is nil once DuckDB has given its last batch, and end then says how the result ended.
@@ -33,7 +33,7 @@ type cursor struct {
 
 // openCursor makes rows the connection's open result. The connection must be locked.
 func (h *heldConnection) openCursor(ctx context.Context, rows *duck.Rows) *cursor {
-	h.conn.open = &cursor{db: h.session.db, ctx: ctx, mu: await.NewTurn(), rows: rows}
+	h.conn.open = &cursor{db: h.session.db, ctx: ctx, mu: await.NewMutex(), rows: rows}
 	return h.conn.open
 }
 

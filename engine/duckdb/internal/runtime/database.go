@@ -13,11 +13,11 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
 // These names are in users' stored databases.
@@ -114,7 +114,7 @@ func (db *Database) configure(ctx context.Context) error {
 }
 
 // describeStream tells DuckDB the columns of a call of StreamFunction.
-func (db *Database) describeStream(definition string) (fields []column.Field, isTable bool, err error) {
+func (db *Database) describeStream(definition string) (fields []sqltype.Field, isTable bool, err error) {
 	source, err := db.config.Clusters.Resolve(definition)
 	return source.Fields, source.IsLookup(), err
 }

@@ -8,11 +8,11 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 	"github.com/tailgate-sql/tailgate/internal/flow/eof"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
 // ViewInsert is an INSERT whose target the catalog has found to be a view. Topics and Kafka tables are stored as views.
@@ -92,7 +92,7 @@ func (s *Session) insertIntoStream(
 }
 
 // selectAs makes a query of the INSERT's rows, with the types of the fields.
-func (s *Session) selectAs(ctx context.Context, insert hivesql.Insert, fields []column.Field) (sqltext.Tokens, error) {
+func (s *Session) selectAs(ctx context.Context, insert hivesql.Insert, fields []sqltype.Field) (sqltext.Tokens, error) {
 	types := make([]string, len(fields))
 	for i, field := range fields {
 		types[i] = field.Type.SQL()
@@ -123,7 +123,7 @@ func (s *Session) selectAs(ctx context.Context, insert hivesql.Insert, fields []
 	return insert.Select(strings.Join(casts, ", ")), nil
 }
 
-func wrongValueCount(count int, fields []column.Field) error {
+func wrongValueCount(count int, fields []sqltype.Field) error {
 	names := make([]string, len(fields))
 	for i, field := range fields {
 		names[i] = field.Name

@@ -7,10 +7,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/plan"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/epoch"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/plan"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 	"github.com/tailgate-sql/tailgate/internal/flow/eof"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"

@@ -87,17 +87,17 @@ func (q *query) runParts(script Script) error {
 }
 
 // tableLocks has a lock for each table name. Now and then two names share one.
-type tableLocks [256]await.Turn
+type tableLocks [256]await.Mutex
 
 func newTableLocks() *tableLocks {
 	var locks tableLocks
 	for i := range locks {
-		locks[i] = await.NewTurn()
+		locks[i] = await.NewMutex()
 	}
 	return &locks
 }
 
-func (t *tableLocks) of(table string) await.Turn {
+func (t *tableLocks) of(table string) await.Mutex {
 	hash := crc32.ChecksumIEEE([]byte(strings.ToLower(table)))
 	return t[uint8(hash)]
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/plan"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/plan"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 )
 

@@ -16,14 +16,10 @@ type parser struct {
 	err    error
 }
 
-func newParser(clause string, tokens sqltext.Tokens) *parser {
-	return &parser{Reader: tokens.Reader(), clause: clause}
-}
-
-// newTextParser lexes text. If that fails, the parser starts with the error.
-func newTextParser(clause, text string) *parser {
+// newParser lexes text. If that fails, the parser starts with the error.
+func newParser(clause, text string) *parser {
 	tokens, err := sqltext.Lex(text)
-	p := newParser(clause, tokens)
+	p := &parser{Reader: sqltext.Tokens(tokens).Reader(), clause: clause}
 	if err != nil {
 		p.fail(engine.Invalid, "In %s: %w", clause, err)
 	}

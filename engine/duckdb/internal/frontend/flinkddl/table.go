@@ -69,19 +69,14 @@ func IsDeclaration(body sqltext.Tokens) bool {
 	return false
 }
 
-// Parse reads the tokens that follow CREATE TABLE's name.
-func Parse(body sqltext.Tokens) (*Table, error) {
+// Parse reads what follows CREATE TABLE's name.
+func Parse(body string) (*Table, error) {
 	return newParser("CREATE TABLE", body).table()
-}
-
-// ParseText is Parse for a declaration that has not been lexed, such as a stored one.
-func ParseText(body string) (*Table, error) {
-	return newTextParser("CREATE TABLE", body).table()
 }
 
 // ParseHint reads the text inside the parentheses of an OPTIONS hint.
 func ParseHint(hint string) (map[string]string, error) {
-	p := newTextParser("OPTIONS", hint+")")
+	p := newParser("OPTIONS", hint+")")
 	options := p.options()
 	return options, p.err
 }

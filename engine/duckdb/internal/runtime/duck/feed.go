@@ -4,8 +4,8 @@ import (
 	"sync"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/internal/flow/panics"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
 // Feed sets where this connection's scans of the table function get their rows.
@@ -30,7 +30,7 @@ type feed struct {
 
 // description is what a Describe has returned.
 type description struct {
-	fields  []column.Field
+	fields  []sqltype.Field
 	isTable bool
 }
 

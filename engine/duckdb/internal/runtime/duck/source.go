@@ -21,6 +21,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/internal/flow/eof"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
 // The row counts that the table function claims for events and for a lookup table. They make the planner probe with
@@ -32,7 +33,7 @@ const (
 
 // Describe returns the columns for an argument of the table function,
 // and whether its rows are a table's and not events.
-type Describe func(argument string) (fields []column.Field, isTable bool, err error)
+type Describe func(argument string) (fields []sqltype.Field, isTable bool, err error)
 
 // OpenScan starts a scan of the table function. It and its Scan run on any of DuckDB's threads.
 type OpenScan func(argument string) (Scan, error)

@@ -7,6 +7,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
 func TestAPanicInACallbackFailsOnlyItsStatement(t *testing.T) {
@@ -18,11 +19,11 @@ func TestAPanicInACallbackFailsOnlyItsStatement(t *testing.T) {
 	defer conn.Close()
 
 	// The argument names the callback that panics.
-	testkit.Must(t, conn.RegisterSource("faulty", func(step string) ([]column.Field, bool, error) {
+	testkit.Must(t, conn.RegisterSource("faulty", func(step string) ([]sqltype.Field, bool, error) {
 		if step == "bind" {
 			panic(step)
 		}
-		return []column.Field{{Name: "a", Type: column.Type{Kind: column.Int}}}, false, nil
+		return []sqltype.Field{{Name: "a", Type: sqltype.Type{Kind: sqltype.Int}}}, false, nil
 	}))
 	conn.Feed(func(step string) (Scan, error) {
 		if step == "init" {

@@ -23,27 +23,28 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
-var simpleTypes = map[column.Kind]bindings.Type{
-	column.Boolean:        bindings.TypeBoolean,
-	column.TinyInt:        bindings.TypeTinyInt,
-	column.SmallInt:       bindings.TypeSmallInt,
-	column.Int:            bindings.TypeInteger,
-	column.BigInt:         bindings.TypeBigInt,
-	column.Float:          bindings.TypeFloat,
-	column.Double:         bindings.TypeDouble,
-	column.Date:           bindings.TypeDate,
-	column.Time:           bindings.TypeTime,
-	column.Timestamp:      bindings.TypeTimestamp,
-	column.TimestampNanos: bindings.TypeTimestampNS,
-	column.TimestampZoned: bindings.TypeTimestampTZ,
-	column.String:         bindings.TypeVarchar,
-	column.Bytes:          bindings.TypeBlob,
+var simpleTypes = map[sqltype.Kind]bindings.Type{
+	sqltype.Boolean:        bindings.TypeBoolean,
+	sqltype.TinyInt:        bindings.TypeTinyInt,
+	sqltype.SmallInt:       bindings.TypeSmallInt,
+	sqltype.Int:            bindings.TypeInteger,
+	sqltype.BigInt:         bindings.TypeBigInt,
+	sqltype.Float:          bindings.TypeFloat,
+	sqltype.Double:         bindings.TypeDouble,
+	sqltype.Date:           bindings.TypeDate,
+	sqltype.Time:           bindings.TypeTime,
+	sqltype.Timestamp:      bindings.TypeTimestamp,
+	sqltype.TimestampNanos: bindings.TypeTimestampNS,
+	sqltype.TimestampZoned: bindings.TypeTimestampTZ,
+	sqltype.String:         bindings.TypeVarchar,
+	sqltype.Bytes:          bindings.TypeBlob,
 }
 
 // logicalType returns DuckDB's type for a column's. The caller destroys it.
-func logicalType(t column.Type) bindings.LogicalType {
+func logicalType(t sqltype.Type) bindings.LogicalType {
 	children := make([]bindings.LogicalType, len(t.Fields))
 	names := make([]string, len(t.Fields))
 	for i, field := range t.Fields {
@@ -52,13 +53,13 @@ func logicalType(t column.Type) bindings.LogicalType {
 		defer bindings.DestroyLogicalType(&children[i])
 	}
 	switch t.Kind {
-	case column.Decimal:
+	case sqltype.Decimal:
 		return bindings.CreateDecimalType(uint8(t.Precision), uint8(t.Scale))
-	case column.List:
+	case sqltype.List:
 		return bindings.CreateListType(children[0])
-	case column.Map:
+	case sqltype.Map:
 		return bindings.CreateMapType(children[0], children[1])
-	case column.Struct:
+	case sqltype.Struct:
 		return bindings.CreateStructType(children, names)
 	default:
 		return bindings.CreateLogicalType(simpleTypes[t.Kind])
@@ -72,11 +73,11 @@ func copyToVector(target bindings.Vector, values *column.Vector, start, end int)
 	}
 	copyNulls(target, values.Nulls[start:end])
 	switch values.Type.Kind {
-	case column.Struct:
+	case sqltype.Struct:
 		return copyMembers(target, values.Children, start, end)
-	case column.List, column.Map:
+	case sqltype.List, sqltype.Map:
 		return copyLists(target, values, start, end)
-	case column.String, column.Bytes:
+	case sqltype.String, sqltype.Bytes:
 		copyStrings(target, values, start, end)
 	default:
 		// Values of a fixed width are already in DuckDB's layout.
@@ -134,7 +135,7 @@ func copyLists(target bindings.Vector, values *column.Vector, start, end int) er
 		entries[i].length = uint64(values.Offset(start+i+1) - values.Offset(start+i))
 	}
 	elements := bindings.ListVectorGetChild(target)
-	if values.Type.Kind == column.Map {
+	if values.Type.Kind == sqltype.Map {
 		return copyMembers(elements, values.Children, first, last)
 	}
 	return copyToVector(elements, values.Children[0], first, last)

@@ -5,25 +5,25 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/flinkddl"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/datagen"
-	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
-// DeclareTokens checks what follows CREATE TABLE's name, and returns the definition to store, which has that text
+// Declare checks what follows CREATE TABLE's name, and returns the definition to store, which has that text
 // as it was written. A table without columns gets them now, for good, and its text is written anew.
-func (c Clusters) DeclareTokens(ctx context.Context, body sqltext.Tokens, log func(string)) (Definition, error) {
+// It takes text and not tokens, so that it checks exactly what every later query will read.
+func (c Clusters) Declare(ctx context.Context, body string, log func(string)) (Definition, error) {
 	declared, err := flinkddl.Parse(body)
 	if err != nil {
 		return Definition{}, err
 	}
 	t := table{Table: declared}
 	if len(t.Fields) > 0 || t.isGenerated() {
-		return Definition{DDL: body.Text()}, c.checkDeclared(t)
+		return Definition{DDL: body}, c.checkDeclared(t)
 	}
 	ddl, err := c.inferDDL(ctx, t, log)
 	if err != nil {
 		return Definition{}, err
 	}
-	inferred, err := flinkddl.ParseText(ddl)
+	inferred, err := flinkddl.Parse(ddl)
 	if err != nil {
 		return Definition{}, err
 	}

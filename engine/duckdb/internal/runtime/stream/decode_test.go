@@ -12,7 +12,7 @@ import (
 // newDecoder returns the decoder of a format, and the rows that it fills, for a list of columns in Flink's syntax.
 func newDecoder(tb testing.TB, formatName, columns string) (format.Decoder, *column.Vector) {
 	tb.Helper()
-	declared, err := flinkddl.ParseText("(" + columns + ") WITH ('connector'='kafka')")
+	declared, err := flinkddl.Parse("(" + columns + ") WITH ('connector'='kafka')")
 	testkit.Must(tb, err)
 	f, _, err := format.Parse(formatName, "", nil, false)
 	testkit.Must(tb, err)

@@ -122,7 +122,7 @@ func (d Definition) tableWithoutHint() (table, error) {
 	if d.DDL == "" {
 		return undeclaredTable(d.Cluster, d.Topic), nil
 	}
-	declared, err := flinkddl.ParseText(d.DDL)
+	declared, err := flinkddl.Parse(d.DDL)
 	if err != nil {
 		return table{}, err
 	}

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
@@ -32,9 +31,7 @@ func FuzzDDL(f *testing.F) {
 func TestDeclarationIsStoredAsItWasWritten(t *testing.T) {
 	const ddl = "( `id`\tint COMMENT 'it\\'s', -- a note\n  twice as id*2 )\r\n" +
 		"/* and */ with ('connector' = \"datagen\")"
-	body, err := sqltext.Lex(ddl)
-	testkit.Must(t, err)
-	definition, err := Clusters{}.DeclareTokens(t.Context(), body, nil)
+	definition, err := Clusters{}.Declare(t.Context(), ddl, nil)
 	testkit.Must(t, err)
 	testkit.Equal(t, definition, Definition{DDL: ddl})
 }

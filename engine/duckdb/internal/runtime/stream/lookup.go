@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -20,16 +19,14 @@ const longWait = 5 * time.Second
 
 // LookupMemory is the limit that the lookup tables of all queries share.
 type LookupMemory struct {
-	Limit int64
-
-	once  sync.Once
+	limit int64
+	// Nobody waits for bytes: a table that does not fit fails.
 	bytes *semaphore.Weighted
 }
 
-// budget returns the semaphore of Limit bytes. Nobody waits on it: a table that does not fit fails.
-func (m *LookupMemory) budget() *semaphore.Weighted {
-	m.once.Do(func() { m.bytes = semaphore.NewWeighted(m.Limit) })
-	return m.bytes
+// NewLookupMemory takes the limit in bytes.
+func NewLookupMemory(limit int64) *LookupMemory {
+	return &LookupMemory{limit: limit, bytes: semaphore.NewWeighted(limit)}
 }
 
 // Lookup keeps the latest row for each key of a topic, in memory. It is an epoch.Lookup.
@@ -151,15 +148,15 @@ func (l *Lookup) fitMemory() error {
 	}
 	return engine.Errorf(engine.Exhausted, "The lookup table of topic %q has reached %d rows in %s, "+
 		"and all lookup tables together are over lookup_memory, which is %s",
-		l.table.label(), l.latest.liveCount(), bytesize.Bytes(l.latest.size()), bytesize.Bytes(l.memory.Limit))
+		l.table.label(), l.latest.liveCount(), bytesize.Bytes(l.latest.size()), bytesize.Bytes(l.memory.limit))
 }
 
 // tryReserve changes the table's reservation to size, and reports whether there was room for that.
 func (l *Lookup) tryReserve(size int64) bool {
 	growth := size - l.reserved
 	if growth <= 0 {
-		l.memory.budget().Release(-growth)
-	} else if !l.memory.budget().TryAcquire(growth) {
+		l.memory.bytes.Release(-growth)
+	} else if !l.memory.bytes.TryAcquire(growth) {
 		return false
 	}
 	l.reserved = size

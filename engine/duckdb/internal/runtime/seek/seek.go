@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/internal/kafka/ranges"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
 // marker starts the argument by which a stand-in is known in a plan. The stream's definition follows it.
@@ -21,7 +21,7 @@ const marker = "seekable stream "
 
 // StandIn returns a query with a stream's columns, which Find takes for that stream.
 // The optimiser knows nothing of its values, so it keeps the conditions and pushes them down to it.
-func StandIn(definition string, fields []column.Field) string {
+func StandIn(definition string, fields []sqltype.Field) string {
 	values := make([]string, len(fields))
 	columns := make([]string, len(fields))
 	for i, field := range fields {

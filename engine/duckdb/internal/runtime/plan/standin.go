@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
 // marker starts the argument by which a stand-in is known in a plan. The stream's definition follows it.
@@ -15,7 +15,7 @@ const marker = "stand-in for the stream "
 // definition is empty. Running the query is an error.
 //
 // It is needed because DuckDB cannot serialise a plan that calls a table function of the C API, as a stream does.
-func StandIn(definition string, fields []column.Field) string {
+func StandIn(definition string, fields []sqltype.Field) string {
 	columns := make([]string, len(fields))
 	for i, field := range fields {
 		columns[i] = "NULL::" + field.Type.SQL() + " AS " + sqltext.QuoteName(field.Name)
