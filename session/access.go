@@ -114,7 +114,8 @@ func (m *Manager) usableEngines(user *access.User) []string {
 	return slices.DeleteFunc(m.options().engineNames(), func(name string) bool { return !user.MayUse(name) })
 }
 
-// firstEngine returns where a user's sessions start. One who may not use the default engine gets the first that they may.
+// firstEngine returns where a user's sessions start.
+// One who may not use the default engine gets the first that they may.
 func (m *Manager) firstEngine(user *access.User) string {
 	options := m.options()
 	name := cmp.Or(options.UserEngines[user.Name], options.DefaultEngine)

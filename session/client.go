@@ -49,7 +49,8 @@ func (c *Client) Disconnect() {
 	}
 }
 
-// Leave ends a visit. If the client hung up in the middle of it, that counts as Disconnect for the work that it waited for.
+// Leave ends a visit.
+// If the client hung up in the middle of it, that counts as Disconnect for the work that it waited for.
 func (c *Client) Leave(hungUp bool) {
 	for _, o := range c.visited {
 		if hungUp {

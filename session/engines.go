@@ -87,7 +87,8 @@ func (s *Session) closeEngineSessions() {
 	}
 }
 
-// closeInEngine calls the Close of an engine's session or result. A failure is only logged, since no client waits for it.
+// closeInEngine calls the Close of an engine's session or result.
+// A failure is only logged, since no client waits for it.
 func (s *Session) closeInEngine(what string, closer func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()

@@ -19,7 +19,9 @@ const longResultTime = time.Minute
 // so that they cannot starve queries of memory either.
 var (
 	bufferMemory = admission.Resource{Setting: "of minimum buffers (half of fetch.memory, in bytes)"}
-	streamMemory = admission.Resource{Setting: "of the minimum buffers of streams (three eighths of fetch.memory, in bytes)"}
+	streamMemory = admission.Resource{
+		Setting: "of the minimum buffers of streams (three eighths of fetch.memory, in bytes)",
+	}
 )
 
 // needs lists what a session or an operation must be granted.

@@ -82,7 +82,8 @@ func (m *maskedResult) Next(ctx context.Context) (engine.Batch, error) {
 	return batch, nil
 }
 
-// maskColumn returns a masked copy of values. keys is the column with each row's key, which may be values itself, or nil.
+// maskColumn returns a masked copy of values.
+// keys is the column with each row's key, which may be values itself, or nil.
 func maskColumn(values, keys *array.String) arrow.Array {
 	masked := array.NewStringBuilder(memory.DefaultAllocator)
 	defer masked.Release()

@@ -80,7 +80,8 @@ func (s *Session) change(ctx context.Context, key, value string) error {
 	return nil
 }
 
-// thenResetAll follows the engine's bare RESET by going back to the settings of the login. The session stays on its engine.
+// thenResetAll follows the engine's bare RESET by going back to the settings of the login.
+// The session stays on its engine.
 func (s *Session) thenResetAll(inEngine executeFunc) executeFunc {
 	return func(ctx context.Context, backend engine.Session, o *Operation) (engine.Result, error) {
 		result, err := inEngine(ctx, backend, o)

@@ -56,7 +56,8 @@ func readPrefixes(configuration map[string]string) (hooks.Login, error) {
 
 var proxyUserKeys = []string{"hive.server2.proxy.user", "kyuubi.session.proxy.user"}
 
-// takeProxyUser returns the user whom the client wants to act for. It leaves no spelling of the key for a backend to see.
+// takeProxyUser returns the user whom the client wants to act for.
+// It leaves no spelling of the key for a backend to see.
 func takeProxyUser(settings map[string]string) (user string) {
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		if slices.Contains(proxyUserKeys, access.PlainKey(key)) {

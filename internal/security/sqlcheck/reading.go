@@ -17,7 +17,8 @@ var errUnclearStart = errors.New("it does not start with a plain keyword, " +
 
 var plainKeyword = regexp.MustCompile(`^(?:[A-Za-z_]+(?:$|[^$\w])|\()`)
 
-// afterComments returns the statement from its first word or bracket on, if every engine skips the same text before that.
+// afterComments returns the statement from its first word or bracket on, if every engine skips the
+// same text before that.
 func afterComments(sql string) (string, error) {
 	for {
 		sql = strings.TrimLeft(sql, " \t\r\n\uFEFF")
@@ -32,7 +33,8 @@ func afterComments(sql string) (string, error) {
 	}
 }
 
-// leadingComment returns the comment at the start of sql, up to the first place where it could end. It is empty if there is none.
+// leadingComment returns the comment at the start of sql, up to the first place where it could end.
+// It is empty if there is none.
 func leadingComment(sql string) string {
 	if strings.HasPrefix(sql, "--") {
 		return sql[:max(0, strings.IndexAny(sql, "\r\n"))]

@@ -10,7 +10,8 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 )
 
-// These patterns go by the text and not by tokens, so that a key counts only where every engine would read the same one.
+// These patterns go by the text and not by tokens, so that a key counts only where every engine would
+// read the same one.
 var (
 	// plainSet is a SET or RESET up to the end of its key, which may be in quotes. No comment or variable fits in it.
 	plainSet = regexp.MustCompile(`(?i)^(?:SET|RESET)(?:\s+(?:SESSION|GLOBAL|LOCAL)\b)?(?:\s+|\b)` +

@@ -49,7 +49,8 @@ func startsWord(s string) bool {
 }
 
 // maySwallowApostrophe reports whether a comment or other quotes hold an apostrophe, after a string with \'.
-// A backslash or a lexical error there counts too, since Spark has raw strings and comments that go on for another line.
+// A backslash or a lexical error there counts too, since Spark has raw strings and comments that go on
+// for another line.
 func (rules Rules) maySwallowApostrophe(sql string) bool {
 	scanned := rules.Scan(sql)
 	afterEscape := false

@@ -39,7 +39,8 @@ func (s *Scanned) Setting() (Setting, bool) {
 	return readSetting(withoutSemicolons)
 }
 
-// rawSetting takes all that follows the equals sign for the value, unless that has a quote before it or a semicolon in it.
+// rawSetting takes all that follows the equals sign for the value, unless that has a quote before it
+// or a semicolon in it.
 func (s *Scanned) rawSetting() (Setting, bool) {
 	valueStart := 0
 	upToEquals := func(yield func(Token) bool) {
