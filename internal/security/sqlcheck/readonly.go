@@ -160,7 +160,8 @@ func (r reading) checkToken(token, next sqltext.Token) error {
 	isNamed := func(name string) bool { return strings.EqualFold(token.Value, name) }
 	switch {
 	// A write can hide in a query: Hive's FROM t INSERT, a CTE that deletes, and SELECT INTO do.
-	case token.StartsWrite(), token.IsAny("COPY", "INTO", "OVERWRITE"):
+	// DuckDB takes TRUNCATE as the body of a CTE. Before a bracket it is a function.
+	case token.StartsWrite(), token.IsAny("COPY", "INTO", "OVERWRITE"), token.Is("TRUNCATE") && !next.Is("("):
 		return fmt.Errorf("it has the word %s; if that is a name, put it in back-quotes", token.Text)
 	case isCall && slices.ContainsFunc(actingCalls, isNamed):
 		return fmt.Errorf("it calls %s", token.Value)

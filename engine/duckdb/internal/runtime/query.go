@@ -151,7 +151,7 @@ func hasWritingCTE(statement sqltext.Tokens) bool {
 			r.Next()
 			continue
 		}
-		if r.Peek().StartsWrite() || r.Peek().Is("COPY") {
+		if r.Peek().StartsWrite() || r.Peek().IsAny("COPY", "TRUNCATE") {
 			return true
 		}
 	}
