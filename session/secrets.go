@@ -13,7 +13,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/flow/eof"
 	"github.com/tailgate-sql/tailgate/internal/security/redact"
-	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // withoutSecrets masks the passwords in an engine's error, which may quote a statement or a setting.
@@ -36,12 +36,12 @@ func (s *Session) withoutSecrets(err error) error {
 // maskIfListing masks the rows of a statement that can show settings or a table's options.
 // Other results are data, and stay as they are.
 func maskIfListing(j *job) {
-	head := j.statement.Head()
-	isSet := head.Accept("SET")
-	kind := j.statement.Kind()
-	if !isSet && kind != parsed.Describe && kind != parsed.Explain {
+	// The statement's own tokens end at a comment that is not UTF-8, but an engine may read past that.
+	first := sqltext.FirstToken(j.statement.Text())
+	if !first.IsAny("SET", "SHOW", "DESCRIBE", "DESC", "EXPLAIN") {
 		return
 	}
+	head := j.statement.Head()
 	showsKeys := head.Accept("SHOW") && head.Peek().IsAny("SESSION", "TBLPROPERTIES", "CONF")
 	unmasked := j.execute
 	j.execute = func(ctx context.Context, backend engine.Session, o *Operation) (engine.Result, error) {
@@ -49,7 +49,7 @@ func maskIfListing(j *job) {
 		if err != nil {
 			return nil, err
 		}
-		return &maskedResult{Result: result, hasKeys: isSet || showsKeys}, nil
+		return &maskedResult{Result: result, hasKeys: first.Is("SET") || showsKeys}, nil
 	}
 }
 
