@@ -18,7 +18,11 @@ func agreedProtocol(r *tcli.TOpenSessionReq) tcli.TProtocolVersion {
 }
 
 // protocolOf returns the version that was agreed when the session was opened.
-func protocolOf(s *session.Session) tcli.TProtocolVersion { return s.Tag().(tcli.TProtocolVersion) }
+// A session that was opened through the REST API has agreed on none, and gets the first version.
+func protocolOf(s *session.Session) tcli.TProtocolVersion {
+	protocol, _ := s.Tag().(tcli.TProtocolVersion)
+	return protocol
+}
 
 func (c *connection) openSession(ctx context.Context, r *tcli.TOpenSessionReq) (apache.TStruct, error) {
 	protocol := agreedProtocol(r)
