@@ -24,14 +24,14 @@ type Binding struct {
 // Bind readies the catalog for a script: it gives a view to each topic that the script names,
 // and finds out whether the script inserts into a stream.
 func (s *Session) Bind(ctx context.Context, script runtime.Script) (Binding, error) {
+	insert, isInsert := script.Insert()
 	// The text alone cannot tell a topic from an alias, so most errors matter only if DuckDB then misses a table.
-	topicErr := s.exposeTopics(ctx, script.Names)
+	topicErr := s.exposeTopics(ctx, script.Names, insert.Table)
 	if errors.Is(topicErr, errAmbiguousTopic) {
 		return Binding{}, topicErr
 	}
 	binding := Binding{session: s, names: script.Names, topicErr: topicErr}
-	insert, ok := script.Insert()
-	if !ok {
+	if !isInsert {
 		return binding, nil
 	}
 	isView, err := s.isStoredAsView(ctx, insert.Table)

@@ -64,8 +64,9 @@ func readDescribed(r sqltext.Reader) (table, column []string, ok bool) {
 	if table == nil || len(column) > 1 || !r.Done() {
 		return nil, nil, false
 	}
-	// A query such as `FROM t` looks like a table and a column.
-	isQuery := first.StartsQuery() && len(table) == 1 && column != nil
+	// A query such as `FROM t` looks like a table and a column. DuckDB's own words for one, such as PIVOT and
+	// SUMMARIZE, are ordinary names in Hive.
+	isQuery := first.IsAny("SELECT", "FROM", "WITH", "VALUES") && len(table) == 1 && column != nil
 	isInSystemSchema := len(table) > 1 && slices.Contains(systemSchemas, strings.ToLower(table[len(table)-2]))
 	return table, column, !isQuery && !isInSystemSchema
 }

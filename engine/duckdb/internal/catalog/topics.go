@@ -30,13 +30,17 @@ func (s *Session) IsCluster(schema string) bool {
 }
 
 // exposeTopics makes a view for each topic that one of the names may mean. It returns the errors of all clusters.
-func (s *Session) exposeTopics(ctx context.Context, names parsed.Names) error {
+// target is the table of an INSERT, or nil. Without a qualifier it is not among the names, which are of what is read.
+func (s *Session) exposeTopics(ctx context.Context, names parsed.Names, target []string) error {
 	var problems error
 	for schema, cluster := range s.clusters {
 		qualified := names.QualifiedBy(schema)
 		var unqualified []string
 		if s.runtime.Searches(schema) {
 			unqualified = names.Unqualified()
+			if len(target) == 1 {
+				unqualified = slices.Concat(unqualified, target)
+			}
 		}
 		if len(qualified)+len(unqualified) > 0 {
 			problems = errors.Join(problems, s.catalog.exposeTopicsOf(ctx, cluster, qualified, unqualified))
