@@ -36,7 +36,7 @@ type Client struct {
 	api *sr.Client
 }
 
-// New returns a client of the registry at the address. An empty user means no login.
+// New returns a client of the registry at the address, which has a scheme. An empty user means no login.
 func New(address, user, password string, tlsConfig *tls.Config) *Client {
 	httpClient := &http.Client{
 		Timeout:   requestTimeout,
@@ -44,7 +44,10 @@ func New(address, user, password string, tlsConfig *tls.Config) *Client {
 		// The credentials are for this address alone.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	options := []sr.ClientOpt{sr.URLs(address), sr.HTTPClient(httpClient), sr.PreReq(acceptPlainJSON)}
+	// Package sr knows a scheme only in lower case, and would take any other for the name of a host.
+	scheme, rest, _ := strings.Cut(address, "://")
+	baseURL := strings.ToLower(scheme) + "://" + rest
+	options := []sr.ClientOpt{sr.URLs(baseURL), sr.HTTPClient(httpClient), sr.PreReq(acceptPlainJSON)}
 	if user != "" {
 		options = append(options, sr.BasicAuth(user, password))
 	}
