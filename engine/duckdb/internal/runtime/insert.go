@@ -35,10 +35,16 @@ func (s *Session) insertIntoView(
 		}
 		return err
 	})
+	if refusal == nil {
+		// DuckDB binds a statement with a PIVOT only when it runs it. Or another session has put a table in the
+		// view's place, which then gets the rows.
+		result, err := s.runInDuckDB(ctx, script, request)
+		if err == nil {
+			return result, nil
+		}
+		refusal = err
+	}
 	switch {
-	case refusal == nil:
-		// Another session has put a table in the view's place.
-		return s.runInDuckDB(ctx, script, request)
 	case !isBindError(refusal):
 		return nil, refusal
 	case s.InTransaction():
