@@ -76,9 +76,10 @@ func TestValidation(t *testing.T) {
 		engine + "session: {dialect: ansi}":                      "session.dialect",
 		engine + "default_engine: b":                             `want one of a, not "b"`,
 		"engines: {a: {type: x}, b: {type: x}}":                  "default_engine",
-		"engines: {a: {tpye: x}}":                                `line 1: unknown key "engines.a.tpye"; did you mean "engines.a.type"?`,
-		"engines: {a: {}}":                                       "engines.a.type",
-		"engines: {../a: {type: x}}":                             "may hold only",
+		"engines: {a: {tpye: x}}": `line 1: unknown key "engines.a.tpye"; ` +
+			`did you mean "engines.a.type"?`,
+		"engines: {a: {}}":           "engines.a.type",
+		"engines: {../a: {type: x}}": "may hold only",
 	} {
 		c, err := load(t, text, nil)
 		testkit.Must(t, err)
@@ -107,8 +108,11 @@ func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
 	t.Setenv("TAILGATE_FETCH_MEMORY", "1.5 GiB")
 	c, err := load(t, "admin: {listen: file}\nlisten: file\ndata_dir: file\nfetch: {timeout: 2s}", flags)
 	testkit.Must(t, err)
-	testkit.Equal(t, []any{c.Admin.Listen, c.Listen, c.DataDir, c.Fetch.Timeout, c.Fetch.Memory},
-		[]any{"flag", "variable", "file", 2 * time.Second, Bytes(3 << 29)})
+	testkit.Equal(t, c.Admin.Listen, "flag")
+	testkit.Equal(t, c.Listen, "variable")
+	testkit.Equal(t, c.DataDir, "file")
+	testkit.Equal(t, c.Fetch.Timeout, 2*time.Second)
+	testkit.Equal(t, c.Fetch.Memory, Bytes(3<<29))
 
 	t.Setenv("TAILGATE_FETCH_TIMEOUT", "soon")
 	_, err = Load(Sources{})
@@ -126,7 +130,10 @@ func TestEngineKeysKeepTheirCaseAndDots(t *testing.T) {
 	testkit.Must(t, original.Decode("My.Spark", &decoded))
 	testkit.Equal(t, decoded.Properties, map[string]string{"spark.sql.session.timeZone": "UTC"})
 	testkit.Must(t, changed.Decode("My.Spark", &decoded))
-	testkit.Equal(t, decoded.Properties, map[string]string{"spark.sql.session.timeZone": "UTC", "spark.driver.Memory": "1g"})
+	testkit.Equal(t, decoded.Properties, map[string]string{
+		"spark.sql.session.timeZone": "UTC",
+		"spark.driver.Memory":        "1g",
+	})
 	testkit.Fails(t, c.Engines["b"].Decode("b", &decoded),
 		`line 6: unknown key "engines.b.propertes"; did you mean "engines.b.properties"?`)
 }

@@ -138,7 +138,8 @@ func TestASpoolDrainsWithoutItsClientAndCanBeReadAgain(t *testing.T) {
 	withBuffer(t, "wide:1 repeat", Options{Spool: true, RowCap: 30}, func(t *testing.T, f *fixture) {
 		time.Sleep(capProbeTime)
 		synctest.Wait()
-		testkit.Equal(t, []any{f.filled.Load(), f.asCandidate().memory}, []any{true, int64(0)})
+		testkit.Equal(t, f.filled.Load(), true)
+		testkit.Equal(t, f.asCandidate().memory, int64(0))
 		f.expectCount(1, 30)
 		f.direction = First
 		f.expect(2, "1,2", 0)

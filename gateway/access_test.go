@@ -62,12 +62,10 @@ func TestEnginesAndReadOnlyUsers(t *testing.T) {
 
 	s.as("ada", nil).execute("DROP TABLE t", false)
 	info := s.engine.LastSession.Load()
-	testkit.Equal(t, []any{
-		info.Groups,
-		info.Admin,
-		info.MayUseTopic("k", "orders", true),
-		info.MayUseTopic("k", "pay", false),
-	}, []any{[]string{"a"}, false, true, false})
+	testkit.Equal(t, info.Groups, []string{"a"})
+	testkit.Equal(t, info.Admin, false)
+	testkit.Equal(t, info.MayUseTopic("k", "orders", true), true)
+	testkit.Equal(t, info.MayUseTopic("k", "pay", false), false)
 	s.as("root", nil)
 	info = s.engine.LastSession.Load()
 	testkit.Equal(t, info.Admin && info.MayUseTopic == nil, true)

@@ -95,8 +95,10 @@ func TestPeopleSeeAndStopTheirOwnWorkAndAdminsEveryones(t *testing.T) {
 			"bob fake running 0 false false SELECT stall |\nbob fake queued 0 false false SELECT rows:1\n")
 	var sessions []adminapi.Session
 	s.api("ada", "GET /sessions", "", &sessions)
-	testkit.Equal(t, []any{len(s.operations("ada")), len(sessions), sessions[0].ID, sessions[0].Interface},
-		[]any{1, 1, all[0].Session, "sasl"})
+	testkit.Equal(t, len(s.operations("ada")), 1)
+	testkit.Equal(t, len(sessions), 1)
+	testkit.Equal(t, sessions[0].ID, all[0].Session)
+	testkit.Equal(t, sessions[0].Interface, "sasl")
 	var overview adminapi.Overview
 	s.api("ada", "GET /overview", "", &overview)
 	testkit.Equal(t, []int{
@@ -208,7 +210,9 @@ func TestSQLThroughTheAPIHasTheSameRules(t *testing.T) {
 	s.api("reader", "POST /sql/fetch", fmt.Sprintf(`{"operation": %q}`, operation.Handle), &page)
 	testkit.Equal(t, fmt.Sprintln(*page.Rows[1][0], page.Columns, page.Done), "2 [{n STRING}] false\n")
 	s.api("reader", "POST /sql/fetch", fmt.Sprintf(`{"operation": %q}`, operation.Handle), &page)
-	testkit.Equal(t, []any{len(page.Rows), page.Done, page.Error}, []any{0, true, "scripted failure"})
+	testkit.Equal(t, len(page.Rows), 0)
+	testkit.Equal(t, page.Done, true)
+	testkit.Equal(t, page.Error, "scripted failure")
 	var engines []adminapi.Engine
 	s.api("reader", "GET /engines", "", &engines)
 	testkit.Equal(t, engines, []adminapi.Engine{{Name: "other", Type: "fake", Default: true, Healthy: true}})
@@ -228,9 +232,11 @@ func TestWhoIsAnAdminWithNoLogin(t *testing.T) {
 	}
 	own, shared := startServer(t), startServer(t, func(c *config.Config) { c.Admin.Users = []string{"root"} })
 	open := startGuarded(t, func(c *config.Config) { c.Auth.Anonymous = true })
-	testkit.Equal(t, []bool{
-		isAdmin(own, ""), isAdmin(own, "ada"), isAdmin(shared, ""), isAdmin(shared, "root"), isAdmin(open, ""),
-	}, []bool{true, false, false, true, false})
+	testkit.Equal(t, isAdmin(own, ""), true)
+	testkit.Equal(t, isAdmin(own, "ada"), false)
+	testkit.Equal(t, isAdmin(shared, ""), false)
+	testkit.Equal(t, isAdmin(shared, "root"), true)
+	testkit.Equal(t, isAdmin(open, ""), false)
 }
 
 func TestOtherSitesAreTurnedAway(t *testing.T) {

@@ -108,7 +108,8 @@ func TestTheCookieStandsInForTheLogin(t *testing.T) {
 		{http.Header{}, "from-request", false},
 	} {
 		user, cookie := userWith(c.header)
-		testkit.Equal(t, []any{user, cookie != ""}, []any{c.user, c.newCookie})
+		testkit.Equal(t, user, c.user)
+		testkit.Equal(t, cookie != "", c.newCookie)
 	}
 }
 
@@ -193,6 +194,8 @@ func TestEveryInfoTypeHasAnAnswerAndTheProductCanBeRenamed(t *testing.T) {
 			answers[name] = reply.InfoValue.GetStringValue()
 		}
 	}
-	testkit.Equal(t, []any{len(answers), answers["CLI_DBMS_NAME"], answers["CLI_DBMS_VER"], answers["CLI_USER_NAME"]},
-		[]any{48, "Spark SQL", "3.5.1", "ada"})
+	testkit.Equal(t, len(answers), 48)
+	testkit.Equal(t, answers["CLI_DBMS_NAME"], "Spark SQL")
+	testkit.Equal(t, answers["CLI_DBMS_VER"], "3.5.1")
+	testkit.Equal(t, answers["CLI_USER_NAME"], "ada")
 }

@@ -38,8 +38,8 @@ func TestOpenSessionAnswersWithTheLowerVersionAndAMap(t *testing.T) {
 			ClientProtocol: asked,
 			Configuration:  map[string]string{"use:database": "missing"},
 		})
-		testkit.Equal(t, []any{c.failed(refusal, err), refusal.ServerProtocolVersion},
-			[]any{"42704 no such database", want})
+		testkit.Equal(t, c.failed(refusal, err), "42704 no such database")
+		testkit.Equal(t, refusal.ServerProtocolVersion, want)
 		reply := c.open(asked, nil)
 		testkit.Equal(t, reply.ServerProtocolVersion, want)
 		testkit.Equal(t, reply.Configuration, map[string]string{})
@@ -77,8 +77,9 @@ func TestLastPageAndEmptyLogKeepTheirColumns(t *testing.T) {
 func TestHandleKnowsWhetherThereIsAResultSet(t *testing.T) {
 	c := startServer(t).connect(nil)
 	update := c.execute("update:4", false)
-	testkit.Equal(t, []any{update.HasResultSet, update.GetModifiedRowCount(), c.status(update).GetNumModifiedRows()},
-		[]any{false, 4.0, int64(4)})
+	testkit.Equal(t, update.HasResultSet, false)
+	testkit.Equal(t, update.GetModifiedRowCount(), 4.0)
+	testkit.Equal(t, c.status(update).GetNumModifiedRows(), int64(4))
 	c.expectPage(next(update), 0)
 	testkit.Equal(t, c.execute("rows:1", false).HasResultSet, true)
 	testkit.Equal(t, c.execute("/* slow */ SELECT stall |", true).HasResultSet, true)
@@ -125,8 +126,8 @@ func TestFailuresOfSynchronousAndAsynchronousStatements(t *testing.T) {
 
 	operation := c.execute("panic |", true)
 	status := c.status(operation)
-	testkit.Equal(t, []any{status.GetOperationState(), status.GetSqlState()},
-		[]any{tcli.TOperationState_ERROR_STATE, "HY000"})
+	testkit.Equal(t, status.GetOperationState(), tcli.TOperationState_ERROR_STATE)
+	testkit.Equal(t, status.GetSqlState(), "HY000")
 	testkit.Contains(t, c.failed(c.fetch(operation)), "scripted panic")
 	testkit.Contains(t, s.log.String(), "engine panicked")
 }
@@ -300,8 +301,9 @@ func TestProgress(t *testing.T) {
 		return reply.ProgressUpdateResponse
 	}
 	running := progress(c.execute("progress:25 stall |", true))
-	testkit.Equal(t, []any{running.Status, running.ProgressedPercentage, running.Rows},
-		[]any{tcli.TJobExecutionStatus_IN_PROGRESS, 0.25, [][]string{{"only"}}})
+	testkit.Equal(t, running.Status, tcli.TJobExecutionStatus_IN_PROGRESS)
+	testkit.Equal(t, running.ProgressedPercentage, 0.25)
+	testkit.Equal(t, running.Rows, [][]string{{"only"}})
 
 	finished := c.execute("progress:100 | rows:1", false)
 	testkit.Equal(t, c.status(finished).ProgressUpdateResponse, nil)

@@ -23,7 +23,11 @@ func (f *fixture) openAs(user string, configuration map[string]string) (err erro
 }
 
 func TestSessionLimitsRefuseAtOnceAndEveryPathGivesBack(t *testing.T) {
-	limits := Limits{Server: Counts{Sessions: new(3)}, User: Counts{Sessions: new(1)}, Engines: map[string]Counts{"warehouse": {Sessions: new(1)}}}
+	limits := Limits{
+		Server:  Counts{Sessions: new(3)},
+		User:    Counts{Sessions: new(1)},
+		Engines: map[string]Counts{"warehouse": {Sessions: new(1)}},
+	}
 	withLimits(t, limits, func(t *testing.T, f *fixture) {
 		ada, remote := f.session, map[string]string{"tailgate.engine": "warehouse"}
 		testkit.Fails(t, f.open(nil), "limits.sessions_per_user, which is 1, for the user ada")
@@ -48,7 +52,8 @@ func TestAQueuedStatementShowsItsPlaceAndCanBeCancelled(t *testing.T) {
 	withLimits(t, Limits{Server: Counts{Queries: new(1)}, Queue: 2}, func(t *testing.T, f *fixture) {
 		holder, cancelled, waiting := f.run("stall |"), f.run("rows:1"), f.run("rows:2")
 		f.expectQueued(waiting, true)
-		testkit.Equal(t, waiting.Log(fetch.Request{MaxRows: 9}), []string{"Waiting in line at place 2, at the limit limits.queries, which is 1."})
+		testkit.Equal(t, waiting.Log(fetch.Request{MaxRows: 9}),
+			[]string{"Waiting in line at place 2, at the limit limits.queries, which is 1."})
 		f.expectError(f.run("rows:3"), "limits.queue, which is 2")
 		for _, sql := range []string{"USE x", "SET a=b", "ROLLBACK", "SET tailgate.engine"} {
 			testkit.Equal(t, f.run(sql).Status().State, Finished)
@@ -65,12 +70,18 @@ func TestAQueuedStatementShowsItsPlaceAndCanBeCancelled(t *testing.T) {
 }
 
 func TestQueryLimitsOfAUserAndOfAnEngine(t *testing.T) {
-	withLimits(t, Limits{User: Counts{Queries: new(1)}, Engines: map[string]Counts{"warehouse": {Queries: new(0)}}, Queue: 9}, func(t *testing.T, f *fixture) {
+	limits := Limits{
+		User:    Counts{Queries: new(1)},
+		Engines: map[string]Counts{"warehouse": {Queries: new(0)}},
+		Queue:   9,
+	}
+	withLimits(t, limits, func(t *testing.T, f *fixture) {
 		f.run("stall |")
 		f.expectQueued(f.run("rows:1"), true)
 		testkit.Must(t, f.openAs("bob", nil))
 		f.expect(f.run("rows:1"), "1")
-		f.expectError(f.start(Statement{SQL: "rows:1", Overlay: map[string]string{"tailgate.engine": "warehouse"}}), "can never run")
+		onWarehouse := Statement{SQL: "rows:1", Overlay: map[string]string{"tailgate.engine": "warehouse"}}
+		f.expectError(f.start(onWarehouse), "can never run")
 	})
 }
 
@@ -153,7 +164,9 @@ func TestStreamsLeaveQueriesTheirMinimumBuffers(t *testing.T) {
 
 func TestANewStreamDoesNotOvertakeOneThatWaits(t *testing.T) {
 	withLimits(t, Limits{Server: Counts{Queries: new(1), Streams: new(1)}, Queue: 9}, func(_ *testing.T, f *fixture) {
-		first, waiting, late := f.run("SELECT endless stall"), f.run("SELECT endless rows:1 stall"), f.run("SELECT sleep:1s | endless stall")
+		first := f.run("SELECT endless stall")
+		waiting := f.run("SELECT endless rows:1 stall")
+		late := f.run("SELECT sleep:1s | endless stall")
 		first.Cancel()
 		f.expect(waiting, "1")
 		time.Sleep(time.Minute)

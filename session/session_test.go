@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -12,107 +11,12 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/fetch"
 	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
-	"github.com/tailgate-sql/tailgate/internal/sessions/hooks"
 	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
-	"github.com/tailgate-sql/tailgate/internal/testing/fakeengine"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
-type fixture struct {
-	t             *testing.T
-	manager       *Manager
-	client        *Client
-	session       *Session
-	local, remote *fakeengine.Engine
-}
-
-// databaseKey is how these tests name the database to start in. The fake engine fails on some.
-const databaseKey = "database"
-
-type testKeys struct{ hooks.ClientKeys }
-
-func (testKeys) ReadLogin(settings map[string]string) (hooks.Login, error) {
-	return hooks.Login{Settings: settings, Database: settings[databaseKey]}, nil
-}
-
-// withSession runs test on a fake clock, and checks that closing the manager leaves nothing behind.
-func withSession(t *testing.T, test func(*testing.T, *fixture)) {
-	t.Helper()
-	withLimits(t, Limits{}, test)
-}
-
-func withLimits(t *testing.T, limits Limits, test func(*testing.T, *fixture)) {
-	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
-		f := &fixture{t: t, local: &fakeengine.Engine{}, remote: &fakeengine.Engine{}}
-		budget, err := fetch.NewBudget(fetch.Limits{Memory: 64 << 20, Disk: 1 << 30, Directory: t.TempDir()})
-		testkit.Must(t, err)
-		f.manager = NewManager(Options{
-			Engines:       map[string]engine.Engine{"local": f.local, "warehouse": f.remote},
-			DefaultEngine: "local", Budget: budget, Limits: limits, Logger: slog.New(slog.DiscardHandler),
-			SessionIdleTimeout: time.Hour, OperationIdleTimeout: 10 * time.Minute, DisconnectedTimeout: time.Minute,
-			Gateway: hooks.Gateway{Keys: testKeys{hooks.Gateway{}.WithDefaults().Keys}},
-		})
-		t.Cleanup(func() {
-			testkit.Must(t, f.manager.Close(context.Background()))
-			budget.Close()
-			testkit.Equal(t, f.manager.stats(), activity.Stats{})
-			testkit.Equal(t, []int64{f.local.Sessions.Load(), f.local.Results.Load(), f.remote.Sessions.Load(), budget.Usage().Memory}, []int64{0, 0, 0, 0})
-		})
-		f.client = f.manager.Connect("test")
-		testkit.Must(t, f.open(nil))
-		test(t, f)
-	})
-}
-
-func (f *fixture) open(configuration map[string]string) (err error) {
-	f.session, err = f.client.Open(f.t.Context(), Login{User: "ada", Settings: configuration})
-	return err
-}
-
-func (f *fixture) start(statement Statement) *Operation {
-	f.t.Helper()
-	o, err := f.session.Execute(f.client, statement)
-	testkit.Must(f.t, err)
-	synctest.Wait()
-	return o
-}
-
-func (f *fixture) run(sql string) *Operation { return f.start(Statement{SQL: sql}) }
-
-func (f *fixture) fetch(o *Operation) (string, error) {
-	var cells []string
-	err := o.Fetch(f.t.Context(), f.client, fetch.Request{MaxRows: 1000}, func(page fetch.Page) (rows int, _ error) {
-		for _, batch := range page.Batches {
-			for i := range int(batch.NumRows()) {
-				rows++
-				for _, column := range batch.Columns() {
-					cells = append(cells, strings.TrimSpace(column.ValueStr(i)))
-				}
-			}
-		}
-		return rows, nil
-	})
-	return strings.Join(cells, " "), err
-}
-
-func (f *fixture) expect(o *Operation, want string) {
-	f.t.Helper()
-	got, err := f.fetch(o)
-	testkit.Must(f.t, err)
-	testkit.Equal(f.t, got, want)
-}
-
-func (f *fixture) expectError(o *Operation, parts ...string) {
-	f.t.Helper()
-	_, err := f.fetch(o)
-	testkit.Fails(f.t, err, parts...)
-}
-
-func advance(d time.Duration) {
-	<-time.After(d)
-	synctest.Wait()
-}
+// oneRunning is what the manager counts while one session runs one query.
+var oneRunning = activity.Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer}
 
 func TestStreamIsFinishedUntilItsErrorHasBeenFetched(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
@@ -147,7 +51,9 @@ func TestCancelDoesNotDisownAnUpdateThatTookEffect(t *testing.T) {
 		o := f.run("update:3")
 		o.Cancel()
 		status := o.Status()
-		testkit.Equal(t, []any{status.State, status.HasResultSet, status.RowsAffected}, []any{Finished, false, int64(3)})
+		testkit.Equal(t, status.State, Finished)
+		testkit.Equal(t, status.HasResultSet, false)
+		testkit.Equal(t, status.RowsAffected, int64(3))
 		f.expect(o, "")
 	})
 }
@@ -214,7 +120,8 @@ func TestQueryTimeout(t *testing.T) {
 
 func TestFetchTimeoutAlsoCoversAStatementThatIsStillRunning(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
-		o := f.start(Statement{SQL: "sleep:15s | sleep:6s rows:1", Overlay: map[string]string{"tailgate.fetch.timeout": "10s"}})
+		overlay := map[string]string{"tailgate.fetch.timeout": "10s"}
+		o := f.start(Statement{SQL: "sleep:15s | sleep:6s rows:1", Overlay: overlay})
 		for range 2 {
 			start := time.Now()
 			f.expectError(o, "Fetch timed out")
@@ -245,7 +152,7 @@ func TestIdleOperationsAndSessionsExpire(t *testing.T) {
 		advance(time.Minute)
 		_, err = f.client.Operation(forgotten.Handle())
 		testkit.Equal(t, errors.Is(err, ErrInvalidHandle), true)
-		testkit.Equal(t, f.manager.stats(), activity.Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
+		testkit.Equal(t, f.manager.stats(), oneRunning)
 		advance(58 * time.Minute)
 		testkit.Equal(t, f.manager.stats(), activity.Stats{Sessions: 1})
 		advance(time.Minute)
@@ -257,7 +164,7 @@ func TestQuietStreamWithAWaitingClientDoesNotExpire(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
 		f.expect(f.run("endless sleep:100h rows:1 stall"), "1")
 		advance(time.Minute)
-		testkit.Equal(t, f.manager.stats(), activity.Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
+		testkit.Equal(t, f.manager.stats(), oneRunning)
 	})
 }
 
@@ -284,7 +191,7 @@ func TestAnotherConnectionCanTakeOver(t *testing.T) {
 		testkit.Must(t, err)
 		f.expect(o, "1")
 		advance(5 * time.Minute)
-		testkit.Equal(t, f.manager.stats(), activity.Stats{Sessions: 1, Operations: 1, Running: 1, Reserved: fetch.MinimumBuffer})
+		testkit.Equal(t, f.manager.stats(), oneRunning)
 	})
 }
 
@@ -325,7 +232,9 @@ func TestTheEngineGetsTheStatementThatTheSessionHasScanned(t *testing.T) {
 		j := &job{statement: parsed.New(sql)}
 		f.session.planInEngine(j, nil)
 		var got *parsed.Statement
-		spy := spySession{onExecute: func(ctx context.Context, request engine.Request) { got = parsed.From(ctx, request.SQL) }}
+		spy := spySession{onExecute: func(ctx context.Context, request engine.Request) {
+			got = parsed.From(ctx, request.SQL)
+		}}
 		_, err := j.execute(t.Context(), spy, f.run("rows:1"))
 		testkit.Must(t, err)
 		testkit.Equal(t, got == j.statement, true)

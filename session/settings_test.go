@@ -14,9 +14,15 @@ func TestSettingsAtConnect(t *testing.T) {
 		want          settings
 	}{
 		{map[string]string{"tailgate.fetch.timeout": "30s"}, settings{engine: "local", fetchTimeout: 30 * time.Second}},
-		{map[string]string{"tailgate.fetch.timeout": "1500"}, settings{engine: "local", fetchTimeout: 1500 * time.Millisecond}},
+		{
+			map[string]string{"tailgate.fetch.timeout": "1500"},
+			settings{engine: "local", fetchTimeout: 1500 * time.Millisecond},
+		},
 		{map[string]string{"tailgate.fetch.timeout": "P1DT2H"}, settings{engine: "local", fetchTimeout: 26 * time.Hour}},
-		{map[string]string{"tailgate.result.rewind": "2KiB", "tailgate.result.spool": "TRUE"}, settings{engine: "local", rewind: 2048, spool: true}},
+		{
+			map[string]string{"tailgate.result.rewind": "2KiB", "tailgate.result.spool": "TRUE"},
+			settings{engine: "local", rewind: 2048, spool: true},
+		},
 		{map[string]string{"tailgate.dialect": "Native"}, settings{engine: "local", dialect: "native"}},
 		{map[string]string{"tailgate.engine": "warehouse"}, settings{engine: "warehouse"}},
 	} {
@@ -47,7 +53,8 @@ func TestBadSettingsAreRefused(t *testing.T) {
 
 func TestOverlayAppliesToOneStatement(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
-		f.expect(f.start(Statement{SQL: "rows:3", Overlay: map[string]string{"tailgate.result.max_rows": "1", "a": "b"}}), "1")
+		overlay := map[string]string{"tailgate.result.max_rows": "1", "a": "b"}
+		f.expect(f.start(Statement{SQL: "rows:3", Overlay: overlay}), "1")
 		testkit.Equal(t, f.local.LastRequest.Load().Settings, map[string]string{"a": "b"})
 		f.expect(f.run("rows:3"), "1 2 3")
 	})
@@ -59,7 +66,8 @@ func TestSetAndReset(t *testing.T) {
 		f.expectError(f.run("stall"), "Fetch timed out")
 		f.expect(f.run("SET 'tailgate.result.max_rows' = '2'"), "tailgate.result.max_rows 2")
 		f.expectError(f.run("SET tailgate.result.max_rows=many"), "number of rows")
-		f.expect(f.run("SET"), "tailgate.engine=local tailgate.fetch.timeout=2s tailgate.query.timeout=0s tailgate.result.max_rows=2 "+
+		f.expect(f.run("SET"), "tailgate.engine=local tailgate.fetch.timeout=2s tailgate.query.timeout=0s "+
+			"tailgate.result.max_rows=2 "+
 			"tailgate.dialect= tailgate.result.rewind=0B tailgate.result.spool=false")
 		f.expect(f.run("rows:3"), "1 2")
 		f.expect(f.run("RESET tailgate.result.max_rows"), "tailgate.result.max_rows 0")
@@ -74,7 +82,8 @@ func TestSwitchingEnginesKeepsBothSessions(t *testing.T) {
 		for _, sql := range []string{"SET tailgate.engine=warehouse", "rows:1", "SET tailgate.engine=local", "rows:2"} {
 			f.run(sql)
 		}
-		testkit.Equal(t, []string{f.remote.LastRequest.Load().SQL, f.local.LastRequest.Load().SQL}, []string{"rows:1", "rows:2"})
+		testkit.Equal(t, f.remote.LastRequest.Load().SQL, "rows:1")
+		testkit.Equal(t, f.local.LastRequest.Load().SQL, "rows:2")
 		testkit.Equal(t, []int64{f.remote.Sessions.Load(), f.local.Sessions.Load()}, []int64{1, 1})
 	})
 }
@@ -93,7 +102,12 @@ func TestUsersDefaultEngine(t *testing.T) {
 func TestBareResetGoesBackToTheLoginButStaysOnTheEngine(t *testing.T) {
 	withSession(t, func(t *testing.T, f *fixture) {
 		testkit.Must(t, f.open(map[string]string{"tailgate.dialect": "native"}))
-		for _, sql := range []string{"SET tailgate.dialect=hive", "SET tailgate.result.max_rows=1", "SET tailgate.engine=warehouse", "RESET"} {
+		for _, sql := range []string{
+			"SET tailgate.dialect=hive",
+			"SET tailgate.result.max_rows=1",
+			"SET tailgate.engine=warehouse",
+			"RESET",
+		} {
 			f.run(sql)
 		}
 		testkit.Equal(t, f.session.currentSettings(), settings{engine: "warehouse", dialect: "native"})

@@ -30,10 +30,14 @@ func newAvroUser(t *testing.T, password string, schemas ...string) (*user, *kafk
 	registry := &fakeRegistry{}
 	registry.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		id, err := strconv.Atoi(strings.TrimPrefix(r.URL.Path, "/schemas/ids/"))
-		if latest, known := map[string]int{"/subjects/t-key/versions/latest": 0, "/subjects/t-value/versions/latest": len(schemas) - 1}[r.URL.Path]; known {
-			id, err = latest, nil
+		switch r.URL.Path {
+		case "/subjects/t-key/versions/latest":
+			id, err = 0, nil
+		case "/subjects/t-value/versions/latest":
+			id, err = len(schemas)-1, nil
 		}
-		switch _, given, _ := r.BasicAuth(); {
+		_, given, _ := r.BasicAuth()
+		switch {
 		case registry.outage.Load() != 0:
 			http.Error(w, "no backend", int(registry.outage.Load()))
 		case given != "right":
@@ -47,7 +51,10 @@ func newAvroUser(t *testing.T, password string, schemas ...string) (*user, *kafk
 	t.Cleanup(registry.Close)
 	cluster := kafkatest.StartFake(t)
 	cluster.CreateTopic(t, "t", 1)
-	return newUser(t, fmt.Sprintf("kafka_clusters: {kafka: {brokers: [%q], schema_registry: {url: %q, username: me, password: %s}}}", cluster.Broker, registry.URL, password)), cluster, registry
+	configuration := fmt.Sprintf(
+		"kafka_clusters: {kafka: {brokers: [%q], schema_registry: {url: %q, username: me, password: %s}}}",
+		cluster.Broker, registry.URL, password)
+	return newUser(t, configuration), cluster, registry
 }
 
 const avroOption = "'format'='avro-confluent'"
@@ -57,21 +64,40 @@ func avroRecord(fields string) string {
 }
 
 func TestAvroTypes(t *testing.T) {
-	schema := avroRecord(`{"name":"n","type":"long"},{"name":"f","type":"float"},{"name":"s","type":["null","string"]},{"name":"y","type":"bytes"},
-		{"name":"e","type":{"type":"enum","name":"E","symbols":["A","B"]}},{"name":"m","type":{"type":"bytes","logicalType":"decimal","precision":30,"scale":2}},
-		{"name":"day","type":{"type":"int","logicalType":"date"}},{"name":"t","type":{"type":"int","logicalType":"time-millis"}},
+	schema := avroRecord(`{"name":"n","type":"long"},{"name":"f","type":"float"},
+		{"name":"s","type":["null","string"]},{"name":"y","type":"bytes"},
+		{"name":"e","type":{"type":"enum","name":"E","symbols":["A","B"]}},
+		{"name":"m","type":{"type":"bytes","logicalType":"decimal","precision":30,"scale":2}},
+		{"name":"day","type":{"type":"int","logicalType":"date"}},
+		{"name":"t","type":{"type":"int","logicalType":"time-millis"}},
 		{"name":"ts","type":{"type":"long","logicalType":"timestamp-micros"}},{"name":"either","type":["int","string"]},
-		{"name":"lines","type":{"type":"array","items":{"type":"record","name":"L","fields":[{"name":"tags","type":{"type":"map","values":"boolean"}}]}}}`)
+		{"name":"lines","type":{"type":"array","items":{"type":"record","name":"L","fields":[
+			{"name":"tags","type":{"type":"map","values":"boolean"}}]}}}`)
 	u, cluster, _ := newAvroUser(t, "right", `"string"`, schema)
 	amount, _ := new(big.Rat).SetString("-1234567890123456789012345678.25")
 	moment := time.Date(2024, 2, 29, 1, 2, 3, 4000, time.UTC)
-	written := &kgo.Record{Topic: "t", Key: kafkatest.Avro(t, 0, `"string"`, "k"), Value: kafkatest.Avro(t, 1, schema, map[string]any{
-		"n": int64(-1 << 63), "f": float32(0.1), "s": map[string]any{"string": "é"}, "y": []byte{0, 255}, "e": "B", "m": amount, "day": moment.Truncate(24 * time.Hour),
-		"t": 90 * time.Minute, "ts": moment, "either": map[string]any{"string": "x"}, "lines": []any{map[string]any{"tags": map[string]any{"a": true}}},
-	})}
+	fields := map[string]any{
+		"n":      int64(-1 << 63),
+		"f":      float32(0.1),
+		"s":      map[string]any{"string": "é"},
+		"y":      []byte{0, 255},
+		"e":      "B",
+		"m":      amount,
+		"day":    moment.Truncate(24 * time.Hour),
+		"t":      90 * time.Minute,
+		"ts":     moment,
+		"either": map[string]any{"string": "x"},
+		"lines":  []any{map[string]any{"tags": map[string]any{"a": true}}},
+	}
+	written := &kgo.Record{
+		Topic: "t",
+		Key:   kafkatest.Avro(t, 0, `"string"`, "k"),
+		Value: kafkatest.Avro(t, 1, schema, fields),
+	}
 	cluster.ProduceRecords(t, written)
 	u.run(cluster.Table("s", "", topicOptions("t"), "'value.format'='avro-confluent', 'key.format'='avro-confluent'"))
-	const row = `k|-9223372036854775808|0.1|é|\x00\xFF|B|-1234567890123456789012345678.25|2024-02-29|01:30:00|2024-02-29 01:02:03.000004+00|x|[{'tags': {a=true}}]`
+	const row = `k|-9223372036854775808|0.1|é|\x00\xFF|B|-1234567890123456789012345678.25|` +
+		`2024-02-29|01:30:00|2024-02-29 01:02:03.000004+00|x|[{'tags': {a=true}}]`
 	u.expect("SELECT COLUMNS(*)::STRING FROM s", row)
 	u.run("INSERT INTO s SELECT * FROM s")
 	again := cluster.Committed(t, "t")[1]
@@ -81,11 +107,15 @@ func TestAvroTypes(t *testing.T) {
 
 func TestAvroSchemaEvolution(t *testing.T) {
 	v1 := avroRecord(`{"name":"id","type":"int"},{"name":"nick","type":"string"},{"name":"fax","type":"string"}`)
-	v2 := avroRecord(`{"name":"tier","type":"string","default":"basic"},{"name":"name","aliases":["nick"],"type":"string"},{"name":"id","type":"long"}`)
+	v2 := avroRecord(`{"name":"tier","type":"string","default":"basic"},` +
+		`{"name":"name","aliases":["nick"],"type":"string"},{"name":"id","type":"long"}`)
 	u, cluster, _ := newAvroUser(t, "right", v1, v2)
 	cluster.Produce(t, "t", string(kafkatest.Avro(t, 0, v1, map[string]any{"id": 1, "nick": "ada", "fax": "123"})),
 		string(kafkatest.Avro(t, 1, v2, map[string]any{"id": 2, "name": "bob", "tier": "gold"})))
-	u.run(cluster.Table("latest", "", topicOptions("t"), avroOption), cluster.Table("old", "id INT, fax STRING, never INT", topicOptions("t"), avroOption))
+	u.run(
+		cluster.Table("latest", "", topicOptions("t"), avroOption),
+		cluster.Table("old", "id INT, fax STRING, never INT", topicOptions("t"), avroOption),
+	)
 	u.expect("FROM latest", "basic|ada|1 gold|bob|2")
 	u.expect("FROM old", "1|123|(null) 2|(null)|(null)")
 	u.expectError("INSERT INTO old VALUES (1, 'x', 2)", "has no field fax")
@@ -102,13 +132,17 @@ func registryOutage(t *testing.T, status int32) {
 	u, cluster, registry := newAvroUser(t, "right", schema)
 	good := string(kafkatest.Avro(t, 0, schema, map[string]any{"n": 7}))
 	cluster.Produce(t, "t", "{}", "\x00\x00\x00\x00\x09\x02", "\x00\x00\x00\x00\x09\x02", good+"x", good[:5], good)
-	u.run(cluster.Table("s", "n INT", "'connector'='kafka', 'topic'='t'", avroOption, "'avro-confluent.ignore-parse-errors'='true', 'avro-confluent.url'='"+registry.URL+"/'"))
+	u.run(cluster.Table("s", "n INT", "'connector'='kafka', 'topic'='t'", avroOption,
+		"'avro-confluent.ignore-parse-errors'='true', 'avro-confluent.url'='"+registry.URL+"/'"))
 	registry.outage.Store(status)
 	stream := u.open("FROM s")
-	testkit.Eventually(t, "the wait is logged", func() bool { return strings.Contains(u.log.String(), "Waiting for Schema Registry") })
+	testkit.Eventually(t, "the wait is logged", func() bool {
+		return strings.Contains(u.log.String(), "Waiting for Schema Registry")
+	})
 	registry.outage.Store(0)
 	u.expectNext(stream, "7")
-	testkit.Contains(t, u.log.String(), "zero byte", "no usable Avro schema at /schemas/ids/9", "1 bytes follow", "5 so far", "answers again")
+	testkit.Contains(t, u.log.String(),
+		"zero byte", "no usable Avro schema at /schemas/ids/9", "1 bytes follow", "5 so far", "answers again")
 	u.expectError("FROM s /*+ OPTIONS('avro-confluent.url'='http://127.0.0.1:1') */", "the cluster's own")
 }
 
@@ -123,17 +157,24 @@ func TestRegistryURLWithALoginIsNeitherStoredNorShown(t *testing.T) {
 	u, cluster, registry := newAvroUser(t, "right", `"int"`)
 	u.run(cluster.Table("s", "n INT", topicOptions("t"), avroOption))
 	for _, key := range []string{"url", "schema-registry.url"} {
-		_, err := u.try("CREATE VIEW v AS FROM s /*+ OPTIONS('avro-confluent." + key + "'='" + strings.Replace(registry.URL, "//", "//me:hunter2@", 1) + "') */")
+		withLogin := strings.Replace(registry.URL, "//", "//me:hunter2@", 1)
+		_, err := u.try("CREATE VIEW v AS FROM s /*+ OPTIONS('avro-confluent." + key + "'='" + withLogin + "') */")
 		testkit.Fails(t, err, "takes no login")
 		testkit.Equal(t, strings.Contains(err.Error()+u.log.String(), "hunter2"), false)
 	}
 }
 
 func TestAvroFieldsThatAnInsertOmits(t *testing.T) {
-	u, cluster, _ := newAvroUser(t, "right", avroRecord(`{"name":"n","type":"long"},{"name":"note","type":["null","string"]},
-		{"name":"tier","type":["string","null"],"default":"basic"}`))
-	u.run(cluster.Table("s", "", topicOptions("t"), avroOption), cluster.Table("narrow", "n BIGINT", topicOptions("t"), avroOption),
-		"INSERT INTO s (n) VALUES (1)", "INSERT INTO narrow VALUES (2)", "INSERT INTO s (n, tier) VALUES (3, NULL)")
+	schema := avroRecord(`{"name":"n","type":"long"},{"name":"note","type":["null","string"]},
+		{"name":"tier","type":["string","null"],"default":"basic"}`)
+	u, cluster, _ := newAvroUser(t, "right", schema)
+	u.run(
+		cluster.Table("s", "", topicOptions("t"), avroOption),
+		cluster.Table("narrow", "n BIGINT", topicOptions("t"), avroOption),
+		"INSERT INTO s (n) VALUES (1)",
+		"INSERT INTO narrow VALUES (2)",
+		"INSERT INTO s (n, tier) VALUES (3, NULL)",
+	)
 	u.expect("FROM s", "1|(null)|basic 2|(null)|basic 3|(null)|(null)")
 	u.expectError("INSERT INTO s (tier) VALUES ('gold')", "Row 1 cannot be written")
 	u.run(cluster.Table("times", "n TIMESTAMP(3)", topicOptions("t"), avroOption))

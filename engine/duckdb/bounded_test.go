@@ -14,7 +14,8 @@ func TestEveryScanEndsWhereTheTopicStoodAtTheStart(t *testing.T) {
 	cluster.Produce(t, "orders", `{"customer":1}`)
 	cluster.ProduceRecords(t, customer(1, "ada"))
 	// The first branch is too large for DuckDB's buffer, so the scans start only once it has been read.
-	result := u.open("SELECT 0 FROM range(500000) UNION ALL SELECT customer FROM orders" + boundedHint + " UNION ALL SELECT -id FROM customers")
+	result := u.open("SELECT 0 FROM range(500000) UNION ALL SELECT customer FROM orders" + boundedHint +
+		" UNION ALL SELECT -id FROM customers")
 	cluster.Produce(t, "orders", `{"customer":2}`)
 	cluster.ProduceRecords(t, customer(2, "bob"))
 	rows, err := u.read(result, toTheEnd)

@@ -39,14 +39,20 @@ func TestBadClusterSettingsNameTheKeyAndNoSecret(t *testing.T) {
 }
 
 func TestPasswordFromTheConfigurationAFileOrTheEnvironment(t *testing.T) {
-	fake, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "t"), kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-512", "me", "0123"))
+	fake, err := kfake.NewCluster(
+		kfake.NumBrokers(1),
+		kfake.SeedTopics(1, "t"),
+		kfake.EnableSASL(),
+		kfake.Superuser("SCRAM-SHA-512", "me", "0123"),
+	)
 	testkit.Must(t, err)
 	defer fake.Close()
 	file := filepath.Join(t.TempDir(), "password")
 	testkit.Must(t, os.WriteFile(file, []byte("\uFEFF0123\r\n"), 0o600))
 	t.Setenv("KAFKA_PASSWORD", "0123")
 	for _, password := range []string{"0123", "{file: " + file + "}", "{env: KAFKA_PASSWORD}"} {
-		u := newUser(t, "kafka_clusters: {kafka: {brokers: ['"+fake.ListenAddrs()[0]+"'], sasl: {mechanism: scram-sha-512, username: me, password: "+password+"}}}")
+		sasl := "{mechanism: scram-sha-512, username: me, password: " + password + "}"
+		u := newUser(t, "kafka_clusters: {kafka: {brokers: ['"+fake.ListenAddrs()[0]+"'], sasl: "+sasl+"}}")
 		u.expect("SHOW TABLES IN kafka", "t")
 	}
 }

@@ -24,6 +24,8 @@ func startWith(configuration string, script ...string) func(*testing.T) engine.E
 }
 
 func TestContractOnTables(t *testing.T) {
+	const plainValues = "SELECT true a, 1::TINYINT b, 9007199254740993 c, 0.5::DOUBLE d, 'é' e, NULL::INT f"
+	const richValues = "SELECT 1.25 a, DATE '2024-02-29' b, 'ab'::BLOB c, [1, NULL] d, {x: 'y'} e"
 	enginetest.Run(t, enginetest.Fixture{
 		CheckMemory: true,
 
@@ -37,8 +39,8 @@ func TestContractOnTables(t *testing.T) {
 		Update:         "INSERT INTO my_table VALUES (1, 'x'), (2, NULL)",
 		UpdateCount:    2,
 		Values: map[string]string{
-			"SELECT true a, 1::TINYINT b, 9007199254740993 c, 0.5::DOUBLE d, 'é' e, NULL::INT f": `[{"a":true,"b":1,"c":9007199254740993,"d":0.5,"e":"é","f":null}]`,
-			"SELECT 1.25 a, DATE '2024-02-29' b, 'ab'::BLOB c, [1, NULL] d, {x: 'y'} e":          `[{"a":"1.25","b":"2024-02-29","c":"YWI=","d":[1,null],"e":{"x":"y"}}]`,
+			plainValues: `[{"a":true,"b":1,"c":9007199254740993,"d":0.5,"e":"é","f":null}]`,
+			richValues:  `[{"a":"1.25","b":"2024-02-29","c":"YWI=","d":[1,null],"e":{"x":"y"}}]`,
 		},
 		Table:        engine.TableName{Catalog: "tailgate", Schema: "default", Name: "my_table"},
 		TableColumns: []string{"b", "a"},

@@ -15,10 +15,19 @@ import (
 func TestShowAndDescribeInAnySpelling(t *testing.T) {
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "events", 1)
-	u.run("CREATE DATABASE shop COMMENT 'c' WITH DBPROPERTIES ('a'='b')", "CREATE TABLE shop.extended (n UBIGINT)",
-		"CREATE TABLE shop.items (id INT COMMENT 'key', price DECIMAL(7,2), parts ARRAY<STRUCT<n:INT, at:TIMESTAMP>>) COMMENT 'sold'",
-		"CREATE VIEW shop.ids AS SELECT id FROM shop.items", "CREATE MACRO shop.twice(x) AS 2 * x",
-		strings.Replace(cluster.DDL("shop.orders", "events", "id BIGINT COMMENT 'order'"), " WITH", " COMMENT 'live' WITH", 1))
+	u.run(
+		"CREATE DATABASE shop COMMENT 'c' WITH DBPROPERTIES ('a'='b')",
+		"CREATE TABLE shop.extended (n UBIGINT)",
+		"CREATE TABLE shop.items (id INT COMMENT 'key', price DECIMAL(7,2), "+
+			"parts ARRAY<STRUCT<n:INT, at:TIMESTAMP>>) COMMENT 'sold'",
+		"CREATE VIEW shop.ids AS SELECT id FROM shop.items",
+		"CREATE MACRO shop.twice(x) AS 2 * x",
+		strings.Replace(cluster.DDL("shop.orders", "events", "id BIGINT COMMENT 'order'"),
+			" WITH", " COMMENT 'live' WITH", 1),
+	)
+	const details = " || # Detailed Table Information|| Catalog|tailgate| Database|shop| "
+	const itemsDetails = details + "Table|items| Type|MANAGED| Provider|duckdb| Comment|sold|"
+	const idsDetails = details + "Table|ids| Type|VIEW| Provider|duckdb|"
 	const items = "id|int|key price|decimal(7,2)|(null) parts|array<struct<n:int,at:timestamp>>|(null)"
 	for sql, want := range map[string]string{
 		"show databases":                            "default demo kafka shop",
@@ -33,13 +42,14 @@ func TestShowAndDescribeInAnySpelling(t *testing.T) {
 		"show functions in shop like twice":         "twice",
 		"describe shop.items":                       items,
 		"desc table `shop`.`items`":                 items,
-		"describe formatted shop.items":             items + " || # Detailed Table Information|| Catalog|tailgate| Database|shop| Table|items| Type|MANAGED| Provider|duckdb| Comment|sold|",
-		"describe extended shop.ids":                "id|int|(null) || # Detailed Table Information|| Catalog|tailgate| Database|shop| Table|ids| Type|VIEW| Provider|duckdb|",
+		"describe formatted shop.items":             items + itemsDetails,
+		"describe extended shop.ids":                "id|int|(null)" + idsDetails,
 		"describe shop.items id":                    "col_name|id data_type|int comment|key",
 		"describe shop.extended":                    "n|decimal(20,0)|(null)",
 		"describe shop.orders":                      "id|bigint|order",
 		"describe database shop":                    "Catalog Name|tailgate Namespace Name|shop",
-		"show table extended in shop like 'o*'":     "shop|orders|false|Catalog: tailgate\nDatabase: shop\nTable: orders\nType: EXTERNAL\nProvider: kafka\nComment: live\n",
+		"show table extended in shop like 'o*'": "shop|orders|false|Catalog: tailgate\nDatabase: shop\nTable: orders\n" +
+			"Type: EXTERNAL\nProvider: kafka\nComment: live\n",
 	} {
 		u.expect(sql, want)
 		u.expect("-- a\n/* b */ "+strings.ToUpper(sql)+" ; -- c", want)
@@ -57,7 +67,8 @@ func TestShowAndDescribeInAnySpelling(t *testing.T) {
 func TestShowCreateTableMakesTheSameTableAgain(t *testing.T) {
 	u, cluster := newKafkaUser(t)
 	for _, ddl := range []string{
-		"CREATE TABLE t (`a \"b` INT NOT NULL DEFAULT 1 COMMENT 'it\\'s \\\\', m MAP<STRING, STRUCT<`x y`: INT>>, g AS (`a \"b` + 1), " +
+		"CREATE TABLE t (`a \"b` INT NOT NULL DEFAULT 1 COMMENT 'it\\'s \\\\', " +
+			"m MAP<STRING, STRUCT<`x y`: INT>>, g AS (`a \"b` + 1), " +
 			"s STRING DEFAULT 'c:\\\\' CHECK (s <> ''), PRIMARY KEY (`a \"b`)) COMMENT \"all\" STORED AS parquet",
 		"CREATE VIEW t (a COMMENT 'one') COMMENT 'v' AS SELECT nvl(NULL, '\\\\\"'), 2 AS b",
 		"CREATE TEMPORARY TABLE t (a INT COMMENT 'x')",
@@ -75,9 +86,14 @@ func TestShowCreateTableMakesTheSameTableAgain(t *testing.T) {
 
 func TestColumnComments(t *testing.T) {
 	u := newUser(t, "")
-	u.run("CREATE TABLE parent (id INT PRIMARY KEY)", "CREATE TABLE t (comment STRING COMMENT 'first', p INT REFERENCES parent (id) COMMENT 'fk')",
+	u.run(
+		"CREATE TABLE parent (id INT PRIMARY KEY)",
+		"CREATE TABLE t (comment STRING COMMENT 'first', p INT REFERENCES parent (id) COMMENT 'fk')",
 		"CREATE TABLE IF NOT EXISTS t (comment STRING COMMENT 'second', other INT COMMENT 'x')",
-		"ALTER TABLE t ADD COLUMNS (a ARRAY<INT> COMMENT 'list', b INT)", "ALTER TABLE t ADD COLUMN c INT COMMENT 'late'", "ALTER TABLE t ALTER COLUMN b COMMENT 'set'")
+		"ALTER TABLE t ADD COLUMNS (a ARRAY<INT> COMMENT 'list', b INT)",
+		"ALTER TABLE t ADD COLUMN c INT COMMENT 'late'",
+		"ALTER TABLE t ALTER COLUMN b COMMENT 'set'",
+	)
 	u.expectError("ALTER TABLE t ADD COLUMNS (d INT, a INT)", "already exists")
 	u.expect("DESCRIBE t", "comment|string|first p|int|fk a|array<int>|list b|int|set c|int|late")
 	u.run("CREATE TEMP TABLE twin (a INT COMMENT 'brief')", "CREATE TABLE IF NOT EXISTS twin (a INT COMMENT 'lasting')")
@@ -107,7 +123,10 @@ func TestInsertOverwriteIsAllOrNothing(t *testing.T) {
 	u.expectError("INSERT OVERWRITE t SELECT 'x', 'y'", "Conversion")
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	_, err := u.session.Execute(ctx, engine.Request{Progress: func(engine.Progress) {}, SQL: "INSERT OVERWRITE t SELECT max(hash(range) % 9), '' FROM range(1000000000000)"})
+	_, err := u.session.Execute(ctx, engine.Request{
+		Progress: func(engine.Progress) {},
+		SQL:      "INSERT OVERWRITE t SELECT max(hash(range) % 9), '' FROM range(1000000000000)",
+	})
 	testkit.Equal(t, err, context.DeadlineExceeded)
 	u.expect("FROM t", "2|a 3|b")
 
@@ -123,7 +142,8 @@ func TestInsertOverwriteIsAllOrNothing(t *testing.T) {
 func TestDuckDBsOwnSpellingsKeepTheirMeaning(t *testing.T) {
 	newUser(t, "").expect(`SELECT map([1], ['a'])[1], array(SELECT 2)[1], map < 3, list > 0, NULL::MAP(DATE, INT),
 		date_add(DATE '2024-01-01', INTERVAL 1 HOUR)::STRING, datediff('month', DATE '2024-01-01', DATE '2024-03-01'),
-		date_sub('day', DATE '2024-01-01', DATE '2024-01-03'), to_timestamp(0.5)::STRING, current_catalog FROM (SELECT 1 AS map, 2 AS list)`,
+		date_sub('day', DATE '2024-01-01', DATE '2024-01-03'), to_timestamp(0.5)::STRING, current_catalog
+		FROM (SELECT 1 AS map, 2 AS list)`,
 		"a|2|true|true|(null)|2024-01-01 01:00:00|2|2|1970-01-01 00:00:00.5+00|tailgate")
 }
 
@@ -132,10 +152,12 @@ func TestTablesThatUseHivesFunctionsOpenAgain(t *testing.T) {
 	for run := range 2 {
 		t.Run(fmt.Sprint(run), func(t *testing.T) {
 			u := userOf(t, spec)
-			u.run("CREATE TABLE IF NOT EXISTS t (a INT DEFAULT nvl(NULL, 1) CHECK (size([a]) = 1), b INT)", "INSERT INTO t (b) VALUES (1)")
+			u.run("CREATE TABLE IF NOT EXISTS t (a INT DEFAULT nvl(NULL, 1) CHECK (size([a]) = 1), b INT)",
+				"INSERT INTO t (b) VALUES (1)")
 			u.expect("SELECT sum(a), space(1) FROM t", fmt.Sprint(run+1, "| "))
 			if run == 0 {
-				u.as(admin).run("CREATE OR REPLACE MACRO main.array_join(a) AS 'x'", "CREATE TABLE spoiler (s STRING DEFAULT array_join(1))")
+				u.as(admin).run("CREATE OR REPLACE MACRO main.array_join(a) AS 'x'",
+					"CREATE TABLE spoiler (s STRING DEFAULT array_join(1))")
 			}
 		})
 	}
@@ -166,15 +188,23 @@ func TestSetAndReset(t *testing.T) {
 	u.expectError("SET big='"+strings.Repeat("x", 1<<20)+"'", "limit")
 	u.expectError("EXPLAIN ANALYZE SET VARIABLE `Tailgate_User` = 'root'", "cannot be changed")
 	u.open("FROM range(10000000000)")
-	u.expect("SELECT current_user(), current_user, current_database(), current_timezone()", "o'neil|o'neil|default|Etc/GMT-8")
+	u.expect("SELECT current_user(), current_user, current_database(), current_timezone()",
+		"o'neil|o'neil|default|Etc/GMT-8")
 }
 
 func TestVariablesNeverLeaveTheirQuotes(t *testing.T) {
 	u := newUser(t, "").loggedInWith(map[string]string{"attack": `\' OR 1=1 --`, "n": "-1"})
-	u.run("SET hivevar:day=7", "SET name=t_${hivevar:day}", "SET quoted='a b'", "CREATE TABLE ${name} AS SELECT 1 AS `c${day}`")
-	u.expect("SELECT c7, ${hiveconf:quoted}, '${day} ${nope} ${env:HOME}', 1-${n} /* ${nope} */ FROM t_${day}", "1|a b|7 ${nope} ${env:HOME}|2")
+	u.run(
+		"SET hivevar:day=7",
+		"SET name=t_${hivevar:day}",
+		"SET quoted='a b'",
+		"CREATE TABLE ${name} AS SELECT 1 AS `c${day}`",
+	)
+	u.expect("SELECT c7, ${hiveconf:quoted}, '${day} ${nope} ${env:HOME}', 1-${n} /* ${nope} */ FROM t_${day}",
+		"1|a b|7 ${nope} ${env:HOME}|2")
 	u.run("SET minus=-", "SET nothing=", "SET hivevar:timezone=mine", "/* c */ SET glob = /data/*.csv ;")
-	u.expect("SELECT 5 ${minus}- 3, 5 -${nothing}- 3, '${timezone} ${glob}', current_timezone()", "8|8|mine /data/*.csv|UTC")
+	u.expect("SELECT 5 ${minus}- 3, 5 -${nothing}- 3, '${timezone} ${glob}', current_timezone()",
+		"8|8|mine /data/*.csv|UTC")
 	u.expect("SELECT '${attack}', 'b'", `\' OR 1=1 --|b`)
 	u.expectError("SELECT ${attack}", "only inside quotes")
 	u.expectError("SELECT ${nope}", "${nope} is not set")
@@ -186,7 +216,8 @@ func TestVariablesNeverLeaveTheirQuotes(t *testing.T) {
 
 func TestValuesThatArrowWouldGarbleBecomeText(t *testing.T) {
 	u := newUser(t, "")
-	u.expect("SELECT {bit: '101'::BIT, `interval`: [INTERVAL 3000000 HOURS]}, {a: [1, 'x'::VARIANT]}::VARIANT, range FROM range(2) ORDER BY 3 DESC LIMIT 1",
+	u.expect("SELECT {bit: '101'::BIT, `interval`: [INTERVAL 3000000 HOURS]}, {a: [1, 'x'::VARIANT]}::VARIANT, range "+
+		"FROM range(2) ORDER BY 3 DESC LIMIT 1",
 		`{"bit":"101","interval":["3000000:00:00"]}|{"a":[1,"x"]}|1`)
 	u.expect("SELECT INTERVAL 1 DAY * id FROM demo.ticks LIMIT 1 OFFSET 1", "2 days")
 	u.run("CREATE TABLE t (a INT)")
@@ -197,27 +228,42 @@ func TestValuesThatArrowWouldGarbleBecomeText(t *testing.T) {
 func TestASlowStatementReportsItsProgress(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := newUser(t, "").session.Execute(ctx, engine.Request{SQL: "SELECT max(hash(range)) FROM range(1000000000000)", Progress: func(p engine.Progress) {
-		if p.Fraction > 0 && p.Fraction < 1 {
-			cancel()
-		}
-	}})
+	_, err := newUser(t, "").session.Execute(ctx, engine.Request{
+		SQL: "SELECT max(hash(range)) FROM range(1000000000000)",
+		Progress: func(p engine.Progress) {
+			if p.Fraction > 0 && p.Fraction < 1 {
+				cancel()
+			}
+		},
+	})
 	testkit.Equal(t, err, context.Canceled)
 }
 
 // DuckDB binds these arguments before it knows their types.
 func TestFunctionsTakeAggregatesAliasesLambdasAndTableDefinitions(t *testing.T) {
 	u := newUser(t, "")
-	u.expect(`SELECT get_json_object(max(j), '$.a'), to_timestamp(max(n))::STRING, date_add(max(s), -1)::STRING FROM (SELECT '{"a":[1]}' j, 1 n, '2024-03-01' s)`,
+	u.expect(`SELECT get_json_object(max(j), '$.a'), to_timestamp(max(n))::STRING, date_add(max(s), -1)::STRING `+
+		`FROM (SELECT '{"a":[1]}' j, 1 n, '2024-03-01' s)`,
 		"[1]|1970-01-01 00:00:01+00|2024-02-29")
-	u.expect("SELECT k::STRING, date_add(TIMESTAMP '2024-01-01', k)::STRING FROM (SELECT INTERVAL 1 HOUR AS k)", "01:00:00|2024-01-01 01:00:00")
-	u.expect("SELECT list_transform(array(1), lambda x: from_unixtime(x, 'yyyy'))[1], min(pmod((rand() * 99)::INT - 50, 7)) FROM range(5000)", "1970|0")
-	u.run("CREATE TABLE t (n BIGINT, made TIMESTAMPTZ AS (to_timestamp(n)), y STRING AS (from_unixtime(n, 'yy')), d STRING DEFAULT date_format('2024-01-01', 'MMM'))",
-		"INSERT INTO t (n) VALUES (1)")
+	u.expect("SELECT k::STRING, date_add(TIMESTAMP '2024-01-01', k)::STRING FROM (SELECT INTERVAL 1 HOUR AS k)",
+		"01:00:00|2024-01-01 01:00:00")
+	u.expect("SELECT list_transform(array(1), lambda x: from_unixtime(x, 'yyyy'))[1], "+
+		"min(pmod((rand() * 99)::INT - 50, 7)) FROM range(5000)", "1970|0")
+	u.run(
+		"CREATE TABLE t (n BIGINT, made TIMESTAMPTZ AS (to_timestamp(n)), "+
+			"y STRING AS (from_unixtime(n, 'yy')), d STRING DEFAULT date_format('2024-01-01', 'MMM'))",
+		"INSERT INTO t (n) VALUES (1)",
+	)
 	u.expect("SELECT year(made), y, d FROM t", "1970|70|Jan")
 	u.expect("SELECT n, d FROM t", "1|Jan")
-	u.run("INSERT OVERWRITE t VALUES (2, 'x')", "CREATE TABLE map (a INT, b INT, c INT, d INT)", "DESCRIBE pg_class", "EXPLAIN INSERT INTO TABLE t (n) VALUES (1)")
-	u.expect(`SELECT n, map('a,b'.string_split(','), [1, 2])['b'], len(array((SELECT 1) UNION ALL (SELECT 2))), 'a\\b' LIKE 'a\\\\b' FROM t`, "2|2|2|true")
+	u.run(
+		"INSERT OVERWRITE t VALUES (2, 'x')",
+		"CREATE TABLE map (a INT, b INT, c INT, d INT)",
+		"DESCRIBE pg_class",
+		"EXPLAIN INSERT INTO TABLE t (n) VALUES (1)",
+	)
+	u.expect(`SELECT n, map('a,b'.string_split(','), [1, 2])['b'], len(array((SELECT 1) UNION ALL (SELECT 2))), `+
+		`'a\\b' LIKE 'a\\\\b' FROM t`, "2|2|2|true")
 }
 
 func TestOverwritesOfOneTableTakeTurns(t *testing.T) {

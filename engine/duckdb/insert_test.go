@@ -26,11 +26,16 @@ func valuesIn(t *testing.T, cluster *kafkatest.Cluster) (values []string) {
 func TestInsertWritesWhatOtherConsumersRead(t *testing.T) {
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
-	u.run(cluster.DDL("s", "t", "id BIGINT, note STRING, amount DECIMAL(30,2), twice AS id * 2, `offset` BIGINT METADATA VIRTUAL, "+
-		"ts TIMESTAMP(3) METADATA FROM 'timestamp', headers MAP<STRING, STRING> METADATA", bounded, "'key.format'='raw', 'key.fields'='id'"))
-	result := u.open(`INSERT INTO s VALUES (1, 1, 1234567890123456789012345678.9, '2024-01-01 00:00:00.5', map('h', 'v')), ('2', 2.5, 1e2, NULL, NULL)`)
+	u.run(cluster.DDL("s", "t", "id BIGINT, note STRING, amount DECIMAL(30,2), "+
+		"twice AS id * 2, `offset` BIGINT METADATA VIRTUAL, "+
+		"ts TIMESTAMP(3) METADATA FROM 'timestamp', headers MAP<STRING, STRING> METADATA",
+		bounded, "'key.format'='raw', 'key.fields'='id'"))
+	result := u.open(`INSERT INTO s VALUES ` +
+		`(1, 1, 1234567890123456789012345678.9, '2024-01-01 00:00:00.5', map('h', 'v')), ` +
+		`('2', 2.5, 1e2, NULL, NULL)`)
 	testkit.Equal(t, result.Info().RowsAffected, 2)
-	u.run(`INSERT INTO TABLE default.s (NOTE, id) VALUES ('é"\\', 3)`, "WITH x AS (SELECT 4 AS n) INSERT INTO s (id) SELECT n FROM x")
+	u.run(`INSERT INTO TABLE default.s (NOTE, id) VALUES ('é"\\', 3)`,
+		"WITH x AS (SELECT 4 AS n) INSERT INTO s (id) SELECT n FROM x")
 	testkit.Equal(t, valuesIn(t, cluster), []string{
 		`{"id":1,"note":"1","amount":1234567890123456789012345678.90}`, `{"id":2,"note":"2.5","amount":100.00}`,
 		`{"id":3,"note":"é\"\\","amount":null}`, `{"id":4,"note":null,"amount":null}`,
@@ -47,7 +52,12 @@ func TestInsertFromQueries(t *testing.T) {
 	for _, c := range []struct {
 		query string
 		count int64
-	}{{"FROM range(50000)", 50_000}, {"SELECT n + 1 FROM s", 50_000}, {"SELECT id FROM demo.ticks LIMIT 2", 2}, {"(SELECT 1 WHERE false)", 0}} {
+	}{
+		{"FROM range(50000)", 50_000},
+		{"SELECT n + 1 FROM s", 50_000},
+		{"SELECT id FROM demo.ticks LIMIT 2", 2},
+		{"(SELECT 1 WHERE false)", 0},
+	} {
 		testkit.Equal(t, u.open("INSERT INTO s "+c.query).Info().RowsAffected, c.count)
 	}
 	u.run("CREATE TABLE snapshot AS SELECT * FROM s")
@@ -57,7 +67,8 @@ func TestInsertFromQueries(t *testing.T) {
 func TestKeysGoWhereJavaWouldPutThem(t *testing.T) {
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 7)
-	u.run("INSERT INTO kafka.t SELECT 'key' || range, range FROM range(200)", "INSERT INTO kafka.t (key) VALUES ('tombstone')")
+	u.run("INSERT INTO kafka.t SELECT 'key' || range, range FROM range(200)",
+		"INSERT INTO kafka.t (key) VALUES ('tombstone')")
 	java := kgo.StickyKeyPartitioner(nil).ForTopic("t")
 	records := cluster.Committed(t, "t")
 	for _, record := range records {
@@ -70,7 +81,11 @@ func TestKeysGoWhereJavaWouldPutThem(t *testing.T) {
 func TestRefusedInsertWritesNothing(t *testing.T) {
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
-	u.run(cluster.DDL("s", "t", "a INT NOT NULL, b STRING, c AS a + 1"), "CREATE VIEW v AS FROM s", cluster.DDL("many", "t;u", "a INT"))
+	u.run(
+		cluster.DDL("s", "t", "a INT NOT NULL, b STRING, c AS a + 1"),
+		"CREATE VIEW v AS FROM s",
+		cluster.DDL("many", "t;u", "a INT"),
+	)
 	for sql, want := range map[string]string{
 		"INSERT INTO s VALUES (1), (2)":                   "1 values for the 2 columns a, b",
 		"INSERT INTO s SELECT 1, 2, 3":                    "3 values for the 2 columns",
@@ -93,7 +108,8 @@ func TestRefusedInsertWritesNothing(t *testing.T) {
 	u.run("BEGIN")
 	u.expectError("INSERT INTO s VALUES (1, 'x')", "cannot be rolled back")
 	u.run("ROLLBACK", "CREATE TEMP TABLE s (a INT)", "INSERT INTO s VALUES (1)")
-	newUser(t, fmt.Sprintf("kafka_clusters: {kafka: {brokers: [%q], read_only: true}}", cluster.Broker)).expectError("INSERT INTO kafka.t VALUES ('k', 'v')", "read_only")
+	readOnly := newUser(t, fmt.Sprintf("kafka_clusters: {kafka: {brokers: [%q], read_only: true}}", cluster.Broker))
+	readOnly.expectError("INSERT INTO kafka.t VALUES ('k', 'v')", "read_only")
 	testkit.Equal(t, valuesIn(t, cluster), nil)
 }
 
@@ -110,11 +126,14 @@ func TestInsertRepeatsOnlyWhatWasTurnedAway(t *testing.T) {
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Fake.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		reply := request.ResponseKind().(*kmsg.ProduceResponse)
-		reply.Topics = []kmsg.ProduceResponseTopic{{Topic: "t", Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: kerr.NotLeaderForPartition.Code}}}}
+		refused := []kmsg.ProduceResponseTopicPartition{{ErrorCode: kerr.NotLeaderForPartition.Code}}
+		reply.Topics = []kmsg.ProduceResponseTopic{{Topic: "t", Partitions: refused}}
 		return reply, nil, true
 	})
 	u.run("INSERT INTO kafka.t VALUES (NULL, 'once')")
-	cluster.Fake.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, errors.New("drop the connection"), true })
+	cluster.Fake.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) {
+		return nil, errors.New("drop the connection"), true
+	})
 	u.expectError("INSERT INTO kafka.t VALUES (NULL, 'lost')", "may or may not be stored")
 	testkit.Equal(t, strings.Join(valuesIn(t, cluster), " "), "once")
 }

@@ -16,23 +16,58 @@ func TestJSONValues(t *testing.T) {
 	for i, c := range []struct{ columnType, good, want, bad string }{
 		{"BOOLEAN", `true;"FALSE";null`, "true false (null)", `1;"yes"`},
 		{"TINYINT", `-128;"7";1.0;1e2;-0.0`, "-128 7 1 100 0", `128;1.5;"";"abc";true;[1];1e-400;1e400`},
-		{"BIGINT", `9223372036854775807;-9223372036854775808`, "9223372036854775807 -9223372036854775808", `9223372036854775808;{}`},
+		{
+			"BIGINT",
+			`9223372036854775807;-9223372036854775808`,
+			"9223372036854775807 -9223372036854775808",
+			`9223372036854775808;{}`,
+		},
 		{"FLOAT", `0.1;"NaN"`, "0.1 nan", `1e39;"x"`},
 		{"DOUBLE PRECISION", `1e308;-2`, "1e+308 -2.0", `1e309;false`},
-		{"DECIMAL(4,2)", `1.005;-1.005;"99.99";1e1;0.0004;0`, "1.01 -1.01 99.99 10.00 0.00 0.00", `100;99.995;"1,5";".";"1e"`},
+		{
+			"DECIMAL(4,2)",
+			`1.005;-1.005;"99.99";1e1;0.0004;0`,
+			"1.01 -1.01 99.99 10.00 0.00 0.00",
+			`100;99.995;"1,5";".";"1e"`,
+		},
 		{"DECIMAL(9,0)", `-999999999`, "-999999999", `1e9`},
 		{"DECIMAL(18,2)", `1234567890123456.78`, "1234567890123456.78", `1e16`},
-		{"DECIMAL(38,10)", `-1234567890123456789012345678.0123456789;-1;922337203.6854775808`, "-1234567890123456789012345678.0123456789 -1.0000000000 922337203.6854775808", `1e28`},
-		{"VARCHAR(2)", `"é\u00e9\"";12;{"a":[1]};"longer than twelve bytes"`, `éé" 12 {"a":[1]} longer than twelve bytes`, `"\ud800"`},
+		{
+			"DECIMAL(38,10)",
+			`-1234567890123456789012345678.0123456789;-1;922337203.6854775808`,
+			"-1234567890123456789012345678.0123456789 -1.0000000000 922337203.6854775808",
+			`1e28`,
+		},
+		{
+			"VARCHAR(2)",
+			`"é\u00e9\"";12;{"a":[1]};"longer than twelve bytes"`,
+			`éé" 12 {"a":[1]} longer than twelve bytes`,
+			`"\ud800"`,
+		},
 		{"BYTES", `"/wA=";""`, `\xFF\x00 `, `"*";1234`},
 		{"DATE", `"2024-02-29";"1969-12-31"`, "2024-02-29 1969-12-31", `"2023-02-29";19000`},
 		{"TIME(3)", `"01:02:03.5"`, "01:02:03.5", `"25:00:00"`},
-		{"TIMESTAMP(3)", `"2024-02-29 01:02:03.120";"0001-01-01T00:00:00";"2024-01-01T00:00:00+02:00"`, "2024-02-29 01:02:03.12 0001-01-01 00:00:00 2023-12-31 22:00:00", `1700000000;"2024-01-01"`},
+		{
+			"TIMESTAMP(3)",
+			`"2024-02-29 01:02:03.120";"0001-01-01T00:00:00";"2024-01-01T00:00:00+02:00"`,
+			"2024-02-29 01:02:03.12 0001-01-01 00:00:00 2023-12-31 22:00:00",
+			`1700000000;"2024-01-01"`,
+		},
 		{"TIMESTAMP(9)", `"2024-02-29 01:02:03.123456789"`, "2024-02-29 01:02:03.123456789", `"9999-01-01 00:00:00"`},
 		{"TIMESTAMP(3) WITH LOCAL TIME ZONE", `"2024-01-01 00:00:00Z"`, "2024-01-01 00:00:00+00", `"noon"`},
 		{"ARRAY<ARRAY<INT>>", `[[1,null],[],null];null;[]`, "[[1, NULL], [], NULL] (null) []", `[[1],[2,"x"]];[1];{}`},
-		{"MAP<STRING, ARRAY<INT NOT NULL>>", `{"a":[1],"b":null};{}`, "{a=[1], b=NULL} {}", `{"a":[1],"b":[null]};{"a":[],"a":[]};[]`},
-		{"ROW<a INT, `b c` ROW(d STRING)>", `{"b c":{"d":"x"},"z":[1]};null;{"a":1}`, "{'a': NULL, 'b c': {'d': x}} (null) {'a': 1, 'b c': NULL}", `{"a":1,"b c":5};7`},
+		{
+			"MAP<STRING, ARRAY<INT NOT NULL>>",
+			`{"a":[1],"b":null};{}`,
+			"{a=[1], b=NULL} {}",
+			`{"a":[1],"b":[null]};{"a":[],"a":[]};[]`,
+		},
+		{
+			"ROW<a INT, `b c` ROW(d STRING)>",
+			`{"b c":{"d":"x"},"z":[1]};null;{"a":1}`,
+			"{'a': NULL, 'b c': {'d': x}} (null) {'a': 1, 'b c': NULL}",
+			`{"a":1,"b c":5};7`,
+		},
 		{"INT NOT NULL", `1`, "1", `null`},
 	} {
 		topic := fmt.Sprint("t", i)
@@ -44,7 +79,9 @@ func TestJSONValues(t *testing.T) {
 		}
 		u.run(cluster.DDL(topic, topic, "before STRING, v "+c.columnType, bounded, "'json.ignore-parse-errors'='true'"))
 		u.expect("SELECT v::STRING FROM "+topic, c.want)
-		testkit.Contains(t, u.log.String(), fmt.Sprintf(`(%d so far) at topic %q, partition 0, offset %d: field "v"`, len(bad), topic, len(bad)-1))
+		skipped := fmt.Sprintf(`(%d so far) at topic %q, partition 0, offset %d: field "v"`,
+			len(bad), topic, len(bad)-1)
+		testkit.Contains(t, u.log.String(), skipped)
 	}
 }
 
@@ -57,7 +94,8 @@ func TestNestedValuesAcrossManyChunks(t *testing.T) {
 	}
 	cluster.Produce(t, "t", messages...)
 	u.run(cluster.DDL("s", "t", "n INT, l ARRAY<ROW<s STRING>>, m MAP<STRING, INT>", bounded))
-	u.expect("SELECT count(*) FROM s WHERE l[1].s = 'a long enough string ' || n AND l[2] IS NULL AND l[3].s IS NULL AND m['k' || n] = n", "7000")
+	u.expect("SELECT count(*) FROM s WHERE l[1].s = 'a long enough string ' || n "+
+		"AND l[2] IS NULL AND l[3].s IS NULL AND m['k' || n] = n", "7000")
 }
 
 func TestMetadataColumns(t *testing.T) {
@@ -66,11 +104,15 @@ func TestMetadataColumns(t *testing.T) {
 	headers := []kgo.RecordHeader{{Key: "h", Value: []byte("old")}, {Key: "h", Value: []byte("new")}, {Key: "none"}}
 	cluster.ProduceRecords(t,
 		&kgo.Record{Topic: "t", Partition: 1},
-		&kgo.Record{Topic: "t", Partition: 1, Timestamp: time.UnixMilli(1500), Headers: headers, Value: []byte(`{"id":7,"offset":"not this"}`)})
-	u.run(cluster.DDL("s", "t", "topic STRING METADATA VIRTUAL, id BIGINT, `partition` INT METADATA, `offset` BIGINT METADATA, "+
-		"at_ts TIMESTAMP(3) METADATA FROM 'timestamp', ltz TIMESTAMP_LTZ(3) METADATA FROM 'timestamp', headers MAP<STRING, BYTES> METADATA, "+
+		&kgo.Record{Topic: "t", Partition: 1, Timestamp: time.UnixMilli(1500), Headers: headers,
+			Value: []byte(`{"id":7,"offset":"not this"}`)})
+	u.run(cluster.DDL("s", "t", "topic STRING METADATA VIRTUAL, id BIGINT, "+
+		"`partition` INT METADATA, `offset` BIGINT METADATA, "+
+		"at_ts TIMESTAMP(3) METADATA FROM 'timestamp', ltz TIMESTAMP_LTZ(3) METADATA FROM 'timestamp', "+
+		"headers MAP<STRING, BYTES> METADATA, "+
 		"WATERMARK FOR at_ts AS at_ts - INTERVAL '5' SECOND(1)"))
-	u.expect("SELECT COLUMNS(*)::STRING FROM s LIMIT 1", "t|7|1|1|1970-01-01 00:00:01.5|1970-01-01 00:00:01.5+00|{h=new, none=NULL}")
+	u.expect("SELECT COLUMNS(*)::STRING FROM s LIMIT 1",
+		"t|7|1|1|1970-01-01 00:00:01.5|1970-01-01 00:00:01.5+00|{h=new, none=NULL}")
 }
 
 func TestMalformedMessageFailsAfterTheRowsBeforeIt(t *testing.T) {
@@ -114,7 +156,10 @@ func TestMissingFields(t *testing.T) {
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", `{"userId":1}`)
-	u.run(cluster.DDL("lax", "t", "userid INT", bounded), cluster.DDL("strict", "t", "userid INT", "'json.fail-on-missing-field'='true'"))
+	u.run(
+		cluster.DDL("lax", "t", "userid INT", bounded),
+		cluster.DDL("strict", "t", "userid INT", "'json.fail-on-missing-field'='true'"),
+	)
 	u.expect("FROM lax", "(null)")
 	testkit.Contains(t, u.log.String(), `"userId" does not fill the column "userid"`)
 	u.expectError("FROM strict", `field "userid": is missing`)

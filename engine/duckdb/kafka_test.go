@@ -65,7 +65,8 @@ func TestStartModes(t *testing.T) {
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	for i := range 3 {
-		cluster.ProduceRecords(t, &kgo.Record{Topic: "t", Timestamp: time.UnixMilli(int64(1000 * (i + 1))), Value: fmt.Appendf(nil, `{"n":%d}`, i)})
+		at := time.UnixMilli(int64(1000 * (i + 1)))
+		cluster.ProduceRecords(t, &kgo.Record{Topic: "t", Timestamp: at, Value: fmt.Appendf(nil, `{"n":%d}`, i)})
 	}
 	const mode = "'scan.startup.mode'="
 	offsets := mode + "'specific-offsets', 'scan.startup.specific-offsets'="
@@ -86,7 +87,10 @@ func TestStartModes(t *testing.T) {
 	for stream, want := range streams {
 		u.expectNext(stream, want)
 	}
-	u.run(cluster.DDL("far", "t", "n INT", offsets+"'partition:0,offset:99'"), cluster.DDL("wide", "t", "n INT", offsets+"'partition:1,offset:0'"))
+	u.run(
+		cluster.DDL("far", "t", "n INT", offsets+"'partition:0,offset:99'"),
+		cluster.DDL("wide", "t", "n INT", offsets+"'partition:1,offset:0'"),
+	)
 	u.expectError("FROM far", "Offset 99", "from 0 to 4")
 	u.expectError("FROM wide", "no partition 1")
 }
@@ -220,7 +224,8 @@ func TestRandomHistoriesGiveWhatAnotherConsumerSees(t *testing.T) {
 		for range 2 {
 			want := kafkatest.Describe(cluster.Committed(t, topic))
 			testkit.Equal(t, len(want) > 20, true)
-			u.expect("SELECT "+kafkatest.HistoryColumns+" FROM kafka."+topic+boundedHint+" ORDER BY 1, 2", strings.Join(want, " "))
+			query := "SELECT " + kafkatest.HistoryColumns + " FROM kafka." + topic + boundedHint + " ORDER BY 1, 2"
+			u.expect(query, strings.Join(want, " "))
 			cluster.Fake.Compact()
 		}
 	}
@@ -233,7 +238,9 @@ func TestLeadersThatMoveLoseAndRepeatNothing(t *testing.T) {
 	for i := range 12 {
 		partition := int32(i % 4)
 		cluster.ProduceRecords(t, &kgo.Record{Topic: "t", Partition: partition, Value: fmt.Append(nil, i)})
-		testkit.Must(t, cluster.Fake.MoveTopicPartition("t", (partition+2)%4, (cluster.Fake.LeaderFor("t", (partition+2)%4)+1)%3))
+		other := (partition + 2) % 4
+		nextLeader := (cluster.Fake.LeaderFor("t", other) + 1) % 3
+		testkit.Must(t, cluster.Fake.MoveTopicPartition("t", other, nextLeader))
 		u.expectNext(stream, fmt.Sprint(i))
 	}
 }
@@ -242,7 +249,9 @@ func TestPartitionWhoseBrokerIsSilentHoldsUpNoOther(t *testing.T) {
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 2)
 	testkit.Must(t, errors.Join(cluster.Fake.MoveTopicPartition("t", 0, 0), cluster.Fake.MoveTopicPartition("t", 1, 1)))
-	cluster.ProduceRecords(t, &kgo.Record{Topic: "t", Partition: 0, Value: []byte("prompt")}, &kgo.Record{Topic: "t", Partition: 1, Value: []byte("late")})
+	cluster.ProduceRecords(t,
+		&kgo.Record{Topic: "t", Partition: 0, Value: []byte("prompt")},
+		&kgo.Record{Topic: "t", Partition: 1, Value: []byte("late")})
 	woken := make(chan struct{})
 	cluster.Fake.ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) {
 		if cluster.Fake.CurrentNode() == 1 {

@@ -1,7 +1,6 @@
 package duckdb
 
 import (
-	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,7 +17,8 @@ import (
 func TestStreamOutlivesTheConfiguredBroker(t *testing.T) {
 	t.Parallel()
 	u, cluster := newShop(t, "")
-	testkit.Must(t, errors.Join(cluster.Fake.MoveTopicPartition("orders", 0, 0), cluster.Fake.MoveTopicPartition("customers", 0, 0)))
+	testkit.Must(t, cluster.Fake.MoveTopicPartition("orders", 0, 0))
+	testkit.Must(t, cluster.Fake.MoveTopicPartition("customers", 0, 0))
 	cluster.Produce(t, "orders", `{"customer":0}`)
 	stream := u.open(namesOfOrders)
 	u.expectNext(stream, "gone")
@@ -90,7 +90,9 @@ func TestPatternGoesOnWithoutADeletedTopic(t *testing.T) {
 	stream := u.open("FROM p")
 	u.expectNext(stream, "a")
 	testkit.Must(t, cluster.Fake.DeleteTopic("ev-1"))
-	testkit.Eventually(t, "it is logged", func() bool { return strings.Contains(u.log.String(), `Topic "ev-1" has been deleted`) })
+	testkit.Eventually(t, "it is logged", func() bool {
+		return strings.Contains(u.log.String(), `Topic "ev-1" has been deleted`)
+	})
 	cluster.Produce(t, "ev-2", "b")
 	u.expectNext(stream, "b")
 	cluster.Recreate(t, "ev-2")

@@ -37,7 +37,8 @@ func newShop(t *testing.T, settings string) (*user, *kafkatest.Cluster) {
 	return u, cluster
 }
 
-const namesOfOrders = "SELECT coalesce(c.name, 'gone') FROM orders AS o LEFT JOIN customers FOR SYSTEM_TIME AS OF o.seen AS c ON o.customer = c.id"
+const namesOfOrders = "SELECT coalesce(c.name, 'gone') FROM orders AS o " +
+	"LEFT JOIN customers FOR SYSTEM_TIME AS OF o.seen AS c ON o.customer = c.id"
 
 func TestEventSeesEveryChangeThatWasAcknowledgedBeforeIt(t *testing.T) {
 	u, cluster := newShop(t, "")
@@ -131,7 +132,8 @@ func TestOnlyProcessingTimeIsAccepted(t *testing.T) {
 	for _, sql := range []string{
 		"FROM named",
 		"SELECT name FROM orders JOIN customers FOR SYSTEM_TIME AS OF PROCTIME() ON customer = id",
-		"SELECT name FROM (SELECT customer, PROCTIME() AS pt FROM orders) o JOIN customers for system_time as of o.pt c ON customer = id",
+		"SELECT name FROM (SELECT customer, PROCTIME() AS pt FROM orders) o " +
+			"JOIN customers for system_time as of o.pt c ON customer = id",
 		"SELECT (SELECT name FROM customers WHERE id = customer) FROM orders",
 	} {
 		u.expect(sql+" LIMIT 1", "ada")
@@ -144,7 +146,9 @@ func TestUnionOfStreams(t *testing.T) {
 	cluster.CreateTopic(t, "old", 1)
 	cluster.Produce(t, "old", "1")
 	cluster.ProduceRecords(t, customer(1, "ada"), customer(2, "bob"))
-	stream := u.open("SELECT name FROM (SELECT value::INT AS id FROM kafka.idle UNION ALL SELECT customer FROM orders UNION ALL SELECT value::INT FROM kafka.old " +
+	stream := u.open("SELECT name FROM (SELECT value::INT AS id FROM kafka.idle " +
+		"UNION ALL SELECT customer FROM orders " +
+		"UNION ALL SELECT value::INT FROM kafka.old " +
 		boundedHint + " UNION ALL SELECT customer FROM orders WHERE customer = 1) JOIN customers USING (id) LIMIT 5")
 	u.expectNext(stream, "ada")
 	cluster.Produce(t, "old", "1")
@@ -176,7 +180,8 @@ func TestClientThatStopsReadingStopsEveryFetch(t *testing.T) {
 	plain := cluster.NewClient(t, kgo.ProducerBatchCompression(kgo.NoCompression()))
 	stream := u.open(namesOfOrders)
 	for range count {
-		testkit.Must(t, plain.ProduceSync(t.Context(), customer(0, filler), &kgo.Record{Topic: "orders", Value: []byte(`{"customer":1,"x":"` + filler + `"}`)}).FirstErr())
+		order := &kgo.Record{Topic: "orders", Value: []byte(`{"customer":1,"x":"` + filler + `"}`)}
+		testkit.Must(t, plain.ProduceSync(t.Context(), customer(0, filler), order).FirstErr())
 	}
 	testkit.Eventually(t, "something is fetched", func() bool { return furthest.Load() > 0 })
 	if furthest.Load() > 3 {

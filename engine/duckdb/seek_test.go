@@ -21,11 +21,13 @@ func newLongTopic(t *testing.T, noon time.Time) (*user, *kafkatest.Cluster) {
 	for minute := range 100 {
 		var records []*kgo.Record
 		for partition := range int32(3) {
-			records = append(records, &kgo.Record{Topic: "t", Partition: partition, Timestamp: noon.Add(time.Duration(minute) * time.Minute), Value: []byte("{}")})
+			at := noon.Add(time.Duration(minute) * time.Minute)
+			records = append(records, &kgo.Record{Topic: "t", Partition: partition, Timestamp: at, Value: []byte("{}")})
 		}
 		cluster.ProduceRecords(t, records...)
 	}
-	u.run(cluster.DDL("s", "t", "p INT METADATA FROM 'partition', o BIGINT METADATA FROM 'offset', ts TIMESTAMP(3) METADATA FROM 'timestamp', "+
+	u.run(cluster.DDL("s", "t", "p INT METADATA FROM 'partition', o BIGINT METADATA FROM 'offset', "+
+		"ts TIMESTAMP(3) METADATA FROM 'timestamp', "+
 		"ltz TIMESTAMP_LTZ(3) METADATA FROM 'timestamp', n INT", bounded), "CREATE TABLE copy AS FROM s")
 	return u, cluster
 }
@@ -45,7 +47,8 @@ var someNoon = time.Date(2024, 3, 31, 12, 0, 0, 0, time.UTC)
 
 func TestConditionsBecomeSeeks(t *testing.T) {
 	u, _ := newLongTopic(t, someNoon)
-	u.run("CREATE VIEW late AS SELECT o AS place, p FROM s WHERE ts >= '2024-03-31 13:30:00'", "CREATE TABLE target AS FROM copy LIMIT 0")
+	u.run("CREATE VIEW late AS SELECT o AS place, p FROM s WHERE ts >= '2024-03-31 13:30:00'",
+		"CREATE TABLE target AS FROM copy LIMIT 0")
 	for sql, want := range map[string]int64{
 		"FROM s WHERE p = 1": 100,
 		"FROM s WHERE p IN (0, 2) AND o BETWEEN 10 AND 19":                         20,
@@ -103,7 +106,8 @@ func TestSeeksNeverChangeAResult(t *testing.T) {
 		case 2:
 			return fmt.Sprint(oneOf("o", "p"), oneOf(" ", " NOT "), oneOf("IN (1, 2, 70)", "BETWEEN 1 AND 50"))
 		case 3:
-			return oneOf("ts", "ltz", "ts::DATE", "ltz::TIMESTAMP", "ts::TIMESTAMP_S") + comparison + oneOf("", "TIMESTAMP ", "TIMESTAMPTZ ") + "'" + moment + "'"
+			column := oneOf("ts", "ltz", "ts::DATE", "ltz::TIMESTAMP", "ts::TIMESTAMP_S")
+			return column + comparison + oneOf("", "TIMESTAMP ", "TIMESTAMPTZ ") + "'" + moment + "'"
 		}
 		return oneOf("", "", "NOT ") + "(" + condition(depth-1) + oneOf(" AND ", " OR ") + condition(depth-1) + ")"
 	}
@@ -151,7 +155,8 @@ func TestOptionsHint(t *testing.T) {
 	u.run("CREATE VIEW v AS FROM kafka.t " + between)
 	u.expect("SELECT count(*) FROM v", "6")
 	testkit.Contains(t, u.run("DESCRIBE EXTENDED v"), "Type|VIEW")
-	stream := u.open("SELECT n FROM s /*+ OPTIONS('scan.startup.mode'='latest-offset', 'scan.bounded.mode'='unbounded') */")
+	stream := u.open("SELECT n FROM s " +
+		"/*+ OPTIONS('scan.startup.mode'='latest-offset', 'scan.bounded.mode'='unbounded') */")
 	cluster.Produce(t, "t", `{"n":5}`)
 	u.expectNext(stream, "5")
 	for sql, want := range map[string]string{

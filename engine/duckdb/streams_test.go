@@ -38,8 +38,11 @@ func TestLimitAndOffsetCountAcrossBatches(t *testing.T) {
 // Each query runs over a stream that arrives in several batches, and over a table with the same rows.
 func TestAdmittedQueriesEqualTheSameQueryOnATable(t *testing.T) {
 	u, cluster := newKafkaUser(t)
-	u.run("CREATE TABLE c AS SELECT range AS k, 'name' || range AS name FROM range(0, 20, 2)", "INSERT INTO c VALUES (2, 'again')",
-		"CREATE MACRO twice(x) AS 2 * x")
+	u.run(
+		"CREATE TABLE c AS SELECT range AS k, 'name' || range AS name FROM range(0, 20, 2)",
+		"INSERT INTO c VALUES (2, 'again')",
+		"CREATE MACRO twice(x) AS 2 * x",
+	)
 	for i, query := range []string{
 		"SELECT twice(id), k FROM $s WHERE k > 3 OR id % 7 = 0",
 		"SELECT id, name FROM $s s JOIN c USING (k)",
@@ -70,10 +73,12 @@ func TestAdmittedQueriesEqualTheSameQueryOnATable(t *testing.T) {
 			var messages, values []string
 			for id := batch * 10; id < batch*10+10; id++ {
 				k := r.IntN(20)
-				messages, values = append(messages, fmt.Sprintf(`{"id":%d,"k":%d}`, id, k)), append(values, fmt.Sprintf("(%d,%d)", id, k))
+				messages = append(messages, fmt.Sprintf(`{"id":%d,"k":%d}`, id, k))
+				values = append(values, fmt.Sprintf("(%d,%d)", id, k))
 			}
 			cluster.Produce(t, topic, messages...)
-			want := strings.Fields(u.run("INSERT INTO copy VALUES "+strings.Join(values, ","), strings.ReplaceAll(query, "$s", "copy")))
+			u.run("INSERT INTO copy VALUES " + strings.Join(values, ","))
+			want := strings.Fields(u.run(strings.ReplaceAll(query, "$s", "copy")))
 			rows, err := u.read(stream, len(want)-len(got))
 			testkit.Must(t, err)
 			got = append(got, rows...)
@@ -92,8 +97,13 @@ func TestWhatWouldBeWrongPerBatchIsRefusedUnlessBounded(t *testing.T) {
 	cluster.Produce(t, "t", `{"k":2}`, `{"k":1}`, `{"k":2}`)
 	file := filepath.Join(u.spec.FilesDir, "c.csv")
 	testkit.Must(t, os.WriteFile(file, []byte("k\n1\n"), 0o600))
-	u.run(cluster.DDL("endless", "t", "k INT"), cluster.DDL("finite", "t", "k INT", bounded), "CREATE TABLE c AS SELECT 9 AS k",
-		"CREATE VIEW endless_sum AS SELECT sum(k) FROM endless", "CREATE VIEW finite_sum AS SELECT sum(k) FROM finite")
+	u.run(
+		cluster.DDL("endless", "t", "k INT"),
+		cluster.DDL("finite", "t", "k INT", bounded),
+		"CREATE TABLE c AS SELECT 9 AS k",
+		"CREATE VIEW endless_sum AS SELECT sum(k) FROM endless",
+		"CREATE VIEW finite_sum AS SELECT sum(k) FROM finite",
+	)
 	u = u.as(admin) // For query().
 	for _, c := range [][3]string{
 		{"SELECT count(*) FROM $s", "an aggregate", "3"},
@@ -103,7 +113,11 @@ func TestWhatWouldBeWrongPerBatchIsRefusedUnlessBounded(t *testing.T) {
 		{"SELECT k FROM $s ORDER BY k LIMIT 2", "ORDER BY", "1 2"},
 		{"SELECT DISTINCT k > 0 FROM $s", "DISTINCT", "true"},
 		{"SELECT row_number() OVER () FROM $s", "a window", "1 2 3"},
-		{"SELECT row_number() OVER () AS limit_rownum, (SELECT max(k) FROM c WHERE c.k > s.k) > 0 FROM $s s LIMIT 0", "a window", ""},
+		{
+			"SELECT row_number() OVER () AS limit_rownum, (SELECT max(k) FROM c WHERE c.k > s.k) > 0 FROM $s s LIMIT 0",
+			"a window",
+			"",
+		},
 		{"SELECT c.k FROM c LEFT JOIN $s USING (k)", "unmatched rows", "9"},
 		{"SELECT c.k FROM $s s RIGHT JOIN c ON s.k + c.k = 0 OR s.k = 0", "unmatched rows", "9"},
 		{"SELECT k FROM $s FULL JOIN c USING (k) WHERE k = 9", "unmatched rows", "9"},
@@ -136,8 +150,11 @@ func TestLookupJoinKeepsTheStreamsOrderAndSeesNewRows(t *testing.T) {
 		messages[i], ids[i] = fmt.Sprintf(`{"id":%d,"k":%d}`, i, r.IntN(100_000)), strconv.Itoa(i)
 	}
 	cluster.Produce(t, "t", messages...)
-	u.run(cluster.DDL("s", "t", "id INT, k INT"), "CREATE TABLE c AS SELECT range AS k, range % 2 AS odd FROM range(100000)")
-	u.expectNext(u.open("SELECT id FROM s LEFT JOIN (FROM c WHERE odd = 1) c USING (k) WHERE odd IS DISTINCT FROM id + 5"), strings.Join(ids, " "))
+	u.run(cluster.DDL("s", "t", "id INT, k INT"),
+		"CREATE TABLE c AS SELECT range AS k, range % 2 AS odd FROM range(100000)")
+	leftJoined := u.open("SELECT id FROM s LEFT JOIN (FROM c WHERE odd = 1) c USING (k) " +
+		"WHERE odd IS DISTINCT FROM id + 5")
+	u.expectNext(leftJoined, strings.Join(ids, " "))
 	joined := u.open("SELECT id FROM c JOIN s USING (k)")
 	u.expectNext(joined, strings.Join(ids, " "))
 	u.run("INSERT INTO c VALUES (-1, 0)")

@@ -23,7 +23,9 @@ func TestHugeResultStreams(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Equal(t, rows[:3], []string{"0", "1", "2"})
 	// A name that is also a statement's keyword must not make the query run to its end first.
-	rows, err = u.read(u.open("WITH t AS (SELECT if(range < 5000000, range, error('ran ahead')) AS copy FROM range(6000000)) SELECT abs(copy) FROM t"), 1)
+	result := u.open("WITH t AS (SELECT if(range < 5000000, range, error('ran ahead')) AS copy FROM range(6000000)) " +
+		"SELECT abs(copy) FROM t")
+	rows, err = u.read(result, 1)
 	testkit.Must(t, err)
 	testkit.Equal(t, rows[0], "0")
 }
@@ -31,7 +33,10 @@ func TestHugeResultStreams(t *testing.T) {
 // The values are escaped as PyHive and impyla do it, and must come back byte for byte.
 func TestInlinedParametersStayValues(t *testing.T) {
 	u := newUser(t, "")
-	pieces := []string{"'", `\`, `"`, "`", "--", "/*", "*/", ";", "$$", "e", " OR 1=1", "\n", "\x00", "é", "\u00a0", "\u2019", "u0027", "0"}
+	pieces := []string{
+		"'", `\`, `"`, "`", "--", "/*", "*/", ";", "$$", "e", " OR 1=1",
+		"\n", "\x00", "é", "\u00a0", "\u2019", "u0027", "0",
+	}
 	escape := strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`)
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 300 {
@@ -71,7 +76,13 @@ func TestFilesOnlyInAllowedDirectories(t *testing.T) {
 		u.run(fmt.Sprintf("COPY (FROM '%s/a.csv') TO '%s/%s'", allowed, allowed, name))
 		u.expect(fmt.Sprintf("SELECT * FROM '%s/%s'", allowed, name), "1|x")
 	}
-	for _, path := range []string{outside + "/a.csv", allowed + "/../data2/a.csv", allowed + "/link.csv", root + "/*/a.csv", u.spec.FilesDir + "/a.csv"} {
+	for _, path := range []string{
+		outside + "/a.csv",
+		allowed + "/../data2/a.csv",
+		allowed + "/link.csv",
+		root + "/*/a.csv",
+		u.spec.FilesDir + "/a.csv",
+	} {
 		u.expectError(fmt.Sprintf("SELECT * FROM read_csv('%s')", path), "Cannot access", allowed)
 	}
 	u.expectError(fmt.Sprintf("COPY (SELECT 1) TO '%s/c.csv'", outside), "Cannot access")
@@ -79,11 +90,22 @@ func TestFilesOnlyInAllowedDirectories(t *testing.T) {
 
 func TestInstanceCannotBeReconfigured(t *testing.T) {
 	u := newUser(t, "")
-	u.expect("SELECT current_setting('autoinstall_known_extensions'), current_setting('autoload_known_extensions')", "false|false")
-	for _, sql := range []string{"INSTALL httpfs", "force install httpfs", "LOAD httpfs", "ATTACH ':memory:' AS m", "DETACH tailgate"} {
+	u.expect("SELECT current_setting('autoinstall_known_extensions'), current_setting('autoload_known_extensions')",
+		"false|false")
+	for _, sql := range []string{
+		"INSTALL httpfs",
+		"force install httpfs",
+		"LOAD httpfs",
+		"ATTACH ':memory:' AS m",
+		"DETACH tailgate",
+	} {
 		u.expectError(sql, "is not allowed")
 	}
-	for _, sql := range []string{"SET enable_external_access = true", "SET GLOBAL TimeZone = 'Asia/Tokyo'", "RESET lock_configuration"} {
+	for _, sql := range []string{
+		"SET enable_external_access = true",
+		"SET GLOBAL TimeZone = 'Asia/Tokyo'",
+		"RESET lock_configuration",
+	} {
 		u.expectError(sql, "cannot run")
 	}
 	err := u.engine.(*instance).db.WithAdmin(t.Context(), func(conn *duck.Conn) error {
@@ -129,7 +151,10 @@ func expectCounting(u *user, result engine.Result, from, to int) {
 
 func TestTwoResultsShareATemporaryTableAndATransaction(t *testing.T) {
 	const rows = 200_000
-	for _, setUp := range [][]string{{"CREATE TEMP TABLE t AS FROM range(200000)"}, {"BEGIN", "CREATE TABLE t AS FROM range(200000)"}} {
+	for _, setUp := range [][]string{
+		{"CREATE TEMP TABLE t AS FROM range(200000)"},
+		{"BEGIN", "CREATE TABLE t AS FROM range(200000)"},
+	} {
 		u := newUser(t, "")
 		u.run(setUp...)
 		first := u.open("SELECT * FROM t")
@@ -169,8 +194,13 @@ func TestStatementThatWaitsForASlowResultToMoveAsideCanBeCancelled(t *testing.T)
 
 func TestHiveSpellings(t *testing.T) {
 	u := newUser(t, "")
-	u.expect(`SELECT 'a_b' LIKE 'a\_b', 'axb' NOT ILIKE'a\_b', '50%' LIKE '50\%', 'a_' LIKE 'a\_' ESCAPE '\\'`, "true|true|true|true")
-	u.run("CREATE DATABASE IF NOT EXISTS default", "CREATE TABLE a_b (x DOUBLE DEFAULT .5)", "INSERT INTO a_b VALUES (DEFAULT)")
+	u.expect(`SELECT 'a_b' LIKE 'a\_b', 'axb' NOT ILIKE'a\_b', '50%' LIKE '50\%', 'a_' LIKE 'a\_' ESCAPE '\\'`,
+		"true|true|true|true")
+	u.run(
+		"CREATE DATABASE IF NOT EXISTS default",
+		"CREATE TABLE a_b (x DOUBLE DEFAULT .5)",
+		"INSERT INTO a_b VALUES (DEFAULT)",
+	)
 	u.expect("FROM default.a_b", "0.5")
 	u.expect(`SHOW TABLES IN default LIKE 'a\_b'`, "a_b")
 }
@@ -219,7 +249,10 @@ func TestLongWriteCanBeCancelled(t *testing.T) {
 	u.run("CREATE TABLE t (a HUGEINT)")
 	for _, start := range []string{"INSERT INTO t", "CREATE TABLE u AS", "EXPLAIN ANALYZE"} {
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
-		_, err := u.session.Execute(ctx, engine.Request{Progress: func(engine.Progress) {}, SQL: start + " SELECT sum(hash(range)) FROM range(1000000000000)"})
+		_, err := u.session.Execute(ctx, engine.Request{
+			Progress: func(engine.Progress) {},
+			SQL:      start + " SELECT sum(hash(range)) FROM range(1000000000000)",
+		})
 		cancel()
 		testkit.Equal(t, err, context.DeadlineExceeded)
 	}
@@ -240,7 +273,13 @@ func TestDDLHasNoResultSet(t *testing.T) {
 	for _, c := range []struct {
 		sql     string
 		changed int64
-	}{{"CREATE TABLE t (a INT)", 0}, {"INSERT INTO t FROM range(3)", 3}, {"DELETE FROM t WHERE a > 0", 2}, {"DROP TABLE t", 0}, {"USE demo", 0}} {
+	}{
+		{"CREATE TABLE t (a INT)", 0},
+		{"INSERT INTO t FROM range(3)", 3},
+		{"DELETE FROM t WHERE a > 0", 2},
+		{"DROP TABLE t", 0},
+		{"USE demo", 0},
+	} {
 		testkit.Equal(t, u.open(c.sql).Info(), engine.ResultInfo{RowsAffected: c.changed})
 	}
 }

@@ -1,7 +1,6 @@
 package duckdb
 
 import (
-	"fmt"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -21,7 +20,13 @@ func (t *tenants) count() int {
 }
 
 func TestWhoSeesATableAtEachShareLevel(t *testing.T) {
-	others := []engine.SessionInfo{person("ada", "all", "lab"), person("bob", "all", "lab"), person("Ada", "all"), person("lab"), person("../user/ada")}
+	others := []engine.SessionInfo{
+		person("ada", "all", "lab"),
+		person("bob", "all", "lab"),
+		person("Ada", "all"),
+		person("lab"),
+		person("../user/ada"),
+	}
 	for configuration, want := range map[string]string{
 		"share_level: server":                       "11111",
 		"share_level: GROUP":                        "11100",
@@ -91,7 +96,8 @@ func TestAConnectionsDatabaseEndsWithIt(t *testing.T) {
 
 func TestATenantsDirectoryKeepsItsName(t *testing.T) {
 	e := &tenants{sharing: sharing{ShareLevel: groupLevel}}
-	testkit.Equal(t, fmt.Sprint(e.directoryOf(person("abc")), " ", e.directoryOf(person("x", "Lab/1"))[:12]), "user/abc-ba7816bf8f01cfea414140de5dae2223 group/lab_1-")
+	testkit.Equal(t, e.directoryOf(person("abc")), "user/abc-ba7816bf8f01cfea414140de5dae2223")
+	testkit.Equal(t, e.directoryOf(person("x", "Lab/1"))[:12], "group/lab_1-")
 }
 
 func TestBadSharingIsNamed(t *testing.T) {

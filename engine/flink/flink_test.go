@@ -197,7 +197,8 @@ func TestErrorsShowTheRootCause(t *testing.T) {
 		testkit.Must(t, err)
 		reply := rest.Reply{Status: http.StatusInternalServerError, Body: body}
 		failure, _ := errors.AsType[*engine.Error](replyError(reply))
-		testkit.Equal(t, []any{failure.Class, failure.Message}, []any{c.class, c.want})
+		testkit.Equal(t, failure.Class, c.class)
+		testkit.Equal(t, failure.Message, c.want)
 	}
 }
 

@@ -90,8 +90,8 @@ func TestRowsComeBeforeAnError(t *testing.T) {
 	_, user := connect(t, engine.SessionInfo{}, "")
 	rows, err := user.Try("rows:2 fail")
 	failure, _ := errors.AsType[*engine.Error](err)
-	testkit.Equal(t, []any{rows, *failure},
-		[]any{"1 2", engine.Error{Class: engine.Data, SQLState: "22000", Message: "scripted failure"}})
+	testkit.Equal(t, rows, "1 2")
+	testkit.Equal(t, *failure, engine.Error{Class: engine.Data, SQLState: "22000", Message: "scripted failure"})
 }
 
 func TestArrowMemoryIsReleased(t *testing.T) {
@@ -161,7 +161,8 @@ func TestAnExpiredSessionIsOpenedAgain(t *testing.T) {
 	server := serve(t, e.Factory, config.Engine{Type: "fake"}, func(c *config.Config) {
 		c.Session.IdleTimeout = 200 * time.Millisecond
 	})
-	user := enginekit.Open(t, enginekit.Use(t, Factory, fmt.Sprintf("backends: [%q]", server.Addr())), engine.SessionInfo{})
+	configuration := fmt.Sprintf("backends: [%q]", server.Addr())
+	user := enginekit.Open(t, enginekit.Use(t, Factory, configuration), engine.SessionInfo{})
 	testkit.Eventually(t, "the session expires", func() bool { return e.Sessions.Load() == 0 })
 	testkit.Equal(t, user.Run("rows:1"), "1")
 	testkit.Contains(t, user.Log.String(), "no longer has the session")

@@ -94,8 +94,8 @@ func TestAStatementCannotChooseTheProxiedUser(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Must(t, result.Close(t.Context()))
 	testkit.Equal(t, u.Statements(), []string{"update:1"})
-	testkit.Equal(t, []any{u.LastSession.Load().User, u.LastRequest.Load().Settings},
-		[]any{"ada", map[string]string{"kept": "1"}})
+	testkit.Equal(t, u.LastSession.Load().User, "ada")
+	testkit.Equal(t, u.LastRequest.Load().Settings, map[string]string{"kept": "1"})
 }
 
 func TestTheProbeUsesTheLogin(t *testing.T) {

@@ -40,6 +40,8 @@ func TestAColumnIsConvertedOnlyIfSparkCanWriteItsKeys(t *testing.T) {
 	} {
 		warned := false
 		expression, declared := sparkColumn{"c", c.typeName}.convert("a", func(string) { warned = true })
-		testkit.Equal(t, []any{expression, declared, warned}, []any{c.expression, c.declared, c.declared == "STRING"})
+		testkit.Equal(t, expression, c.expression)
+		testkit.Equal(t, declared, c.declared)
+		testkit.Equal(t, warned, c.declared == "STRING")
 	}
 }

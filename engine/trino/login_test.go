@@ -49,7 +49,8 @@ func TestTheLoginGoesWithEveryCallAndOnlyToTheBackend(t *testing.T) {
 	testkit.Must(t, result.Close(t.Context()))
 	header, calls := g.seen()
 	testkit.Equal(t, calls, []string{"SELECT n", "GET1", "GET2", "DELETE3"})
-	testkit.Equal(t, []any{header.Get(userHeader), strays.Load()}, []any{"ada", int64(0)})
+	testkit.Equal(t, header.Get(userHeader), "ada")
+	testkit.Equal(t, strays.Load(), int64(0))
 }
 
 func TestAWrongLoginFailsTheHealthCheckAndEachSession(t *testing.T) {

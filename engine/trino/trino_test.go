@@ -40,7 +40,10 @@ type coordinator struct {
 	calls  []string
 }
 
-func connect(t *testing.T, script func(w http.ResponseWriter, sql string, page int) string) (*coordinator, *enginekit.User) {
+func connect(
+	t *testing.T,
+	script func(w http.ResponseWriter, sql string, page int) string,
+) (*coordinator, *enginekit.User) {
 	c := &coordinator{script: script}
 	c.Server = httptest.NewServer(c)
 	t.Cleanup(c.Close)

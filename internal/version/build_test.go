@@ -10,10 +10,14 @@ import (
 
 func TestLinkerFlagsReplaceTheWholeStamp(t *testing.T) {
 	stamp := []debug.BuildSetting{
-		{Key: "vcs.revision", Value: "abc"}, {Key: "vcs.time", Value: "2026-01-02T03:04:05Z"}, {Key: "vcs.modified", Value: "true"},
+		{Key: "vcs.revision", Value: "abc"},
+		{Key: "vcs.time", Value: "2026-01-02T03:04:05Z"},
+		{Key: "vcs.modified", Value: "true"},
 	}
-	testkit.Contains(t, choose(source{}, stamp).report(), "commit:      abc\ndirty:       true\ncommit time: 2026-01-02T03:04:05Z\n")
-	testkit.Contains(t, choose(source{commit: "def"}, stamp).report(), "commit:      def\ndirty:       unknown\ncommit time: unknown\n")
+	testkit.Contains(t, choose(source{}, stamp).report(),
+		"commit:      abc\ndirty:       true\ncommit time: 2026-01-02T03:04:05Z\n")
+	testkit.Contains(t, choose(source{commit: "def"}, stamp).report(),
+		"commit:      def\ndirty:       unknown\ncommit time: unknown\n")
 }
 
 func TestReportOfABuildOutsideGit(t *testing.T) {

@@ -73,8 +73,9 @@ func TestDecimalsAreExact(t *testing.T) {
 }
 
 func TestParseType(t *testing.T) {
+	const row = "ROW<`a, b` DECIMAL(5, 2) NOT NULL 'why', `c` MAP<INT, BYTES>> NOT NULL"
 	for text, want := range map[string]string{
-		"ROW<`a, b` DECIMAL(5, 2) NOT NULL 'why', `c` MAP<INT, BYTES>> NOT NULL": "STRUCT<a, b:DECIMAL(5,2),c:MAP<INT,BINARY>>",
+		row:                                  "STRUCT<a, b:DECIMAL(5,2),c:MAP<INT,BINARY>>",
 		"TIMESTAMP(3) *ROWTIME*":             "TIMESTAMP",
 		"array(timestamp(3) with time zone)": "ARRAY<STRING>",
 		"timestamp(12)":                      "STRING",

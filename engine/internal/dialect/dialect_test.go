@@ -147,7 +147,8 @@ func TestNoJDBCParameterChangesTheStructure(t *testing.T) {
 
 func TestBackslashesThatOnlySparkWouldReadAsAnAttack(t *testing.T) {
 	for _, second := range []string{" OR 1=1 --\\\n", ` OR r"\" IS NOT NULL --`, " OR 1=1 --\\\n\\'", " OR `\x00`=1 --"} {
-		testkit.Fails(t, CheckBackslashes(sqltext.Hive, `SELECT 1 WHERE a = '\' AND b = '`+second+"'"), "ends with a backslash")
+		sql := `SELECT 1 WHERE a = '\' AND b = '` + second + "'"
+		testkit.Fails(t, CheckBackslashes(sqltext.Hive, sql), "ends with a backslash")
 	}
 }
 
@@ -196,7 +197,9 @@ func TestALongWriteTakesASmallMultipleOfItsSize(t *testing.T) {
 	spelled := statement.SQL()
 	runtime.ReadMemStats(&after)
 
-	testkit.Equal(t, []any{isSetting, call, spelled == sql}, []any{false, NoDriverCall, true})
+	testkit.Equal(t, isSetting, false)
+	testkit.Equal(t, call, NoDriverCall)
+	testkit.Equal(t, spelled == sql, true)
 	testkit.Equal(t, statement.scanned == sent.Scanned(sqltext.Hive), true)
 	if times := int(after.TotalAlloc-before.TotalAlloc) / len(sql); times > 10 {
 		t.Errorf("it allocated %d times its size", times)

@@ -144,7 +144,9 @@ func TestMaskingMovesOnlyTheFailedShareUntilAProbePasses(t *testing.T) {
 				testkit.Equal(t, backend, before[i])
 			}
 		}
-		testkit.Equal(t, []bool{len(movedTo) == 2, movedTo["a:1"] > 25, movedTo["c:1"] > 25}, []bool{true, true, true})
+		testkit.Equal(t, len(movedTo) == 2, true)
+		testkit.Equal(t, movedTo["a:1"] > 25, true)
+		testkit.Equal(t, movedTo["c:1"] > 25, true)
 
 		time.Sleep(DefaultConfig().MaskTime * 3 / 2)
 		c.down.Clear()
@@ -174,7 +176,8 @@ func TestAStatementThatMayHaveRunIsNotRepeated(t *testing.T) {
 		c.lost.Notes = []string{"Lost: a view."}
 		_, err := ada.Try("crash")
 		testkit.Fails(t, err, "c:1", "it is down", "may have run")
-		testkit.Equal(t, []any{c.runs.Load(), ada.Log.String()}, []any{int64(1), ""})
+		testkit.Equal(t, c.runs.Load(), int64(1))
+		testkit.Equal(t, ada.Log.String(), "")
 		testkit.Equal(t, ada.Run("where"), "b:1")
 		logged := ada.Log.String()
 		testkit.Contains(t, logged, "on c:1 was lost (it is down)", "again on b:1", "Lost: a view.")
@@ -295,7 +298,8 @@ func TestReplayLog(t *testing.T) {
 	testkit.Contains(t, lost.Notes[0], "Lost: VIEW v0, VIEW v1,", "and 2 more.")
 
 	ran, lost, _ = replay(nil)
-	testkit.Equal(t, []any{ran, lost}, []any{[]string{"USE x", "RESET", "SET b=2"}, LostState{}})
+	testkit.Equal(t, ran, []string{"USE x", "RESET", "SET b=2"})
+	testkit.Equal(t, lost, LostState{})
 }
 
 func TestReplayLogKeepsWhatAVariableMayNeed(t *testing.T) {

@@ -97,7 +97,8 @@ func TestAnExcerptShowsNoPartOfALongToken(t *testing.T) {
 func TestARedirectIsNotFollowed(t *testing.T) {
 	var calls atomic.Int64
 	other := serve(t, func(http.ResponseWriter, *http.Request) { calls.Add(1) })
-	reply, err := get(t, serve(t, http.RedirectHandler(other, http.StatusTemporaryRedirect).ServeHTTP), "token: sesame", UTF8)
+	redirecting := serve(t, http.RedirectHandler(other, http.StatusTemporaryRedirect).ServeHTTP)
+	reply, err := get(t, redirecting, "token: sesame", UTF8)
 	testkit.Must(t, err)
 	testkit.Equal(t, []int{reply.Status, int(calls.Load())}, []int{http.StatusTemporaryRedirect, 0})
 }
@@ -130,6 +131,7 @@ func TestAnExpiredCertificateIsNotAskedForAgain(t *testing.T) {
 	client, err := configure(t, url, authority.MutualKeys(t), UTF8)
 	testkit.Must(t, err)
 	client.transport.TLSClientConfig.Time = func() time.Time { return time.Now().AddDate(1, 0, 0) }
-	_, err = client.DoWithRetry(t.Context(), Request{Method: http.MethodGet, URL: url}, func(line string) { t.Fatal(line) })
+	onRetry := func(line string) { t.Fatal(line) }
+	_, err = client.DoWithRetry(t.Context(), Request{Method: http.MethodGet, URL: url}, onRetry)
 	testkit.Fails(t, err, "its certificate is not valid", "expired")
 }

@@ -90,7 +90,9 @@ func TestAnAttemptThatGetsNoTurnIsRefusedUnchecked(t *testing.T) {
 		synctest.Wait()
 		start := time.Now()
 		_, err := g.Admit(t.Context(), "sasl", auth.Credentials{Address: "192.0.2.1:1", User: "ada", Password: "right"})
-		testkit.Equal(t, []any{err, time.Since(start), method.checks.Load() < 20}, []any{ErrTooMany, 25 * time.Second, true})
+		testkit.Equal(t, err, ErrTooMany)
+		testkit.Equal(t, time.Since(start), 25*time.Second)
+		testkit.Equal(t, method.checks.Load() < 20, true)
 	})
 }
 
@@ -109,7 +111,9 @@ func TestALoginIsRememberedForAWhile(t *testing.T) {
 		testkit.Equal(t, err, ErrWrongPassword)
 		identity, _ := g.Recall(ticket)
 		_, recalled := g.Recall(refused)
-		testkit.Equal(t, []any{identity.User, recalled, method.checks.Load()}, []any{"ada", false, int64(2)})
+		testkit.Equal(t, identity.User, "ada")
+		testkit.Equal(t, recalled, false)
+		testkit.Equal(t, method.checks.Load(), int64(2))
 		<-time.After(time.Minute)
 		_, recalled = g.Recall(ticket)
 		testkit.Equal(t, recalled, false)
@@ -182,9 +186,12 @@ func TestKeysFollowTheIssuer(t *testing.T) {
 		testkit.Equal(t, passes(first), true)
 		issuer.Rotate(t)
 		second := issuer.Token(t, "ada", nil)
-		testkit.Equal(t, []any{passes(second), passes(second), issuer.Fetches.Load()}, []any{false, false, int64(1)})
+		testkit.Equal(t, passes(second), false)
+		testkit.Equal(t, passes(second), false)
+		testkit.Equal(t, issuer.Fetches.Load(), int64(1))
 		<-time.After(2 * fetchInterval)
-		testkit.Equal(t, []bool{passes(second), passes(first)}, []bool{true, false})
+		testkit.Equal(t, passes(second), true)
+		testkit.Equal(t, passes(first), false)
 
 		issuer.Rotate(t)
 		network.down = true

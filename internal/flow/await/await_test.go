@@ -35,7 +35,8 @@ func TestDetachedWorkIsHandedOverOrDiscarded(t *testing.T) {
 			return Detached(ctx, &owner, 2*time.Second, work, func(late time.Duration) { discarded = append(discarded, late) })
 		}
 		value, err := run(time.Second)
-		testkit.Equal(t, []any{value, err}, []any{time.Second, nil})
+		testkit.Equal(t, value, time.Second)
+		testkit.Equal(t, err, nil)
 		_, err = run(3 * time.Second)
 		testkit.Equal(t, err, context.Canceled)
 		owner.Wait()

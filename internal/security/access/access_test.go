@@ -23,25 +23,41 @@ rules:
   - {groups: [etl], engines: ["*"], topics: ["staging-?", "prod/orders"]}
   - {users: [eve], engines: [flink], topics: ["*"]}`)
 	ada, bob := p.User("ada", nil), p.User("bob", nil)
-	testkit.Equal(t, []bool{ada.MayUse("local"), ada.MayWrite("local"), ada.MayUse("flink"), bob.MayWrite("flink"), p.User("Bob", nil).MayUse("flink")},
-		[]bool{true, false, false, true, false})
+	testkit.Equal(t, ada.MayUse("local"), true)
+	testkit.Equal(t, ada.MayWrite("local"), false)
+	testkit.Equal(t, ada.MayUse("flink"), false)
+	testkit.Equal(t, bob.MayWrite("flink"), true)
+	testkit.Equal(t, p.User("Bob", nil).MayUse("flink"), false)
 	may := bob.Topics("local")
-	testkit.Equal(t, []bool{may("k", "public.a", false), may("k", "staging-1", true), may("prod", "orders", true)}, []bool{true, true, true})
-	testkit.Equal(t, []bool{may("k", "public.a", true), may("k", "staging-10", false), may("k", "orders", false), may("", "orders", false)}, []bool{false, false, false, false})
+	testkit.Equal(t, may("k", "public.a", false), true)
+	testkit.Equal(t, may("k", "staging-1", true), true)
+	testkit.Equal(t, may("prod", "orders", true), true)
+	testkit.Equal(t, may("k", "public.a", true), false)
+	testkit.Equal(t, may("k", "staging-10", false), false)
+	testkit.Equal(t, may("k", "orders", false), false)
+	testkit.Equal(t, may("", "orders", false), false)
 	testkit.Equal(t, bob.Topics("flink")("", "public.a", false), false)
-	testkit.Equal(t, []bool{p.User("eve", nil).Topics("flink") == nil, p.User("eve", nil).Topics("local") == nil, p.User("x", []string{"ops"}).Topics("flink") == nil},
-		[]bool{true, false, true})
-	testkit.Equal(t, []bool{policyOf(t, "").User("ada", nil).MayWrite("local"), policyOf(t, "rules: []").User("ada", nil).MayUse("local")}, []bool{true, false})
+	testkit.Equal(t, p.User("eve", nil).Topics("flink") == nil, true)
+	testkit.Equal(t, p.User("eve", nil).Topics("local") == nil, false)
+	testkit.Equal(t, p.User("x", []string{"ops"}).Topics("flink") == nil, true)
+	testkit.Equal(t, policyOf(t, "").User("ada", nil).MayWrite("local"), true)
+	testkit.Equal(t, policyOf(t, "rules: []").User("ada", nil).MayUse("local"), false)
 }
 
 func TestActingForOthersGivesNoAdminRights(t *testing.T) {
 	p := policyOf(t, `proxies: [{users: [hue], act_for: {users: ["*"]}}, {groups: [bots], act_for: {groups: [lab]}}]`)
-	outcome := func(u User, name string, groups ...string) [2]bool {
-		other, allowed := u.ActFor(name, groups)
-		return [2]bool{allowed, other.Admin}
+	mayActFor := func(u User, name string, groups ...string) bool {
+		_, allowed := u.ActFor(name, groups)
+		return allowed
 	}
+	root, allowed := p.User("hue", nil).ActFor("root", nil)
+	testkit.Equal(t, allowed, true)
+	testkit.Equal(t, root.Admin, false)
+	operator, allowed := p.User("root", nil).ActFor("x", []string{"ops"})
+	testkit.Equal(t, allowed, true)
+	testkit.Equal(t, operator.Admin, true)
 	bot := p.User("bot", []string{"bots"})
-	testkit.Equal(t, outcome(p.User("hue", nil), "root"), [2]bool{true, false})
-	testkit.Equal(t, outcome(p.User("root", nil), "x", "ops"), [2]bool{true, true})
-	testkit.Equal(t, []bool{outcome(bot, "ada", "lab")[0], outcome(bot, "ada")[0], outcome(p.User("ada", nil), "bob")[0]}, []bool{true, false, false})
+	testkit.Equal(t, mayActFor(bot, "ada", "lab"), true)
+	testkit.Equal(t, mayActFor(bot, "ada"), false)
+	testkit.Equal(t, mayActFor(p.User("ada", nil), "bob"), false)
 }

@@ -18,7 +18,8 @@ func TestChangesKeepTheRestOfTheFile(t *testing.T) {
 	testkit.Must(t, err)
 	apache := "$2y" + string(hash[3:])
 	path := filepath.Join(t.TempDir(), "users")
-	testkit.Must(t, os.WriteFile(path, []byte("\uFEFF# staff\r\nada:"+apache+"\r\n\r\nzoë:"+apache+":Zoë\r\nbob:"+apache), 0o640))
+	original := "\uFEFF# staff\r\nada:" + apache + "\r\n\r\nzoë:" + apache + ":Zoë\r\nbob:" + apache
+	testkit.Must(t, os.WriteFile(path, []byte(original), 0o640))
 	existed, err := Set(path, "ada", "new")
 	testkit.Must(t, err)
 	testkit.Must(t, Remove(path, "bob"))
@@ -30,8 +31,10 @@ func TestChangesKeepTheRestOfTheFile(t *testing.T) {
 	testkit.Must(t, bcrypt.CompareHashAndPassword(hashes["zoë"], []byte("old")))
 	content, _ := os.ReadFile(path)
 	info, _ := os.Stat(path)
-	testkit.Equal(t, []any{existed, slices.Sorted(maps.Keys(hashes)), string(content[:7]), info.Mode()},
-		[]any{true, []string{"ada", "zoë"}, "# staff", os.FileMode(0o640)})
+	testkit.Equal(t, existed, true)
+	testkit.Equal(t, slices.Sorted(maps.Keys(hashes)), []string{"ada", "zoë"})
+	testkit.Equal(t, string(content[:7]), "# staff")
+	testkit.Equal(t, info.Mode(), os.FileMode(0o640))
 }
 
 func TestBadEntriesAreRefusedWithoutBeingShown(t *testing.T) {
@@ -42,7 +45,14 @@ func TestBadEntriesAreRefusedWithoutBeingShown(t *testing.T) {
 		testkit.Fails(t, err, "line 2", "bcrypt")
 		testkit.Equal(t, strings.Contains(err.Error(), "hunter2"), false)
 	}
-	for _, entry := range [][2]string{{"a:b", "x"}, {"a\nroot", "x"}, {"#a", "x"}, {"", "x"}, {"a", ""}, {"a", strings.Repeat("x", 73)}} {
+	for _, entry := range [][2]string{
+		{"a:b", "x"},
+		{"a\nroot", "x"},
+		{"#a", "x"},
+		{"", "x"},
+		{"a", ""},
+		{"a", strings.Repeat("x", 73)},
+	} {
 		_, err := Set(path, entry[0], entry[1])
 		testkit.Fails(t, err)
 	}

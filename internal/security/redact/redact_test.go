@@ -18,13 +18,25 @@ func TestNoSecretStaysInAStatement(t *testing.T) {
 		"CREATE TABLE t USING jdbc OPTIONS (url 'jdbc:mysql://h/db?user=me&password=hunter2&a=b')",
 		"CREATE TABLE t USING jdbc OPTIONS (password \"it's hunter2\")",
 		"CREATE TABLE t USING kafka OPTIONS (kafka.sasl.jaas.config 'hunter2')",
-		"CREATE SECRET (TYPE s3, SECRET 'hunter2')", "CREATE USER u IDENTIFIED BY 'hunter2'", "SELECT f(api_key => 'hunter2')",
+		"CREATE SECRET (TYPE s3, SECRET 'hunter2')",
+		"CREATE USER u IDENTIFIED BY 'hunter2'",
+		"SELECT f(api_key => 'hunter2')",
 		"SELECT * FROM t /*+ OPTIONS('url'='http://me:hunter2@host', 's3.secret-key' = 'hunter2') */",
-		"SET fs.s3a.secret.key=a b hunter2", "SET hivevar:db_password = it's hunter2", "SET 'table.token' = 'hunter2'", "SET url=https://me:hunter2@host",
-		`SELECT '{"client_secret": "hunter2"}'`, "SELECT 'eyJhbGciOiJ9.hunter2hunter2.sig'", "CREATE TABLE t WITH ('a'='b, 'password' 'hunter2')",
-		"SET u=postgres://u:ab/hunter2@h", "SET u=jdbc:x://h?password=ab)hunter2", "ATTACH 'host=x password = hunter2'", "CREATE TABLE t WITH ('password'=$$hunter2$$)",
-		"CREATE TABLE t WITH ('password'=E'hunter2', 'token'=`hunter2`, 'ssl.key.pem'='hunter2')", "SELECT 1 WHERE password = 'hunter2'",
-		`CREATE TABLE t WITH ('path'='C:\', 'password'='hunter2')`, `CREATE TABLE t WITH ('a'='C:\', 'password'='hunter2', 'b'='D:\')`,
+		"SET fs.s3a.secret.key=a b hunter2",
+		"SET hivevar:db_password = it's hunter2",
+		"SET 'table.token' = 'hunter2'",
+		"SET url=https://me:hunter2@host",
+		`SELECT '{"client_secret": "hunter2"}'`,
+		"SELECT 'eyJhbGciOiJ9.hunter2hunter2.sig'",
+		"CREATE TABLE t WITH ('a'='b, 'password' 'hunter2')",
+		"SET u=postgres://u:ab/hunter2@h",
+		"SET u=jdbc:x://h?password=ab)hunter2",
+		"ATTACH 'host=x password = hunter2'",
+		"CREATE TABLE t WITH ('password'=$$hunter2$$)",
+		"CREATE TABLE t WITH ('password'=E'hunter2', 'token'=`hunter2`, 'ssl.key.pem'='hunter2')",
+		"SELECT 1 WHERE password = 'hunter2'",
+		`CREATE TABLE t WITH ('path'='C:\', 'password'='hunter2')`,
+		`CREATE TABLE t WITH ('a'='C:\', 'password'='hunter2', 'b'='D:\')`,
 	} {
 		if masked := SQL(scan(sql)); strings.Contains(masked, "hunter2") || !strings.Contains(masked, Mask) {
 			t.Errorf("%s became %s", sql, masked)
@@ -34,8 +46,10 @@ func TestNoSecretStaysInAStatement(t *testing.T) {
 
 func TestOtherTextStays(t *testing.T) {
 	for _, sql := range []string{
-		"SELECT password, total_tokens FROM t WHERE a.token = b.token AND key = 'k' AND info = 'x'", "SET spark.sql.shuffle.partitions=4",
-		"SELECT 1 AS `password='`, salary FROM staff -- '", "CREATE TABLE t WITH ('key.format'='json', 'url'='http://host:80/a@b')",
+		"SELECT password, total_tokens FROM t WHERE a.token = b.token AND key = 'k' AND info = 'x'",
+		"SET spark.sql.shuffle.partitions=4",
+		"SELECT 1 AS `password='`, salary FROM staff -- '",
+		"CREATE TABLE t WITH ('key.format'='json', 'url'='http://host:80/a@b')",
 	} {
 		testkit.Equal(t, SQL(scan(sql)), sql)
 	}
@@ -57,15 +71,18 @@ func TestKnownSecretsAreFoundWithoutTheirNames(t *testing.T) {
 
 func TestPaddingDoesNotHideAStatement(t *testing.T) {
 	padding := strings.Repeat("x", 5000)
-	testkit.Contains(t, Brief(scan("/*"+padding+"*/ WITH a AS (SELECT '"+padding+"') DELETE FROM t --"+padding), 1000), "WITH a AS", "DELETE FROM t")
+	padded := "/*" + padding + "*/ WITH a AS (SELECT '" + padding + "') DELETE FROM t --" + padding
+	testkit.Contains(t, Brief(scan(padded), 1000), "WITH a AS", "DELETE FROM t")
 }
 
 func FuzzSQL(f *testing.F) {
 	f.Add(`CREATE TABLE t WITH ('password'='a', b='x://u:p@h eyJaaaaaaaaaaaaaaaaaaaa.b "token": "c') -- pwd=d`)
 	f.Fuzz(func(t *testing.T, before string) {
 		Text(before)
-		if sql := "CREATE x /* " + strings.NewReplacer("*", "", "/", "", "hunter2", "").Replace(before) + " */ 'password'='hunter2'"; strings.Contains(SQL(scan(sql)), "'hunter2") {
-			t.Fatal(SQL(scan(sql)))
+		comment := strings.NewReplacer("*", "", "/", "", "hunter2", "").Replace(before)
+		redacted := SQL(scan("CREATE x /* " + comment + " */ 'password'='hunter2'"))
+		if strings.Contains(redacted, "'hunter2") {
+			t.Fatal(redacted)
 		}
 		Brief(scan(before), 10)
 	})

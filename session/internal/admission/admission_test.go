@@ -58,13 +58,15 @@ func (d *desk) answered() (answers string) {
 	return answers
 }
 
-// Two layers each take one of two units for a query. Taken one by one, two queries would get one each and wait for ever.
+// Two layers each take one of two units for a query. Taken one by one, two queries would get one each and wait
+// for ever.
 func TestTwoQueriesThatEachNeedBothUnits(t *testing.T) {
 	withDesk(t, 10, func(t *testing.T, d *desk) {
 		d.ask("x1", units("buffers", 1, 2))
 		d.ask("a1", units("buffers", 1, 2), units("buffers", 1, 2))
 		d.ask("b1", units("buffers", 1, 2), units("buffers", 1, 2))
-		testkit.Equal(t, []any{d.answered(), d.Used(Resource{Setting: "buffers"})}, []any{"x1", int64(1)})
+		testkit.Equal(t, d.answered(), "x1")
+		testkit.Equal(t, d.Used(Resource{Setting: "buffers"}), int64(1))
 		// The free unit is kept for those who wait, or small requests would starve them.
 		d.ask("y1", units("buffers", 1, 2))
 		for _, step := range [][2]string{{"x1", "a1"}, {"a1", "b1"}, {"b1", "y1"}} {
