@@ -171,7 +171,8 @@ func soakRound(ctx context.Context, address string, random *rand.Rand) error {
 }
 
 func BenchmarkMemorySoak(b *testing.B) {
-	cluster, directory := kafkatest.StartFake(b), b.TempDir()
+	cluster := kafkatest.StartFake(b)
+	directory := b.TempDir()
 	cluster.CreateTopic(b, "numbers", 1)
 	values := make([]string, soakRecords)
 	for i := range values {

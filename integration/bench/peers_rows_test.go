@@ -116,7 +116,8 @@ func (d duel) relay(b *testing.B) {
 		relay.isSpark = true
 		return relay
 	}
-	f, relay := d.fetcher(paddedRows, bulkRows), start()
+	f := d.fetcher(paddedRows, bulkRows)
+	relay := start()
 	d.report.atLeast(0.9,
 		f.rates("2 million rows from Spark through `hive`", peer, inWarmTurns(f.from(relay), f.from(d.spark))))
 	f = d.stockFetcher()

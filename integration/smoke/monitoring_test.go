@@ -22,7 +22,8 @@ import (
 // fullScrape returns the metrics of a server with each part that has metrics of its own. Neither its backend nor its
 // ZooKeeper works.
 func fullScrape(t *testing.T) string {
-	kafka, broken := kafkatest.StartFake(t), httptest.NewServer(http.NotFoundHandler())
+	kafka := kafkatest.StartFake(t)
+	broken := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(broken.Close)
 	kafka.CreateTopic(t, "events", 1)
 	kafka.Produce(t, "events", "one")

@@ -30,7 +30,8 @@ func TestServeAndCheckRefuseAnOpenPortAlike(t *testing.T) {
 func TestTheShellLogsInOverTLS(t *testing.T) {
 	t.Parallel()
 	authority := testkit.NewAuthority(t)
-	own, users := authority.Issue(t, "server"), harness.PasswordFile(t, "ada", "bob")
+	own := authority.Issue(t, "server")
+	users := harness.PasswordFile(t, "ada", "bob")
 	s := harness.ServeYAML(t, fmt.Sprintf("auth: {password_file: %s}\ntls: {cert_file: %s, key_file: %s}", users,
 		own.CertFile, own.KeyFile))
 	ask := func(options string, environment ...string) string {

@@ -17,7 +17,8 @@ import (
 
 func TestTablesAndStreamsSurviveKill(t *testing.T) {
 	t.Parallel()
-	cluster, data := kafkatest.StartFake(t), t.TempDir()
+	cluster := kafkatest.StartFake(t)
+	data := t.TempDir()
 	cluster.CreateTopic(t, "orders", 1)
 	cluster.Produce(t, "orders", `{"customer":1}`)
 	first := harness.Serve(t, "--data-dir", data, "--kafka", cluster.Broker)

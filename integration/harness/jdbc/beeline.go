@@ -10,8 +10,8 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
-// BeelineFailed is beeline's exit code after a statement has failed.
-const BeelineFailed = 2
+// BeelineFailed is beeline's exit code after a statement given with -e has failed.
+const BeelineFailed = 1
 
 // Beeline starts Spark's bin/beeline as the user ada.
 func Beeline(tb testing.TB, url string, args ...string) *testkit.Process {

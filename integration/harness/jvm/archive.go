@@ -24,7 +24,7 @@ var recorded sync.Map
 func (p Program) archiveOptions(tb testing.TB) []string {
 	tb.Helper()
 	archive := p.archivePath(tb)
-	if _, err := os.Stat(archive); err == nil {
+	if exists(archive) {
 		return []string{"-XX:SharedArchiveFile=" + archive}
 	}
 	if _, taken := recorded.LoadOrStore(archive, true); taken {
@@ -32,7 +32,8 @@ func (p Program) archiveOptions(tb testing.TB) []string {
 	}
 	list := filepath.Join(tb.TempDir(), "classes.list")
 	tb.Cleanup(func() {
-		if !tb.Failed() {
+		// Another package's tests may have made it meanwhile.
+		if !tb.Failed() && !exists(archive) {
 			p.makeArchive(tb, list, archive)
 		}
 	})
@@ -63,7 +64,7 @@ func (p Program) makeArchive(tb testing.TB, list, archive string) {
 	}
 	testkit.Must(tb, os.WriteFile(list, []byte(classes.String()), 0o600))
 
-	// Another package's tests may be making the same archive.
+	// The archive gets its name only when it is whole.
 	partial := fmt.Sprint(archive, ".part", os.Getpid())
 	dump := harness.Command(tb, "java", append(QuickStart(),
 		"-Xshare:dump", "-XX:SharedClassListFile="+list, "-XX:SharedArchiveFile="+partial, "-cp", p.Jars)...)

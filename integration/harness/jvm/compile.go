@@ -22,7 +22,7 @@ func Compile(tb testing.TB, source, jars string) string {
 	defer unlock()
 
 	classes := filepath.Join(parent, "classes")
-	if _, err := os.Stat(classes); err == nil {
+	if exists(classes) {
 		return classes
 	}
 	args := []string{"-proc:none", "-d", classes + ".part", "-cp", jars, source}
@@ -32,6 +32,11 @@ func Compile(tb testing.TB, source, jars string) string {
 	mustSucceed(tb, "javac", args...)
 	testkit.Must(tb, os.Rename(classes+".part", classes))
 	return classes
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func mustSucceed(tb testing.TB, tool string, args ...string) {

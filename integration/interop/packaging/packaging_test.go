@@ -93,7 +93,8 @@ func TestInteropPackages(t *testing.T) {
 var commentedYAML = regexp.MustCompile(`(?m)^#(\S|  )`)
 
 func TestInteropPackagesExampleConfig(t *testing.T) {
-	directory, identity := t.TempDir(), testkit.NewAuthority(t).Issue(t, "gateway")
+	directory := t.TempDir()
+	identity := testkit.NewAuthority(t).Issue(t, "gateway")
 	testkit.Must(t, os.Rename(identity.CertFile, filepath.Join(directory, "server.pem")))
 	testkit.Must(t, os.Rename(identity.KeyFile, filepath.Join(directory, "server.key")))
 	_, err := htpasswd.Set(filepath.Join(directory, "users.htpasswd"), "ada", "secret")

@@ -122,7 +122,8 @@ func (k apiKeys) Authenticate(_ context.Context, c auth.Credentials) (auth.Ident
 // The server is embedded in the test. Its clients trust only the authority of a certificate that it gets after its
 // start.
 func ownAuthenticatorAndNewCertificate(t *testing.T) {
-	old, authority := testkit.NewAuthority(t).Issue(t, "server"), testkit.NewAuthority(t)
+	old := testkit.NewAuthority(t).Issue(t, "server")
+	authority := testkit.NewAuthority(t)
 	c := config.Default()
 	c.Listen = "127.0.0.1:0"
 	c.Admin.Listen = "127.0.0.1:0"

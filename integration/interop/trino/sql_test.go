@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tailgate-sql/tailgate/integration/harness"
 	"github.com/tailgate-sql/tailgate/integration/harness/remote"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
@@ -83,7 +82,8 @@ func trinoSessionAndCatalog(t *testing.T, s stage) {
 	testkit.Contains(t, j.All("SET query_max_run_time"), "query_max_run_time|100.00d|")
 	testkit.Equal(t, strings.Count(j.Listing("functions", "abs"), "|abs|"), 1)
 
-	_, output := harness.Run(t, "sql", s.Address+"/;user=josé?tailgate.engine=trino", "-e", "SELECT current_user")
+	code, output := s.TrySQL("/;user=josé?tailgate.engine=trino", "SELECT current_user")
+	testkit.Equal(t, code, 0)
 	testkit.Contains(t, output, "josé")
 	for start, want := range map[string]string{
 		"/sf1?": "tpch,sf1", "/memory/default?": "memory,default", "/nope?": "does not exist",
@@ -91,8 +91,7 @@ func trinoSessionAndCatalog(t *testing.T, s stage) {
 		"/default?kyuubi.session.engine.trino.connection.catalog=memory;": "memory,default",
 		"/?trino.nope=1;": "Unknown session property",
 	} {
-		_, output := harness.Run(t, "sql", s.Address+start+"tailgate.engine=trino", "--format", "csv", "-e",
-			"SELECT current_catalog, current_schema")
+		_, output := s.TrySQL(start+"tailgate.engine=trino", "SELECT current_catalog, current_schema")
 		testkit.Contains(t, output, want)
 	}
 }
