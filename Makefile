@@ -5,6 +5,8 @@ build:
 	go build -o tailgate ./cmd/tailgate
 
 include integration/tools/tools.mk
+include integration/promises/promises.mk
+tools: $(APIDIFF)
 
 test:
 	go test ./...
