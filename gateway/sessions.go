@@ -32,14 +32,14 @@ func (s *Server) sessionOptions(from *settings) session.Options {
 		OperationIdleTimeout: c.Session.OperationIdleTimeout,
 		DisconnectedTimeout:  c.Session.DisconnectedTimeout,
 		Logger:               s.logger,
-		Gateway: hooks.Gateway{
+		Gateway: hooks.Seal(hooks.Gateway{
 			Policy:   from.policy,
 			LookUp:   s.lookUp,
 			Audit:    s.audit,
 			Board:    &s.board,
 			Observer: s.metrics,
 			Keys:     clientkeys.New(engineTypes(c)),
-		},
+		}),
 	}
 }
 

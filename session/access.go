@@ -68,7 +68,7 @@ func (s *Session) proxy() string {
 func (s *Session) followPolicy() {
 	for {
 		old := s.user.Load()
-		user, keepsRights := s.userUnder(s.manager.options(), old)
+		user, keepsRights := s.userUnder(s.manager.current.Load(), old)
 		if !keepsRights {
 			s.end(errRightsLost)
 			return
@@ -79,8 +79,8 @@ func (s *Session) followPolicy() {
 	}
 }
 
-func (s *Session) userUnder(options *Options, old *access.User) (user access.User, keepsRights bool) {
-	user = options.Gateway.Policy.User(s.owner, s.ownerGroups)
+func (s *Session) userUnder(current *configuration, old *access.User) (user access.User, keepsRights bool) {
+	user = current.hooks.Policy.User(s.owner, s.ownerGroups)
 	if s.owner != old.Name {
 		var allowed bool
 		user, allowed = user.ActFor(old.Name, s.actedForGroups)
@@ -94,7 +94,7 @@ func (s *Session) userUnder(options *Options, old *access.User) (user access.Use
 			return user, false
 		}
 	}
-	return user, user.HasAllOf(*old, options.engineNames())
+	return user, user.HasAllOf(*old, current.engineNames())
 }
 
 // topicCheckFor returns an engine's SessionInfo.MayUseTopic. It follows reloads, which can only add rights.

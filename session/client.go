@@ -14,7 +14,8 @@ import (
 // A session is not tied to a client: any client of its owner that has its handle may use it.
 // The manager only tracks who does, to clean up after one that dies.
 type Client struct {
-	// User is who has logged in. Leave it empty where no login is checked; a handle's secret is then enough.
+	// User is who has logged in on this connection. The client may then use only the sessions that were opened
+	// with that Login.User. Leave it empty where no login is checked; a handle's secret is then enough.
 	User string
 
 	manager *Manager

@@ -23,9 +23,11 @@ const (
 	drainPoll  = 20 * time.Millisecond
 )
 
-// Drain prepares for Close. It refuses new sessions, and waits until clients have had the results that can end,
-// or until finishing has ended. Then it refuses statements, and ends what is left with an error that says why.
-// ctx covers all of that.
+// Drain lets clients finish before a Close, in two steps.
+//
+// First it refuses new sessions, and waits until clients have read the results that have an end. The end of finishing
+// cuts that wait short. Then it refuses statements, fails the operations that are left with an error that says why,
+// and gives their clients up to two seconds to fetch that error. The end of ctx cuts both waits short.
 func (m *Manager) Drain(ctx, finishing context.Context) {
 	m.refuseSessions()
 	m.waitUntilQuiet(ctx, finishing)

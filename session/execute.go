@@ -100,7 +100,8 @@ func (s *Session) plan(j *job, statement Statement) error {
 	if err := s.planOwnPart(j); err != nil {
 		return err
 	}
-	if note := s.loginNote.Swap(nil); note != nil {
+	note := s.loginNote.Swap(nil)
+	if note != nil {
 		j.note = strings.TrimSpace(*note + " " + j.note)
 	}
 	maskIfListing(j)

@@ -49,7 +49,7 @@ func withLimits(t *testing.T, limits Limits, test func(*testing.T, *fixture)) {
 			Engines:       map[string]engine.Engine{"local": f.local, "warehouse": f.remote},
 			DefaultEngine: "local", Budget: budget, Limits: limits, Logger: slog.New(slog.DiscardHandler),
 			SessionIdleTimeout: time.Hour, OperationIdleTimeout: 10 * time.Minute, DisconnectedTimeout: time.Minute,
-			Gateway: hooks.Gateway{Keys: testKeys{hooks.Gateway{}.WithDefaults().Keys}},
+			Gateway: hooks.Seal(hooks.Gateway{Keys: testKeys{hooks.Unseal(hooks.Sealed{}).Keys}}),
 		})
 		t.Cleanup(func() {
 			testkit.Must(t, f.manager.Close(context.Background()))

@@ -17,7 +17,7 @@ import (
 
 // Manager holds sessions and operations, and finds them by their handles. Its methods may be called concurrently.
 type Manager struct {
-	current   atomic.Pointer[Options]
+	current   atomic.Pointer[configuration]
 	board     *activity.Board
 	admission *admission.Controller
 	// running counts the operations that occupy an engine.
@@ -36,17 +36,22 @@ type Manager struct {
 	operations      map[[16]byte]*Operation
 }
 
+// configuration is the options that are in force, with their hooks unsealed.
+type configuration struct {
+	Options
+	hooks hooks.Gateway
+}
+
 // NewManager returns a manager with no sessions. Close ends it.
 func NewManager(options Options) *Manager {
-	options.Gateway = options.Gateway.WithDefaults()
 	m := &Manager{
-		board:      options.Gateway.Board,
 		admission:  admission.New(options.Limits.Queue, options.Limits.QueueTimeout),
 		sessions:   map[[16]byte]*Session{},
 		operations: map[[16]byte]*Operation{},
 	}
 	m.lastStart.Store(new(time.Time))
 	m.setOptions(options)
+	m.board = m.hooks().Board
 	m.board.Attach(managerView{m})
 	return m
 }
@@ -63,13 +68,12 @@ func (m *Manager) Reconfigure(options Options) {
 
 func (m *Manager) setOptions(options Options) {
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	options.Gateway = options.Gateway.WithDefaults()
-	m.current.Store(&options)
+	m.current.Store(&configuration{Options: options, hooks: hooks.Unseal(options.Gateway)})
 }
 
-func (m *Manager) options() *Options { return m.current.Load() }
+func (m *Manager) options() *Options { return &m.current.Load().Options }
 
-func (m *Manager) hooks() *hooks.Gateway { return &m.options().Gateway }
+func (m *Manager) hooks() *hooks.Gateway { return &m.current.Load().hooks }
 
 // Close ends every session, and waits until their work has stopped or ctx has ended.
 func (m *Manager) Close(ctx context.Context) error {

@@ -38,13 +38,13 @@ type Options struct {
 	Logger *slog.Logger
 
 	// Gateway is set by package gateway, for its access rules, audit log and metrics.
-	// Other programs leave it out. What it holds is not part of the API.
-	Gateway hooks.Gateway
+	// Other programs leave it out.
+	Gateway hooks.Sealed
 }
 
 // Limits say what is admitted. The zero value admits all that the budget has room for.
 //
-// A query holds its place from before it runs until its engine has let go of it.
+// A statement counts as a query from before it runs until its engine has let go of it.
 // It counts as a stream instead once it turns out to be endless, has waited a second for its client,
 // or has been giving rows for a minute.
 type Limits struct {
@@ -53,8 +53,9 @@ type Limits struct {
 	Engines      map[string]Counts
 	// OperationsPerSession counts handles. Zero is no limit.
 	OperationsPerSession int
-	// Queue is how many operations may wait for a place, and QueueTimeout for how long.
-	Queue        int
+	// Queue is how many operations may wait to be admitted. With zero, one that does not fit is refused at once.
+	Queue int
+	// QueueTimeout is how long an operation may wait. Zero is for ever.
 	QueueTimeout time.Duration
 }
 

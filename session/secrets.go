@@ -13,6 +13,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/flow/eof"
 	"github.com/tailgate-sql/tailgate/internal/security/redact"
+	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
@@ -38,7 +39,7 @@ func (s *Session) withoutSecrets(err error) error {
 func maskIfListing(j *job) {
 	// The statement's own tokens end at a comment that is not UTF-8, but an engine may read past that.
 	first := sqltext.FirstToken(j.statement.Text())
-	if !first.IsAny("SET", "SHOW", "DESCRIBE", "DESC", "EXPLAIN") {
+	if !first.Is("SET") && !parsed.KindOf(first).IsListing() {
 		return
 	}
 	head := j.statement.Head()

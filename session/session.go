@@ -98,7 +98,7 @@ func (s *Session) Handle() Handle { return s.handle }
 // User returns the name under which the session's statements run.
 func (s *Session) User() string { return s.info.User }
 
-// Tag returns the one of the session's Login.
+// Tag returns the Login.Tag that the session was opened with.
 func (s *Session) Tag() any { return s.tag }
 
 // Close stops the session's operations, and waits until its engines have let go of it or ctx has ended.

@@ -13,9 +13,10 @@ type State uint8
 
 // The states of an operation.
 const (
-	// Running has no schema yet.
+	// Running is an operation whose engine has not answered yet, so its columns are not known.
 	Running State = iota
-	// Finished can be fetched. A stream is Finished while it flows, because clients wait for that.
+	// Finished is an operation that has taken effect, or whose rows can be fetched.
+	// A stream is Finished while it still flows, because clients wait for that state before they fetch.
 	Finished
 	// Failed is reported only once the client has had the rows before the error.
 	Failed
@@ -35,7 +36,7 @@ func (s State) canBecome(next State) bool { return slices.Contains(legalChanges[
 // Status is a snapshot of an operation.
 type Status struct {
 	State State
-	// Queued means that it is Running only in name, and waits to be admitted.
+	// Queued means that a Running operation has not reached its engine, because it waits to be admitted.
 	Queued bool
 	// Err is set when the state is Failed, TimedOut or Cancelled.
 	Err error

@@ -7,9 +7,11 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/catalog"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
+	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 )
 
-// session joins one client's three parts of an instance.
+// session is one client's session on an instance. It holds that client's state in the front end, the catalog
+// and the runtime.
 type session struct {
 	engine   *instance
 	frontend *frontend.Session
@@ -25,15 +27,15 @@ func (s *session) Execute(ctx context.Context, request engine.Request) (engine.R
 		return nil, err
 	}
 	switch statement.Kind {
-	case frontend.Use:
+	case parsed.Use:
 		return s.frontend.Use(ctx, statement)
-	case frontend.Set:
+	case parsed.Set:
 		return s.frontend.Set(ctx, statement, request.Log)
-	case frontend.Show:
+	case parsed.Show:
 		if result, ok, err := s.catalog.Show(ctx, statement.Tokens); ok {
 			return result, err
 		}
-	case frontend.Describe:
+	case parsed.Describe:
 		if result, ok, err := s.catalog.Describe(ctx, statement.Tokens); ok {
 			return result, err
 		}

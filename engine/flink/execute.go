@@ -9,6 +9,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
 	"github.com/tailgate-sql/tailgate/engine/internal/topics"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
@@ -89,7 +90,8 @@ func (s *session) startLocked(
 	defer cancel()
 
 	format := plainRows
-	if verb.StartsQuery() || verb.IsAny("SHOW", "DESCRIBE", "DESC", "CALL") {
+	switch parsed.KindOf(verb) {
+	case parsed.Query, parsed.Show, parsed.Describe, parsed.Call:
 		format = jsonRows
 	}
 	o, err := s.submitLocked(lingering, request, format)

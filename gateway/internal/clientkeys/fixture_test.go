@@ -43,7 +43,7 @@ func withSession(t *testing.T, test func(*testing.T, *fixture)) {
 			OperationIdleTimeout: 10 * time.Minute,
 			DisconnectedTimeout:  time.Minute,
 			Logger:               slog.New(slog.DiscardHandler),
-			Gateway:              hooks.Gateway{Board: &f.board, Keys: keys},
+			Gateway:              hooks.Seal(hooks.Gateway{Board: &f.board, Keys: keys}),
 		})
 		t.Cleanup(func() {
 			testkit.Must(t, manager.Close(context.Background()))

@@ -12,6 +12,7 @@ import (
 )
 
 var (
+	readingKinds = []parsed.Kind{parsed.Query, parsed.Show, parsed.Describe, parsed.Use, parsed.Set}
 	// actingCalls change something, run code, or pass text on to be run.
 	actingCalls = []string{
 		"nextval", "setval", "dbgen", "dsdgen", "checkpoint", "reflect", "reflect2", "try_reflect", "java_method",
@@ -73,7 +74,7 @@ func (r reading) checkVerb() error {
 		return errors.New("it changes the role")
 	case verb.IsAny("BEGIN", "START", "COMMIT", "ROLLBACK"):
 		return r.checkTransaction()
-	case verb.StartsQuery(), verb.IsAny("DESCRIBE", "DESC", "SHOW", "USE", "SET", "RESET"):
+	case slices.Contains(readingKinds, parsed.KindOf(verb)):
 		return nil
 	default:
 		return fmt.Errorf("it starts with %.40s", verb.Text)

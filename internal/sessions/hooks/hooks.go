@@ -26,8 +26,16 @@ type Gateway struct {
 	Keys     ClientKeys
 }
 
-// WithDefaults returns g with something in place of a missing Policy, Board, Observer or Keys.
-func (g Gateway) WithDefaults() Gateway {
+// Sealed carries a Gateway through the public session.Options. It has no exported field or method,
+// so other programs can neither make nor read one, and the hooks stay free to change.
+type Sealed struct{ gateway Gateway }
+
+// Seal returns g as session.Options takes it.
+func Seal(g Gateway) Sealed { return Sealed{g} }
+
+// Unseal returns the hooks, with something in place of a missing Policy, Board, Observer or Keys.
+func Unseal(sealed Sealed) Gateway {
+	g := sealed.gateway
 	if g.Policy == nil {
 		g.Policy = &access.Policy{TrustsNames: true}
 	}

@@ -13,7 +13,9 @@ const (
 	Query
 	// Write is INSERT, UPDATE, DELETE or MERGE, also after WITH or, in Hive, after FROM.
 	Write
-	// Describe is SHOW, DESCRIBE or DESC.
+	// Show is SHOW.
+	Show
+	// Describe is DESCRIBE or DESC.
 	Describe
 	// Explain is EXPLAIN, which may run its statement.
 	Explain
@@ -42,26 +44,47 @@ type classification struct {
 	expectsRows, mayWrite bool
 }
 
-func classify(first sqltext.Token, scanned *sqltext.Scanned) classification {
+// kindByVerb has the first words of the statements that are neither queries nor writes.
+var kindByVerb = map[string]Kind{
+	"SHOW":     Show,
+	"DESCRIBE": Describe,
+	"DESC":     Describe,
+	"EXPLAIN":  Explain,
+	"CALL":     Call,
+	"SET":      Set,
+	"RESET":    Set,
+	"USE":      Use,
+	"COMMIT":   EndTransaction,
+	"ROLLBACK": EndTransaction,
+}
+
+// KindOf returns the kind of a statement that starts with the token. Unlike [Statement.Kind] it takes WITH and FROM
+// for a Query whatever follows. It is for tokens that are not as the client sent them, such as after variables.
+func KindOf(first sqltext.Token) Kind {
 	switch {
-	case first.IsAny("WITH", "FROM"), first.StartsWrite():
-		return classifyQueryOrWrite(scanned)
 	case first.StartsQuery():
-		return classification{kind: Query, expectsRows: true}
-	case first.IsAny("SHOW", "DESCRIBE", "DESC"):
-		return classification{kind: Describe, expectsRows: true}
-	case first.Is("EXPLAIN"):
-		return classification{kind: Explain, expectsRows: true, mayWrite: true}
-	case first.Is("CALL"):
-		return classification{kind: Call, expectsRows: true, mayWrite: true}
-	case first.IsAny("SET", "RESET"):
-		return classification{kind: Set, mayWrite: true}
-	case first.Is("USE"):
-		return classification{kind: Use, mayWrite: true}
-	case first.IsAny("COMMIT", "ROLLBACK"):
-		return classification{kind: EndTransaction, mayWrite: true}
+		return Query
+	case first.StartsWrite():
+		return Write
 	}
-	return classification{kind: Other, mayWrite: true}
+	for verb, kind := range kindByVerb {
+		if first.Is(verb) {
+			return kind
+		}
+	}
+	return Other
+}
+
+// IsListing reports whether a statement of this kind gives rows about the engine, and not rows of its tables.
+func (k Kind) IsListing() bool { return k == Show || k == Describe || k == Explain }
+
+func classify(first sqltext.Token, scanned *sqltext.Scanned) classification {
+	kind := KindOf(first)
+	if kind == Write || first.IsAny("WITH", "FROM") {
+		return classifyQueryOrWrite(scanned)
+	}
+	onlyReads := kind == Query || kind == Show || kind == Describe
+	return classification{kind: kind, expectsRows: onlyReads || kind == Explain || kind == Call, mayWrite: !onlyReads}
 }
 
 // classifyQueryOrWrite looks past the first word: a write can follow WITH or FROM, and RETURNING gives it rows.

@@ -19,23 +19,9 @@ const (
 	bytesPerToken = 1600
 )
 
-// Kind says which part of the engine answers a statement.
-type Kind uint8
-
-// The kinds of statement.
-const (
-	// SQL is all that DuckDB runs, which includes SET VARIABLE.
-	SQL Kind = iota
-	Use
-	// Set is SET or RESET.
-	Set
-	Show
-	Describe
-)
-
 // Statement is one statement of a client, with its variables replaced.
 type Statement struct {
-	Kind Kind
+	Kind parsed.Kind
 	// Tokens has no blank at either end. It is empty only for a SET whose value is not SQL.
 	Tokens sqltext.Tokens
 	// rawSetting is that SET.
@@ -49,7 +35,7 @@ func (s *Session) Read(ctx context.Context, request engine.Request) (Statement, 
 	if err != nil {
 		// The value of a setting need not be SQL.
 		if setting, ok := sent.Setting(); ok && setting.Raw {
-			return Statement{Kind: Set, rawSetting: setting}, nil
+			return Statement{Kind: parsed.Set, rawSetting: setting}, nil
 		}
 		return Statement{}, err
 	}
@@ -165,19 +151,13 @@ func protectUserVariable(statement sqltext.Tokens) error {
 	return nil
 }
 
-// kindOf goes by the first words of the final tokens, since a variable may have supplied them.
-func kindOf(statement sqltext.Tokens) Kind {
+// kindOf goes by the final tokens, since a variable may have supplied the first word.
+// SET VARIABLE is no setting, but SQL that DuckDB runs.
+func kindOf(statement sqltext.Tokens) parsed.Kind {
 	r := statement.Reader()
-	verb := r.Next()
-	switch {
-	case verb.Is("USE"):
-		return Use
-	case verb.IsAny("SET", "RESET") && !r.Peek().Is("VARIABLE"):
-		return Set
-	case verb.Is("SHOW"):
-		return Show
-	case verb.IsAny("DESCRIBE", "DESC"):
-		return Describe
+	kind := parsed.KindOf(r.Next())
+	if kind == parsed.Set && r.Peek().Is("VARIABLE") {
+		return parsed.Other
 	}
-	return SQL
+	return kind
 }

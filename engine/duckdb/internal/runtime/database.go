@@ -1,5 +1,6 @@
-// Package runtime runs SQL in DuckDB. It is the last of the embedded engine's three parts, and uses neither of the
-// other two: it holds the connections, the open results, the micro-batches of streams, and the inserts into topics.
+// Package runtime runs SQL in DuckDB. It is the last of the embedded engine's three parts: it holds the connections,
+// the open results, the micro-batches of streams, and the inserts into topics. Of the other two it imports only
+// hivesql and flinkddl, for the scripts and the declarations that it runs.
 //
 // Start with [Session.Run]. session.go says which connection a statement gets, query.go starts it there, and
 // microbatch.go runs it again for each batch of an endless stream.

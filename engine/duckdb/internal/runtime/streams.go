@@ -9,6 +9,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/plan"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 )
 
 // BoundedHint makes a query read a topic as it stands.
@@ -43,7 +44,7 @@ func (q *query) planInputs(script Script, prepared *duck.Statement) error {
 		}
 	}
 	// These statements mostly scan nothing, and then need no broker.
-	rarelyScans := script.Main[0].IsAny("DESCRIBE", "DESC", "SHOW", "EXPLAIN", "PREPARE")
+	rarelyScans := parsed.KindOf(script.Main[0]).IsListing() || script.Main[0].Is("PREPARE")
 	if q.batches != nil || rarelyScans {
 		return nil
 	}

@@ -105,7 +105,8 @@ func skipClause(r *sqltext.Reader) (name string, ok bool) {
 		if !r.Accept(strings.Fields(name)...) {
 			continue
 		}
-		if _, isList := r.Group(); !isList {
+		_, isList := r.Group()
+		if !isList {
 			r.Next()
 		}
 		return name, true

@@ -35,7 +35,8 @@ func skipWith(r *sqltext.Reader) {
 		return
 	}
 	for !r.Done() && !r.Peek().Is("INSERT") {
-		if _, isGroup := r.Group(); !isGroup {
+		_, isGroup := r.Group()
+		if !isGroup {
 			r.Next()
 		}
 	}
