@@ -1,10 +1,13 @@
 package harness
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/crypto/bcrypt"
 
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 	"github.com/tailgate-sql/tailgate/thrift"
@@ -41,19 +44,17 @@ func ConfigFile(tb testing.TB, yaml string) string {
 	return WriteFile(tb, tb.TempDir(), "tailgate.yaml", yaml)
 }
 
-// PasswordFile makes a password file with `tailgate user add`, and returns its path. Each user's password is "file-"
-// and the name.
+// PasswordFile writes a password file, and returns its path. Each user's password is "file-" and the name.
+// Its hashes are the cheapest that bcrypt has: under -race, one of the usual cost takes a second for each login.
 func PasswordFile(tb testing.TB, users ...string) string {
 	tb.Helper()
-	path := filepath.Join(tb.TempDir(), "users.htpasswd")
+	var lines strings.Builder
 	for _, user := range users {
-		add := Tailgate(tb, "user", "add", user, "--file", path)
-		add.Stdin = strings.NewReader(FileLogin(user).Password + "\n")
-		code, output := Finish(tb, add)
-		testkit.Equal(tb, code, 0)
-		testkit.Contains(tb, output, "Added "+user)
+		hash, err := bcrypt.GenerateFromPassword([]byte(FileLogin(user).Password), bcrypt.MinCost)
+		testkit.Must(tb, err)
+		fmt.Fprintf(&lines, "%s:%s\n", user, hash)
 	}
-	return path
+	return WriteFile(tb, tb.TempDir(), "users.htpasswd", lines.String())
 }
 
 // FileLogin returns the name and the password of a user in a [PasswordFile].

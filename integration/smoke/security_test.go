@@ -3,6 +3,7 @@ package smoke
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -31,7 +32,14 @@ func TestTheShellLogsInOverTLS(t *testing.T) {
 	t.Parallel()
 	authority := testkit.NewAuthority(t)
 	own := authority.Issue(t, "server")
-	users := harness.PasswordFile(t, "ada", "bob")
+	users := filepath.Join(t.TempDir(), "users.htpasswd")
+	for _, user := range []string{"ada", "bob"} {
+		add := harness.Tailgate(t, "user", "add", user, "--file", users)
+		add.Stdin = strings.NewReader("file-" + user + "\n")
+		code, output := harness.Finish(t, add)
+		testkit.Equal(t, code, 0)
+		testkit.Contains(t, output, "Added "+user)
+	}
 	s := harness.ServeYAML(t, fmt.Sprintf("auth: {password_file: %s}\ntls: {cert_file: %s, key_file: %s}", users,
 		own.CertFile, own.KeyFile))
 	ask := func(options string, environment ...string) string {

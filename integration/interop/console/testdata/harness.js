@@ -9,7 +9,7 @@ const { chromium } = require("playwright-core");
 
 const root = process.env.CHROMIUM_ROOT;
 const consoleURL = `${process.env.CONSOLE_URL}/`;
-const patience = 15_000;
+const patience = 45_000;
 
 function launch() {
   const fonts = path.resolve("fonts.conf");

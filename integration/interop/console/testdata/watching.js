@@ -3,6 +3,17 @@ const { api, button, consoleTest, consoleURL, eventually, go, proxy, shows } = r
 
 const polled = (page) => page.waitForResponse("**/api/v1/operations").then((response) => response.finished());
 
+// Runs a query through the API, and leaves it open after its first page of rows.
+async function firstRow(session, sql) {
+  const query = await api("POST", "sql/execute", { session: session.handle, sql });
+  let page;
+  await eventually(async () => {
+    page = await api("POST", "sql/fetch", { operation: query.handle });
+    return page.rows.length > 0;
+  });
+  return page.rows[0];
+}
+
 consoleTest(
   "the charts move behind a path prefix, and have a gap where the server was away",
   async (page, t) => {
@@ -16,13 +27,7 @@ consoleTest(
     const before = await line.first().getAttribute("d");
 
     const session = await api("POST", "sql/open", {});
-    const query = await api("POST", "sql/execute", { session: session.handle, sql: "SELECT 1" });
-    let rows = [];
-    await eventually(async () => {
-      ({ rows } = await api("POST", "sql/fetch", { operation: query.handle }));
-      return rows.length > 0;
-    });
-    assert.deepEqual(rows, [["1"]]);
+    assert.deepEqual(await firstRow(session, "SELECT 1"), ["1"]);
     await api("DELETE", `sessions/${session.id}`);
     await chart("Time to first row").locator(".dots").first().waitFor({ state: "attached" });
     assert.notEqual(await line.first().getAttribute("d"), before);
@@ -39,7 +44,8 @@ consoleTest(
 
 consoleTest("a queued query shows its place, and can be closed", async (page) => {
   const session = await api("POST", "sql/open", {});
-  await api("POST", "sql/execute", { session: session.handle, sql: "SELECT * FROM range(1000000000000)" });
+  // A row shows that this query has the only place, which the next could otherwise reach first.
+  assert.deepEqual(await firstRow(session, "SELECT * FROM range(1000000000000)"), ["0"]);
   await api("POST", "sql/execute", { session: session.handle, sql: "SELECT 'behind'" });
   await page.goto(`${consoleURL}#operations`);
   await shows(page, "tr", /queued.*behind.*#1/);
