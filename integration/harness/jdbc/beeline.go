@@ -10,9 +10,6 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
-// BeelineFailed is beeline's exit code after a statement given with -e has failed.
-const BeelineFailed = 1
-
 // Beeline starts Spark's bin/beeline as the user ada.
 func Beeline(tb testing.TB, url string, args ...string) *testkit.Process {
 	tb.Helper()

@@ -29,7 +29,7 @@ func playBeeline(t *testing.T, s stage, transport string) {
 	p.Await(t, `(?s)\nlive\n.*`+timedOut+`.*DuckDB +RUNNING`)
 	p.Signal(t, os.Interrupt)
 	p.Await(t, "cancelled")
-	testkit.Equal(t, p.Wait(t), 0) // With --force a failed statement does not fail the script.
+	testkit.Equal(t, p.Wait(t), 0) // With --force a failed statement does not fail a script file.
 	s.AwaitMetric("tailgate_running_operations", 0)
 	firstRow, _, _ := strings.Cut(want["types"], ";")
 	testkit.Contains(t, p.String(), want["session"], "1 row affected", want["inserted"],
@@ -46,7 +46,7 @@ func TestInteropASecondBeelineEndsAnIdleStream(t *testing.T) {
 	testkit.Equal(t, listing.Wait(t), 0)
 	id := listing.Await(t, `([0-9a-f-]{36}),ada,local,streaming,.*WHERE id < 0`)[1]
 	testkit.Equal(t, jdbc.Beeline(t, url, "-e", "KILL '"+id+"'").Wait(t), 0)
-	testkit.Equal(t, idle.Wait(t), jdbc.BeelineFailed)
+	testkit.Equal(t, idle.Wait(t), 1)
 	testkit.Contains(t, idle.String(), "The query was cancelled by ada")
 	s.AwaitMetric("tailgate_running_operations", 0)
 }

@@ -63,8 +63,10 @@ func TestInteropConsole(t *testing.T) {
 	t.Run("watching", func(t *testing.T) {
 		t.Parallel()
 		up, down := fakeCoordinator(t, http.StatusOK), fakeCoordinator(t, http.StatusInternalServerError)
+		// The two streams below take all of their places. With one free, a query whose client stalls would move to it
+		// after a second, and the query behind it would leave the queue before the browser had looked.
 		s := harness.ServeYAML(t, fmt.Sprintf(`default_engine: local
-limits: {queries: 1}
+limits: {queries: 1, streams: 2}
 engines: {local: {type: duckdb}, lake: {type: trino, backends: [%q, %q]}}`, up, down))
 		stopped := streamTicks(t, s, thrift.Endpoint{User: "ada"}, "<img src=x>")
 		closed := streamTicks(t, s, thrift.Endpoint{User: "<b>bob</b>"}, "other")

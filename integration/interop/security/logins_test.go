@@ -124,6 +124,6 @@ func (d door) tryBeeline(t *testing.T) {
 		"-e", "SELECT 'I am ' || current_user() AS me",
 		"-e", "CREATE TABLE t (a INT)",
 		"-e", "SET tailgate.result.spool=true")
-	testkit.Equal(t, p.Wait(t), 0) // With --force a failed statement does not fail the script.
+	testkit.Equal(t, p.Wait(t), 2) // That is beeline's code for statements that have failed.
 	testkit.Contains(t, p.String(), "I am ada", "ada may only read", "state=25006", "is locked")
 }
