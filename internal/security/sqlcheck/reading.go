@@ -79,7 +79,8 @@ func read(statement *parsed.Statement) (reading, error) {
 		return reading{}, err
 	}
 	scanned := statement.Scanned(sqltext.Hive)
-	if scanned.Err() != nil || isDisputed(scanned) {
+	exact := scanned.Err() == nil && !isDisputed(scanned)
+	if !exact {
 		return reading{tokens: wordsAndSigns(strings.TrimRight(sql, statementEnd))}, nil
 	}
 	return reading{tokens: scanned.NonBlank(), exact: true}, nil
