@@ -8,6 +8,7 @@ linters:
     - copyloopvar
     - errorlint
     - gocritic
+    - lll
     - misspell
     - nilerr
     - noctx
@@ -17,6 +18,8 @@ linters:
     - unparam
     - usetesting
   settings:
+    lll:
+      line-length: 120
     staticcheck:
       # ST1005 wants errors in lower case, but those that clients show are sentences.
       checks: [all, -ST1005, -QF1008]

@@ -22,8 +22,8 @@ type goPackage struct {
 }
 
 func listPackages(t *testing.T) (packages []goPackage) {
-	list := exec.CommandContext(t.Context(), "go", "list", "-tags", "interop", "-json=ImportPath,Imports,Deps", module+"...")
-	output, err := list.Output()
+	args := []string{"list", "-tags", "interop", "-json=ImportPath,Imports,Deps", module + "..."}
+	output, err := exec.CommandContext(t.Context(), "go", args...).Output()
 	testkit.Must(t, err)
 	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
 		var p goPackage
