@@ -2,6 +2,7 @@ package flink
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
@@ -107,7 +108,11 @@ func (s *session) startLocked(
 		if ctx.Err() != nil && !verb.StartsQuery() {
 			request.Log("If the statement has started a job, that may go on. SHOW JOBS lists it, and STOP JOB ends it.")
 		}
-		s.closeInBackground(o)
+		if errors.Is(err, errUnsendable) {
+			s.closeOnceStarted(o)
+		} else {
+			s.closeInBackground(o)
+		}
 		return nil, err
 	}
 	s.remember(statement, request.SQL)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -211,4 +212,30 @@ func TestAnotherServiceIsNotTakenForAGateway(t *testing.T) {
 func TestPlainTextBecomesJSON(t *testing.T) {
 	testkit.Equal(t, string(plainTextToJSON("{[1, 2]=(NULL, [], {}), NULL=(2024-02-29 00:00:00, [x'ff'], {1=2})}")),
 		`{"[1, 2]":[null,[],{}],"null":["2024-02-29 00:00:00",["x'ff'"],{"1":"2"}]}`)
+}
+
+// Closing it at once could cancel the job while its sink initialises, which ends the whole task manager.
+func TestAQueryWhoseRowsCannotBeSentIsClosedOnlyOnceItsJobHasStarted(t *testing.T) {
+	g, u := connect(t, engine.SessionInfo{})
+	closed := make(chan time.Time, 1)
+	g.locked(func() {
+		g.intercept = func(w http.ResponseWriter, r *http.Request) bool {
+			if strings.HasSuffix(r.URL.Path, "/close") {
+				closed <- time.Now()
+			}
+			if !strings.Contains(r.URL.Path, "/result/") {
+				return false
+			}
+			w.WriteHeader(http.StatusInternalServerError)
+			_ = json.NewEncoder(w).Encode(object{"errors": []string{"Internal server error. Could not map response to JSON."}})
+			return true
+		}
+	})
+	submitted := time.Now()
+	_, err := u.Try("SELECT stalled")
+	testkit.Fails(t, err, "cannot send a column")
+	testkit.Eventually(t, "the operation is closed", func() bool { return len(closed) == 1 })
+	if age := (<-closed).Sub(submitted); age < jobStartTime {
+		t.Errorf("it was closed after %s", age)
+	}
 }

@@ -86,6 +86,16 @@ func (s *session) closeInBackground(o *operation) {
 	s.background.Go(func() { _ = o.close(s.ctx) }) // Closing the session closes it otherwise.
 }
 
+// closeOnceStarted is closeInBackground for a query whose job has been submitted, but whose rows cannot be fetched.
+// No row can then show that the job is running, so it waits the whole time; see result.awaitJobStart for why.
+func (s *session) closeOnceStarted(o *operation) {
+	s.background.Go(func() {
+		if await.Sleep(s.ctx, jobStartTime) == nil {
+			_ = o.close(s.ctx) // Closing the session closes it otherwise.
+		}
+	})
+}
+
 // nextPage fetches a page. It waits while the statement is being planned; after that the page may be empty.
 func (o *operation) nextPage(ctx context.Context) (*page, error) {
 	started := time.Now()
