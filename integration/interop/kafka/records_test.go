@@ -62,7 +62,7 @@ func compaction(t *testing.T, s stage) {
 		// Only an append closes the last segment.
 		s.kafka.ProduceRecords(t, &kgo.Record{Topic: "compacted", Key: []byte("roll"), Value: []byte("x")})
 		records = s.kafka.Committed(t, "compacted")
-		if len(records) > keys+10 {
+		if len(records) > keys+10 || !isFullyCompacted(records) {
 			return false
 		}
 		got = s.history("compacted", asItStands)
@@ -81,6 +81,20 @@ func compaction(t *testing.T, s stage) {
 		}
 	}
 	testkit.Equal(t, gaps > 3, true)
+}
+
+// isFullyCompacted reports whether the broker's cleaner has nothing left to remove but the records that roll segments.
+// Until then, a tombstone or a replaced record may vanish between two reads.
+func isFullyCompacted(records []*kgo.Record) bool {
+	seen := map[string]bool{}
+	for _, record := range records {
+		key := string(record.Key)
+		if key != "roll" && (record.Value == nil || seen[key]) {
+			return false
+		}
+		seen[key] = true
+	}
+	return true
 }
 
 func appendTimeHeadersAndLargeRecords(t *testing.T, s stage) {
