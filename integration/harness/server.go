@@ -125,18 +125,25 @@ func (s *Server) descriptors() float64 {
 var blockedProductGoroutine = regexp.MustCompile(
 	`(?s)^goroutine [^\n]*\[(select|chan|IO wait|sync|sleep|syscall).*(tailgate-sql/tailgate/|kafka-go)`)
 
+// standingGoroutine matches the stacks of the flusher, the SQL port's listener, and the accept loops of HTTP.
+var standingGoroutine = regexp.MustCompile(`\)\.(runFlusher|acceptConnections)\(|net/http\.\(\*Server\)\.Serve\(`)
+
 // QuitWithNoGoroutineLeft ends the server with a dump of its stacks, and fails unless only its standing goroutines
 // are in it. A count would not do: each DuckDB thread that has once called into Go counts as a goroutine from then on.
 func (s *Server) QuitWithNoGoroutineLeft() {
 	s.tb.Helper()
-	const standingGoroutines = 4
 	s.Signal(s.tb, syscall.SIGQUIT)
 	s.Wait(s.tb)
 	stacks := slices.DeleteFunc(strings.Split(s.String(), "\n\n"), func(stack string) bool {
 		return !blockedProductGoroutine.MatchString(stack)
 	})
-	if len(stacks) != standingGoroutines {
-		s.tb.Fatalf("want only the goroutines of the two listeners, Thrift's HTTP server and the flusher, got:\n%s",
+	if !slices.ContainsFunc(stacks, standingGoroutine.MatchString) {
+		s.tb.Fatalf("the dump shows none of the server's own goroutines:\n%s", s.String())
+	}
+	// A standing goroutine that happened to be running is missing from stacks, so they are not counted.
+	stacks = slices.DeleteFunc(stacks, standingGoroutine.MatchString)
+	if len(stacks) > 0 {
+		s.tb.Fatalf("want only the goroutines of the two listeners, Thrift's HTTP server and the flusher, also got:\n%s",
 			strings.Join(stacks, "\n\n"))
 	}
 }
