@@ -41,23 +41,6 @@ func newAvro(options map[string]string, isKey bool) (Format, error) {
 
 func (avroFormat) Check([]sqltype.Field) error { return nil }
 
-// CheckRegistry refuses a format that needs a registry if the cluster has none, or if the format names another.
-func CheckRegistry(f Format, configured *registry.Client) error {
-	wanted, isAvro := f.(avroFormat)
-	if !isAvro {
-		return nil
-	}
-	if configured == nil {
-		return engine.Errorf(engine.Invalid,
-			"The format 'avro-confluent' needs schema_registry in the configuration of the table's cluster")
-	}
-	if wanted.url != "" && !strings.EqualFold(strings.TrimRight(wanted.url, "/"), configured.URL) {
-		return engine.Errorf(engine.Denied,
-			"'avro-confluent.url' must be left out, or be the cluster's own %s", configured)
-	}
-	return nil
-}
-
 func (f avroFormat) subjectOf(topic string) string {
 	return cmp.Or(f.subject, topic+"-"+partName(f.isKey))
 }

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"maps"
 	"math/big"
-	"slices"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/internal/kafka/registry"
@@ -37,6 +36,8 @@ type Env struct {
 	Registry *registry.Client
 	// OutageTimeout is how long a decoder waits for a registry that fails.
 	OutageTimeout time.Duration
+	// ReadFile reads a file that an option names, if users may. It is nil where none may be read.
+	ReadFile func(path string) ([]byte, error)
 	// Omitted names an encoder's fields that the INSERT does not list. Their values are nil.
 	Omitted []string
 }
@@ -81,20 +82,6 @@ type Encoder func(values []any) ([]byte, error)
 
 // Sampler returns some of a topic's keys or values.
 type Sampler func() ([][]byte, error)
-
-// formats has the options and the constructor of each format.
-var formats = map[string]struct {
-	choices Choices
-	create  func(options map[string]string, isKey bool) (Format, error)
-}{
-	"json":           {jsonChoices, newJSON},
-	"csv":            {csvChoices, newCSV},
-	"raw":            {rawChoices, newRaw},
-	"avro-confluent": {avroChoices, newAvro},
-}
-
-// Names lists the formats.
-func Names() []string { return slices.Sorted(maps.Keys(formats)) }
 
 // SkipOption is the option, which every format has, that makes a reader pass over malformed messages.
 const SkipOption = "ignore-parse-errors"

@@ -25,6 +25,9 @@ func (c Cluster) formatEnv(log func(string)) format.Env {
 	return format.Env{Log: log, Registry: c.Registry, OutageTimeout: c.OutageTimeout}
 }
 
+// undeclaredFormat returns the format of the keys and the values of a topic that is read without DDL.
+func (c Cluster) undeclaredFormat() format.Format { return format.Text }
+
 // Clusters are the configured clusters by name, and the only ones that a definition can reach.
 type Clusters map[string]Cluster
 

@@ -8,7 +8,6 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/flinkddl"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
-	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
 // Definition says which stream a view reads. Its JSON is stored in the database, so its keys must not change.
@@ -16,6 +15,12 @@ type Definition struct {
 	// Cluster and Topic name a topic that is read without DDL.
 	Cluster string `json:"cluster,omitempty"`
 	Topic   string `json:"topic,omitempty"`
+	// Snapshot makes that topic end where it ends when a statement starts.
+	Snapshot bool `json:"snapshot,omitempty"`
+	// Headers gives that topic the column headers, after its other five.
+	Headers bool `json:"headers,omitempty"`
+	// Info names a table that describes Cluster itself.
+	Info string `json:"info,omitempty"`
 	// DDL is the text of a CREATE TABLE after the table's name.
 	DDL string `json:"ddl,omitempty"`
 	// Demo names a generated stream.
@@ -120,7 +125,7 @@ func (d Definition) tableWithoutHint() (table, error) {
 		return table{}, engine.Errorf(engine.Unsupported, "demo.%s takes no options and no rows", d.Demo)
 	}
 	if d.DDL == "" {
-		return undeclaredTable(d.Cluster, d.Topic), nil
+		return undeclaredTable(d), nil
 	}
 	declared, err := flinkddl.Parse(d.DDL)
 	if err != nil {
@@ -152,31 +157,4 @@ func (t table) applyHint(hint string) error {
 	}
 	maps.Copy(t.Options, hinted)
 	return nil
-}
-
-// undeclaredTable returns the table of a topic that is read without DDL: each record's place, key and value.
-func undeclaredTable(cluster, topic string) table {
-	declared := &flinkddl.Table{
-		Fields: []sqltype.Field{
-			sqltype.NewField("partition", sqltype.Int),
-			sqltype.NewField("offset", sqltype.BigInt),
-			sqltype.NewField("timestamp", sqltype.TimestampZoned),
-			sqltype.NewField("key", sqltype.String),
-			sqltype.NewField("value", sqltype.String),
-		},
-		Metadata: []string{flinkddl.MetadataPartition, flinkddl.MetadataOffset, flinkddl.MetadataTimestamp, "", ""},
-		Options: map[string]string{
-			connectorOption: kafkaConnector,
-			topicOption:     topic,
-			"key.format":    "raw",
-			"value.format":  "raw",
-			keyFieldsOption: "key",
-			includeOption:   exceptKey,
-		},
-	}
-	for i, field := range declared.Fields {
-		isMetadata := declared.Metadata[i] != ""
-		declared.Columns = append(declared.Columns, flinkddl.Column{Name: field.Name, Virtual: isMetadata})
-	}
-	return table{Table: declared, cluster: cluster}
 }

@@ -145,10 +145,10 @@ func (k *kafkaTable) configuredCluster() (Cluster, error) {
 	if err := k.checkSecurityOptions(cluster); err != nil {
 		return Cluster{}, err
 	}
-	if err := format.CheckRegistry(k.key.format, cluster.Registry); err != nil {
+	if err := format.CheckEnv(k.key.format, cluster.formatEnv(nil)); err != nil {
 		return Cluster{}, err
 	}
-	return cluster, format.CheckRegistry(k.value.format, cluster.Registry)
+	return cluster, format.CheckEnv(k.value.format, cluster.formatEnv(nil))
 }
 
 func (k *kafkaTable) checkSecurityOptions(cluster Cluster) error {

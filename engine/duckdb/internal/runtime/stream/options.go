@@ -106,8 +106,8 @@ func checkOptions(t table, clusters Clusters) (*kafkaTable, error) {
 		return nil, err
 	}
 	if t.isUndeclared() {
-		key.format = format.Text
-		value.format = format.Text
+		key.format = clusters[t.cluster].undeclaredFormat()
+		value.format = clusters[t.cluster].undeclaredFormat()
 	}
 	choices := maps.Clone(sharedChoices)
 	if t.connector() != upsertConnector {

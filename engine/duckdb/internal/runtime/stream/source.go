@@ -9,11 +9,9 @@ package stream
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/datagen"
 	"github.com/tailgate-sql/tailgate/internal/kafka/ranges"
 	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
@@ -25,6 +23,8 @@ type Source struct {
 	Fields      []sqltype.Field
 	// Metadata has each field's METADATA key, or "". It is nil where conditions on those cannot become seeks.
 	Metadata []string
+	// NarrowedBy names the text columns whose wanted values spare the source work. It gets those as Env.Texts.
+	NarrowedBy []string
 	// ProcessingTimes names the computed columns that are PROCTIME().
 	ProcessingTimes []string
 	// Bounded means that its readers end. A lookup table is bounded: they give its rows as they are at Locate.
@@ -47,6 +47,9 @@ type Env struct {
 	Meter *engine.Meter
 	// Wanted has the records that the query's conditions leave. A reader may give others too.
 	Wanted ranges.Boxes
+	// Texts has the values that the query's conditions leave of some of Source.NarrowedBy.
+	// A column that is left out may have any value, and a reader may give other rows too.
+	Texts map[string][]string
 }
 
 // Reader yields a stream's rows. One goroutine at a time uses it.
@@ -55,68 +58,4 @@ type Reader interface {
 	// A bounded stream ends with io.EOF, and an error follows the rows before it.
 	Read(ctx context.Context) (*column.Vector, error)
 	Close()
-}
-
-// Resolve turns an encoded Definition into a source, without touching the network.
-func (c Clusters) Resolve(encoded string) (Source, error) {
-	d, err := Decode(encoded)
-	if err != nil {
-		return Source{}, err
-	}
-	if d.Demo == Ticks.Demo && d.Hint == "" {
-		return generatedSource("demo.ticks", "demo.ticks", datagen.Ticks), nil
-	}
-	t, err := d.table()
-	if err != nil {
-		return Source{}, err
-	}
-	source, err := c.sourceOf(t)
-	if err != nil {
-		return Source{}, err
-	}
-	source.ProcessingTimes = t.ProcessingTimes()
-	return source, nil
-}
-
-// sourceOf checks a table's options by its connector, and returns its source.
-func (c Clusters) sourceOf(t table) (Source, error) {
-	if t.isGenerated() {
-		generated, err := datagen.NewTable(t.Table)
-		if err != nil {
-			return Source{}, err
-		}
-		return generatedSource("a datagen table", datagenConnector, generated), nil
-	}
-	k, err := newKafkaTable(t, c)
-	if err != nil {
-		return Source{}, err
-	}
-	return k.source(), nil
-}
-
-// generatedSource returns the source of made-up rows, which has no offsets to fix.
-func generatedSource(name, label string, t *datagen.Table) Source {
-	open := func(_ context.Context, env Env) Reader { return t.Start(env.Meter) }
-	return Source{
-		Name:    name,
-		Label:   label,
-		Fields:  t.Fields,
-		Bounded: t.Bounded(),
-		Locate:  func(context.Context, Env) (Open, error) { return open, nil },
-	}
-}
-
-// source returns the source that reads the table's topics.
-func (k *kafkaTable) source() Source {
-	source := Source{Name: fmt.Sprintf("topic %q", k.label()), Label: k.label(), Fields: k.Fields}
-	if k.isLookup() {
-		source.Bounded = true
-		source.Locate = k.locateSnapshot
-		source.Follow = k.follow
-	} else {
-		source.Bounded = k.wanted.Bounded()
-		source.Locate = k.locateEvents
-		source.Metadata = k.Metadata
-	}
-	return source
 }

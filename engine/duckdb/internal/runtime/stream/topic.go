@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
@@ -9,6 +10,21 @@ import (
 )
 
 const maxBatchRows = 16 << 10
+
+// source returns the source that reads the table's topics.
+func (k *kafkaTable) source() Source {
+	source := Source{Name: fmt.Sprintf("topic %q", k.label()), Label: k.label(), Fields: k.Fields}
+	if k.isLookup() {
+		source.Bounded = true
+		source.Locate = k.locateSnapshot
+		source.Follow = k.follow
+	} else {
+		source.Bounded = k.wanted.Bounded()
+		source.Locate = k.locateEvents
+		source.Metadata = k.Metadata
+	}
+	return source
+}
 
 // locatedTable is a table whose offsets have been fixed.
 type locatedTable struct {

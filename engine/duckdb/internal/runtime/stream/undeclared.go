@@ -1,0 +1,36 @@
+package stream
+
+import (
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/flinkddl"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
+)
+
+// undeclaredTable returns the table of a topic that is read without DDL: each record's place, key and value.
+func undeclaredTable(d Definition) table {
+	declared := &flinkddl.Table{
+		Fields: []sqltype.Field{
+			sqltype.NewField("partition", sqltype.Int),
+			sqltype.NewField("offset", sqltype.BigInt),
+			sqltype.NewField("timestamp", sqltype.TimestampZoned),
+			sqltype.NewField("key", sqltype.String),
+			sqltype.NewField("value", sqltype.String),
+		},
+		Metadata: []string{flinkddl.MetadataPartition, flinkddl.MetadataOffset, flinkddl.MetadataTimestamp, "", ""},
+		Options: map[string]string{
+			connectorOption: kafkaConnector,
+			topicOption:     d.Topic,
+			"key.format":    "raw",
+			"value.format":  "raw",
+			keyFieldsOption: "key",
+			includeOption:   exceptKey,
+		},
+	}
+	if d.Snapshot {
+		declared.Options[endPrefix+modeSuffix] = latestMode
+	}
+	for i, field := range declared.Fields {
+		isMetadata := declared.Metadata[i] != ""
+		declared.Columns = append(declared.Columns, flinkddl.Column{Name: field.Name, Virtual: isMetadata})
+	}
+	return table{Table: declared, cluster: d.Cluster}
+}
