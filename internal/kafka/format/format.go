@@ -1,8 +1,9 @@
 // Package format turns the key or the value of a Kafka message into columns and back, and infers columns from
 // messages. It does not know how columns are stored: decoders write through an Appender.
 //
-// Start reading at Format. Each format has a file of its name and a line in the table formats. They share the
-// conversion of text to values (scalar.go, time.go, usual.go) and of values to text (text.go).
+// Start reading at Format. Each format has a file of its name and a line in the table formats. They share the rules
+// for missing and bad values (column.go) and for names (names.go), and the conversion of text to values (scalar.go,
+// time.go, usual.go) and of values to text (text.go). Identify tells which format some bytes look like.
 package format
 
 import (
@@ -10,14 +11,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/big"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/internal/kafka/registry"
 	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
-// Format is one of json, csv, raw and avro-confluent, with its options.
+// Format is one of those that Names lists, with its options.
 type Format interface {
 	// Check refuses the columns that the format cannot hold.
 	Check(fields []sqltype.Field) error
@@ -38,40 +38,15 @@ type Env struct {
 	OutageTimeout time.Duration
 	// ReadFile reads a file that an option names, if users may. It is nil where none may be read.
 	ReadFile func(path string) ([]byte, error)
+	// CaseSensitive keeps a field from filling a column whose name is in another letter case.
+	CaseSensitive bool
 	// Omitted names an encoder's fields that the INSERT does not list. Their values are nil.
 	Omitted []string
 }
 
-// Appender collects the values of one column. It keeps no slice that it is given.
-type Appender interface {
-	// Len returns the number of values so far.
-	Len() int
-	AppendNull()
-	// AppendInt adds an integer, a Boolean as 0 or 1, an unscaled Decimal, a date or time in the unit of its kind,
-	// or the bits of a Float or a Double.
-	AppendInt(value int64)
-	// AppendBigInt adds an unscaled Decimal.
-	AppendBigInt(value *big.Int)
-	AppendFloat(value float64)
-	// AppendBytes adds a String, which must be UTF-8, or Bytes.
-	AppendBytes(value []byte)
-	// EndRow adds a List, a Map or a Struct whose contents have been appended to the column's children.
-	EndRow()
-}
-
-// Column is a field of a message, with the place where its values go.
-type Column struct {
-	sqltype.Field
-	Values Appender
-	// Children has a column for each of Type.Fields.
-	Children []Column
-}
-
-// hasRow reports whether the column has a value for the row already.
-func (c *Column) hasRow(row int) bool { return c.Values.Len() > row }
-
-// Decoder appends a message's values as the given row, to each of its columns that does not have that row yet.
-// After an error some columns may have the row and others not. An *engine.Error is no fault of the message.
+// Decoder appends a message's values to its columns, each of which has row values so far. A message that holds
+// several rows adds as many values to each column. After an error some columns may have more values than others.
+// An *engine.Error is no fault of the message, so it ends the query even where malformed messages are skipped.
 type Decoder func(ctx context.Context, topic string, message []byte, row int) error
 
 // ErrNoRow is a Decoder's answer for a message that is meant to be left out, such as a comment.
@@ -83,7 +58,7 @@ type Encoder func(values []any) ([]byte, error)
 // Sampler returns some of a topic's keys or values.
 type Sampler func() ([][]byte, error)
 
-// SkipOption is the option, which every format has, that makes a reader pass over malformed messages.
+// SkipOption is the option of every format that makes a reader go on after a bad value or a malformed message.
 const SkipOption = "ignore-parse-errors"
 
 // Parse returns the format of a name from Names. The options' keys lack the prefix that the user wrote before them,
