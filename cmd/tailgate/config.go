@@ -21,6 +21,8 @@ const (
 	embeddedType = "duckdb"
 	// embeddedName is the name of the engine that a configuration without engines gets.
 	embeddedName = "local"
+	// registryFlag is the shorthand for the schema registry of the cluster that --kafka makes.
+	registryFlag = "schema-registry"
 )
 
 // factories has the types of engine that a configuration may name.
@@ -84,7 +86,25 @@ func loadConfig(file string, flags *pflag.FlagSet) (*config.Config, error) {
 			return nil, fmt.Errorf("--%s: %w", shorthand.flag, err)
 		}
 	}
+	if err := applyRegistryFlag(c, flags); err != nil {
+		return nil, fmt.Errorf("--%s: %w", registryFlag, err)
+	}
 	return c, nil
+}
+
+// applyRegistryFlag gives the cluster kafka the registry of the flag or its variable, and turns decoding on.
+func applyRegistryFlag(c *config.Config, flags *pflag.FlagSet) error {
+	address := variableOf(registryFlag)
+	if flag := flags.Lookup(registryFlag); flag != nil && flag.Changed {
+		address = flag.Value.String()
+	}
+	if address == "" {
+		return nil
+	}
+	if err := setInEmbeddedEngine(c, []string{"kafka_clusters", "kafka", "schema_registry", "url"}, address); err != nil {
+		return err
+	}
+	return setInEmbeddedEngine(c, []string{"kafka_clusters", "kafka", "schema_registry", "decode"}, true)
 }
 
 // listFrom reads a flag, or else its TAILGATE_* variable, whose entries have commas between them.
@@ -92,19 +112,23 @@ func listFrom(flags *pflag.FlagSet, name string) []string {
 	if flag := flags.Lookup(name); flag != nil && flag.Changed {
 		return flag.Value.(pflag.SliceValue).GetSlice()
 	}
+	return strings.FieldsFunc(variableOf(name), func(r rune) bool { return r == ',' })
+}
+
+// variableOf returns the value of a flag's TAILGATE_* variable.
+func variableOf(flag string) string {
 	environment := viper.New()
 	environment.SetEnvPrefix("tailgate")
 	environment.AutomaticEnv()
-	list := environment.GetString(strings.ReplaceAll(name, "-", "_"))
-	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
+	return environment.GetString(strings.ReplaceAll(flag, "-", "_"))
 }
 
-func setInEmbeddedEngine(c *config.Config, path, values []string) error {
+func setInEmbeddedEngine(c *config.Config, path []string, value any) error {
 	name, err := embeddedEngine(c)
 	if err != nil {
 		return err
 	}
-	c.Engines[name], err = c.Engines[name].With(values, path...)
+	c.Engines[name], err = c.Engines[name].With(value, path...)
 	return err
 }
 

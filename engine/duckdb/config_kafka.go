@@ -33,6 +33,7 @@ type registryConfiguration struct {
 	Username string            `yaml:"username"`
 	Password secret.Secret     `yaml:"password"`
 	TLS      *tlsconfig.Client `yaml:"tls"`
+	Decode   bool              `yaml:"decode"`
 }
 
 // clusters loads the kafka_clusters, which share one budget for fetches and one for lookup tables.
@@ -76,6 +77,7 @@ func (c clusterConfiguration) load() (cluster stream.Cluster, err error) {
 		if err != nil {
 			return cluster, fmt.Errorf("schema_registry.%w", err)
 		}
+		cluster.DecodesUndeclared = c.SchemaRegistry.Decode
 	}
 	return cluster, nil
 }

@@ -17,12 +17,16 @@ type Cluster struct {
 	kafka.Cluster
 	// Registry is nil for a cluster without one.
 	Registry *registry.Client
+	// DecodesUndeclared shows registry-framed keys and values as JSON in a topic that is read without DDL.
+	DecodesUndeclared bool
 	// Lookups is shared by all clusters.
 	Lookups *LookupMemory
+	// readFile reads the schemas that tables name. It is nil where no file may be read.
+	readFile func(path string) ([]byte, error)
 }
 
 func (c Cluster) formatEnv(log func(string)) format.Env {
-	return format.Env{Log: log, Registry: c.Registry, OutageTimeout: c.OutageTimeout}
+	return format.Env{Log: log, Registry: c.Registry, OutageTimeout: c.OutageTimeout, ReadFile: c.readFile}
 }
 
 // undeclaredFormat returns the format of the keys and the values of a topic that is read without DDL.
@@ -30,6 +34,16 @@ func (c Cluster) undeclaredFormat() format.Format { return format.Text }
 
 // Clusters are the configured clusters by name, and the only ones that a definition can reach.
 type Clusters map[string]Cluster
+
+// ReadingFiles returns the clusters with the function by which their tables read the files that they name.
+func (c Clusters) ReadingFiles(readFile func(path string) ([]byte, error)) Clusters {
+	reading := Clusters{}
+	for name, cluster := range c {
+		cluster.readFile = readFile
+		reading[name] = cluster
+	}
+	return reading
+}
 
 // SeenBy returns the clusters of a user who may use only some topics. For a nil function it returns c.
 func (c Clusters) SeenBy(mayUse func(cluster, topic string, write bool) bool) Clusters {
