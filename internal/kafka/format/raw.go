@@ -32,9 +32,12 @@ var Text Format = rawFormat{escapes: true}
 
 // IsRaw reports whether f is the raw format. That has a NULL for an absent message, where the others have no row.
 func IsRaw(f Format) bool {
-	_, isRaw := f.(rawFormat)
+	_, isRaw := f.(interface{ isRaw() })
 	return isRaw
 }
+
+// isRaw marks the raw format, and those that embed it.
+func (rawFormat) isRaw() {}
 
 func (rawFormat) Check(fields []sqltype.Field) error {
 	if len(fields) == 1 && hasRawForm(fields[0].Type.Kind) {

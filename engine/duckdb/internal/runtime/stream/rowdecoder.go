@@ -30,6 +30,9 @@ type rowDecoder struct {
 	// decodeKey is nil for a table that reads no key.
 	decodeKey, decodeValue format.Decoder
 
+	// record is the one that is being decoded.
+	record *kafka.Record
+
 	// skipped counts the malformed messages, and reported those that the log has told of.
 	skipped, reported int64
 	reportedAt        time.Time
@@ -38,6 +41,7 @@ type rowDecoder struct {
 func newRowDecoder(k *kafkaTable, cluster Cluster, env Env) *rowDecoder {
 	d := &rowDecoder{table: k, env: env, rows: column.NewRows(k.Fields), isLookup: k.isLookup()}
 	formatEnv := cluster.formatEnv(env.Log)
+	formatEnv.Header = d.header
 	valueColumns := formatColumns(k.valueFields(), pick(d.rows.Children, k.value.positions))
 	d.decodeValue = k.value.format.NewDecoder(formatEnv, valueColumns)
 	if k.hasKey() {
@@ -45,6 +49,16 @@ func newRowDecoder(k *kafkaTable, cluster Cluster, env Env) *rowDecoder {
 		d.decodeKey = k.key.format.NewDecoder(formatEnv, keyColumns)
 	}
 	return d
+}
+
+// header is format.Env.Header.
+func (d *rowDecoder) header(name string) (value []byte) {
+	for _, header := range d.record.Headers {
+		if header.Key == name {
+			value = header.Value
+		}
+	}
+	return value
 }
 
 // formatColumns pairs fields with the vectors that a format's decoder is to fill, at every depth.
@@ -63,6 +77,7 @@ func (d *rowDecoder) add(ctx context.Context, record *kafka.Record) (added bool,
 	if record.Value == nil && !d.isLookup && !format.IsRaw(d.table.value.format) {
 		return false, nil
 	}
+	d.record = record
 	row := d.rows.Len()
 	failed, err := d.decode(ctx, record, row)
 	if err == nil {
