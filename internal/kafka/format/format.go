@@ -13,6 +13,8 @@ import (
 	"maps"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/tailgate-sql/tailgate/internal/kafka/registry"
 	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
@@ -40,8 +42,8 @@ type Env struct {
 	ReadFile func(path string) ([]byte, error)
 	// CaseSensitive keeps a field from filling a column whose name is in another letter case.
 	CaseSensitive bool
-	// Header returns the last header of a name in the record that is being decoded, or nil. It may be nil itself.
-	Header func(name string) []byte
+	// Headers returns those of the record that is being decoded. It may be nil.
+	Headers func() []kmsg.Header
 	// Omitted names an encoder's fields that the INSERT does not list. Their values are nil.
 	Omitted []string
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/internal/kafka/format"
@@ -41,7 +43,7 @@ type rowDecoder struct {
 func newRowDecoder(k *kafkaTable, cluster Cluster, env Env) *rowDecoder {
 	d := &rowDecoder{table: k, env: env, rows: column.NewRows(k.Fields), isLookup: k.isLookup()}
 	formatEnv := cluster.formatEnv(env.Log)
-	formatEnv.Header = d.header
+	formatEnv.Headers = func() []kmsg.Header { return d.record.Headers }
 	valueColumns := formatColumns(k.valueFields(), pick(d.rows.Children, k.value.positions))
 	d.decodeValue = k.value.format.NewDecoder(formatEnv, valueColumns)
 	if k.hasKey() {
@@ -49,16 +51,6 @@ func newRowDecoder(k *kafkaTable, cluster Cluster, env Env) *rowDecoder {
 		d.decodeKey = k.key.format.NewDecoder(formatEnv, keyColumns)
 	}
 	return d
-}
-
-// header is format.Env.Header.
-func (d *rowDecoder) header(name string) (value []byte) {
-	for _, header := range d.record.Headers {
-		if header.Key == name {
-			value = header.Value
-		}
-	}
-	return value
 }
 
 // formatColumns pairs fields with the vectors that a format's decoder is to fill, at every depth.
