@@ -142,7 +142,7 @@ func registryOutage(t *testing.T, status int32) {
 	registry.outage.Store(0)
 	u.expectNext(stream, "7")
 	testkit.Contains(t, u.log.String(),
-		"zero byte", "no usable Avro schema at /schemas/ids/9", "1 bytes follow", "5 so far", "answers again")
+		"zero byte", "no schema at /schemas/ids/9", "1 bytes follow", "5 so far", "answers again")
 	u.expectError("FROM s /*+ OPTIONS('avro-confluent.url'='http://127.0.0.1:1') */", "the cluster's own")
 }
 

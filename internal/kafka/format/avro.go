@@ -1,11 +1,8 @@
 package format
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"strings"
 
 	"github.com/twmb/avro"
 
@@ -14,49 +11,42 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
-// The options that start with "schema-registry." are older names of the others.
-var avroChoices = Choices{"url": nil, "schema-registry.url": nil, "subject": nil, "schema-registry.subject": nil}
+var avroChoices = registryChoices
 
-// avroFormat has one Avro value in each message, after a header that names its schema in the cluster's registry.
-type avroFormat struct {
-	// url is only compared with the configured registry's, and never dialled.
-	url string
-	// subject is empty for the default one, which is named after the topic.
-	subject string
-	isKey   bool
-}
+// avroFormat has one Avro value in each message, whose schema is in the cluster's registry.
+type avroFormat struct{ registered }
 
 func newAvro(options map[string]string, isKey bool) (Format, error) {
-	// A view keeps its hints and shows them, so a URL must hold no secret.
-	if strings.ContainsAny(options["url"]+options["schema-registry.url"], "@?#") {
-		return nil, engine.Errorf(engine.Unsupported, "'avro-confluent.url' takes no login and no parameters: "+
-			"credentials belong in the server's configuration")
-	}
-	return avroFormat{
-		url:     cmp.Or(options["url"], options["schema-registry.url"]),
-		subject: cmp.Or(options["subject"], options["schema-registry.subject"]),
-		isKey:   isKey,
-	}, nil
+	shared, err := newRegistered("avro-confluent", registry.Avro, options, isKey)
+	return avroFormat{shared}, err
 }
 
 func (avroFormat) Check([]sqltype.Field) error { return nil }
 
-func (f avroFormat) subjectOf(topic string) string {
-	return cmp.Or(f.subject, topic+"-"+partName(f.isKey))
+// avroSchema is a parsed schema with its id.
+type avroSchema struct {
+	*avro.Schema
+	ID uint32
 }
 
-// latestSchema returns the newest schema of the topic's subject. It is for a statement that starts now, so it does
-// not wait for a registry that is down.
-func (f avroFormat) latestSchema(ctx context.Context, env Env, topic string) (registry.Schema, error) {
-	schema, err := env.Registry.Latest(ctx, f.subjectOf(topic))
-	_, classified := errors.AsType[*engine.Error](err)
-	switch {
-	case err == nil || classified:
-		return schema, err
-	case errors.Is(err, registry.ErrNotFound):
-		return schema, engine.Errorf(engine.NotFound, "%w; register one first", err)
+func parseAvro(schema registry.Schema) (avroSchema, error) {
+	var types avro.SchemaCache
+	for _, reference := range schema.References {
+		if _, err := types.Parse(reference.Text); err != nil {
+			return avroSchema{}, err
+		}
 	}
-	return schema, engine.Errorf(engine.Unavailable, "Cannot reach %s: %w", env.Registry, err)
+	parsed, err := types.Parse(schema.Text)
+	return avroSchema{parsed, schema.ID}, err
+}
+
+func (f avroFormat) latestAvro(ctx context.Context, env Env, topic string) (avroSchema, error) {
+	schema, err := f.latestSchema(ctx, env, topic)
+	if err != nil {
+		return avroSchema{}, err
+	}
+	parsed, err := parseAvro(schema)
+	return parsed, f.unusableLatest(topic, err)
 }
 
 // isSingleValue reports whether a schema describes one value, such as the string of a key, and not a record.
@@ -64,13 +54,13 @@ func isSingleValue(schema *avro.Schema) bool { return withoutNull(schema.Root())
 
 // NewEncoder writes with the subject's latest schema, which must have every column.
 func (f avroFormat) NewEncoder(ctx context.Context, env Env, topic string, fields []sqltype.Field) (Encoder, error) {
-	schema, err := f.latestSchema(ctx, env, topic)
+	schema, err := f.latestAvro(ctx, env, topic)
 	if err != nil {
 		return nil, err
 	}
 	if isSingleValue(schema.Schema) && len(fields) == 1 {
 		return func(values []any) ([]byte, error) {
-			return schema.AppendEncode(registry.Header(schema.ID), values[0])
+			return schema.AppendEncode(registry.Prefix(schema.ID), values[0])
 		}, nil
 	}
 	members := withoutNull(schema.Root()).Fields
@@ -83,7 +73,7 @@ func (f avroFormat) NewEncoder(ctx context.Context, env Env, topic string, field
 	return func(values []any) ([]byte, error) {
 		record := byName(fields, values)
 		completeRecord(record, members, env.Omitted)
-		return schema.AppendEncode(registry.Header(schema.ID), record)
+		return schema.AppendEncode(registry.Prefix(schema.ID), record)
 	}, nil
 }
 

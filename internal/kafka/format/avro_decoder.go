@@ -2,17 +2,13 @@ package format
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/twmb/avro"
 
-	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
 	"github.com/tailgate-sql/tailgate/internal/kafka/registry"
 	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
-
-const maxCachedSchemas = 1000
 
 // avroDecoder hands each message on as JSON, so that both formats fill columns by the same rules.
 type avroDecoder struct {
@@ -23,15 +19,7 @@ type avroDecoder struct {
 	// text is reused for each message's JSON.
 	text []byte
 
-	readers map[schemaKey]avroReader
-	// unusable has the errors of missing schemas, so that a run of bad messages does not ask the registry once each.
-	unusable map[schemaKey]error
-}
-
-// schemaKey is a schema's id, with the topic whose subject has its newer versions.
-type schemaKey struct {
-	topic string
-	id    uint32
+	readers *recordSchemas[avroReader]
 }
 
 // avroReader reads the messages that were written with one schema.
@@ -52,22 +40,17 @@ func (f avroFormat) NewDecoder(env Env, columns []Column) Decoder {
 		env:        env,
 		rowType:    sqltype.StructOf(fields),
 		decodeJSON: jsonFormat{times: timeStyle{lacksUnitOption: true}}.NewDecoder(env, columns),
-		readers:    map[schemaKey]avroReader{},
-		unusable:   map[schemaKey]error{},
 	}
+	d.readers = newRecordSchemas(f.registered, env, d.compile)
 	return d.decode
 }
 
 func (d *avroDecoder) decode(ctx context.Context, topic string, message []byte, row int) error {
-	id, payload, ok := registry.CutHeader(message)
-	if !ok {
-		return errors.New("it does not start with a zero byte and a schema's id, as Confluent's Avro does")
-	}
-	reader, err := d.readerOf(ctx, schemaKey{topic, id})
+	reader, frame, err := d.readers.of(ctx, topic, message)
 	if err != nil {
 		return err
 	}
-	value, err := reader.read(payload)
+	value, err := reader.read(frame.Payload)
 	if err != nil {
 		return err
 	}
@@ -122,58 +105,18 @@ func addMissing(old, upgraded any) {
 	}
 }
 
-// readerOf returns the reader for a schema, from the cache if it can.
-func (d *avroDecoder) readerOf(ctx context.Context, key schemaKey) (avroReader, error) {
-	if reader, known := d.readers[key]; known {
-		return reader, nil
-	}
-	if err := d.unusable[key]; err != nil {
-		return avroReader{}, err
-	}
-	if len(d.readers)+len(d.unusable) >= maxCachedSchemas {
-		clear(d.readers)
-		clear(d.unusable)
-	}
-	reader, err := d.loadWithRetries(ctx, key)
-	if err == nil {
-		d.readers[key] = reader
-	} else if errors.Is(err, registry.ErrNotFound) {
-		d.unusable[key] = err
-	}
-	return reader, err
-}
-
-// loadWithRetries waits for a registry that is down, since that must not make a message count as malformed.
-func (d *avroDecoder) loadWithRetries(ctx context.Context, key schemaKey) (avroReader, error) {
-	outage := kafka.Outage{What: d.env.Registry, Timeout: d.env.OutageTimeout, Log: d.env.Log}
-	for {
-		reader, err := d.load(ctx, key)
-		if err == nil || errors.Is(err, registry.ErrNotFound) {
-			outage.End()
-			return reader, err
-		}
-		if err := outage.Wait(ctx, err); err != nil {
-			return avroReader{}, err
-		}
-	}
-}
-
-func (d *avroDecoder) load(ctx context.Context, key schemaKey) (avroReader, error) {
-	written, err := d.env.Registry.ByID(ctx, key.id)
+func (d *avroDecoder) compile(ctx context.Context, schema registry.Schema, subject string) (avroReader, error) {
+	written, err := parseAvro(schema)
 	if err != nil {
 		return avroReader{}, err
 	}
 	reader := avroReader{written: written.Schema, isSingleValue: isSingleValue(written.Schema)}
-	latest, err := d.env.Registry.Latest(ctx, d.options.subjectOf(key.topic))
-	if errors.Is(err, registry.ErrNotFound) {
-		// The topic's producers name their subjects another way.
-		return reader, nil
+	latest, ok, err := d.readers.Lookup.LatestBeside(ctx, schema, subject)
+	if !ok || latest.ID == schema.ID {
+		return reader, err
 	}
-	if err != nil {
-		return avroReader{}, err
-	}
-	if latest.ID != key.id {
-		reader.upgraded, _ = avro.Resolve(written.Schema, latest.Schema) // It is nil where the two do not fit.
+	if parsed, err := parseAvro(latest); err == nil {
+		reader.upgraded, _ = avro.Resolve(written.Schema, parsed.Schema) // It is nil where the two do not fit.
 	}
 	return reader, nil
 }

@@ -36,7 +36,7 @@ var avroKinds = map[string]sqltype.Kind{
 
 // Infer returns the fields of the subject's latest schema.
 func (f avroFormat) Infer(ctx context.Context, env Env, topic string, _ Sampler) ([]sqltype.Field, error) {
-	schema, err := f.latestSchema(ctx, env, topic)
+	schema, err := f.latestAvro(ctx, env, topic)
 	if err != nil {
 		return nil, err
 	}
