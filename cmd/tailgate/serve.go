@@ -39,6 +39,8 @@ func serveCommand() *cobra.Command {
 		"`DIR` whose files SQL may read and write; repeatable (default <data-dir>/files)")
 	flags.StringSlice("kafka", nil,
 		"`HOST:PORT,...` of a Kafka cluster, whose topics become the tables of the schema kafka")
+	flags.String(registryFlag, "",
+		"`URL` of that cluster's schema registry, by which topics without DDL show their keys and values as JSON")
 	return command
 }
 

@@ -33,6 +33,7 @@ type instance struct {
 }
 
 func openInstance(ctx context.Context, config instanceConfig) (*instance, error) {
+	config.clusters = config.clusters.ReadingFiles(config.private.ReadFile)
 	db, err := runtime.Open(ctx, runtime.Config{
 		Directory:          config.stateDir,
 		AllowedDirectories: config.private.AllowedDirectories,
