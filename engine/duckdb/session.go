@@ -55,7 +55,19 @@ func (s *session) runSQL(
 	if err != nil {
 		return nil, err
 	}
+	withHeaders, changed, err := s.frontend.AddHeaders(ctx, script, binding.Insert != nil)
+	if err != nil {
+		return nil, err
+	}
+	if changed {
+		script = withHeaders
+		binding, err = s.catalog.Bind(ctx, script)
+		if err != nil {
+			return nil, err
+		}
+	}
 	result, err := s.runtime.Run(ctx, script, binding.Insert, request)
+	err = s.frontend.AdviseOnReservedWords(ctx, script, err)
 	return result, binding.AdviseOnTopics(err)
 }
 

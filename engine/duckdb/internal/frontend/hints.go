@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"context"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +15,9 @@ import (
 
 // optionsHint matches a comment with Flink's /*+ OPTIONS('key'='value') */, which changes how one stream is read.
 var optionsHint = regexp.MustCompile(`(?is)^/\*\+.*\bOPTIONS\s*\(`)
+
+// strippedHint matches a comment that was such a hint, until a tool dropped its + or put a blank before that.
+var strippedHint = regexp.MustCompile(`(?i)^/\*(\s+\+)?\s*OPTIONS\s*\(\s*['"]`)
 
 // afterTables are the words that may follow a table's name and are no alias.
 var afterTables = strings.Fields(`WHERE JOIN INNER LEFT RIGHT FULL CROSS NATURAL SEMI ANTI ASOF POSITIONAL ON USING
@@ -30,6 +34,32 @@ func keepHints(tokens sqltext.Tokens) {
 			tokens[i] = sqltext.Verbatim(token.Text)
 		}
 	}
+}
+
+// pointOutStrippedHint logs that a comment which looks like a hint does nothing, and how to do without the hint.
+func (s *Session) pointOutStrippedHint(statement *sqltext.Scanned, log func(string)) {
+	if !hasStrippedHint(statement) {
+		return
+	}
+	cluster := "<cluster>"
+	if names := slices.Collect(maps.Keys(s.clusters)); len(names) == 1 {
+		cluster = names[0]
+	}
+	log("Warning: the comment /* OPTIONS(...) */ does nothing, since a hint starts with /*+. " +
+		"Some tools, such as Superset, strip the +. To read a topic as it stands without a hint, " +
+		"SET tailgate.stream.mode=snapshot, or read it from the schema " + cluster + "_snapshot.")
+}
+
+func hasStrippedHint(statement *sqltext.Scanned) bool {
+	if !strings.Contains(statement.Text(), "/*") {
+		return false
+	}
+	for token := range statement.All() {
+		if token.Kind == sqltext.Comment && strippedHint.MatchString(token.Text) {
+			return true
+		}
+	}
+	return false
 }
 
 // isKeptHint reports whether keepHints has made the token.

@@ -31,7 +31,7 @@ type Statement struct {
 // Read returns the statement of a request. It lists no tokens before the text has passed the limits.
 func (s *Session) Read(ctx context.Context, request engine.Request) (Statement, error) {
 	sent := parsed.From(ctx, request.SQL)
-	tokens, err := s.readTokens(sent, cmp.Or(request.Dialect, engine.HiveDialect))
+	tokens, err := s.readTokens(sent, cmp.Or(request.Dialect, engine.HiveDialect), request.Log)
 	if err != nil {
 		// The value of a setting need not be SQL.
 		if setting, ok := sent.Setting(); ok && setting.Raw {
@@ -45,7 +45,7 @@ func (s *Session) Read(ctx context.Context, request engine.Request) (Statement, 
 	return Statement{Kind: kindOf(tokens), Tokens: tokens}, nil
 }
 
-func (s *Session) readTokens(sent *parsed.Statement, d engine.Dialect) (sqltext.Tokens, error) {
+func (s *Session) readTokens(sent *parsed.Statement, d engine.Dialect, log func(string)) (sqltext.Tokens, error) {
 	// The text is checked as the client sent it too, since that is where a badly escaped parameter shows.
 	scanned, err := s.scan(sent, d)
 	if err != nil {
@@ -57,6 +57,7 @@ func (s *Session) readTokens(sent *parsed.Statement, d engine.Dialect) (sqltext.
 			return nil, err
 		}
 	}
+	s.pointOutStrippedHint(scanned, log)
 	tokens := dialect.Tokens(scanned, d)
 	if d == engine.NativeDialect {
 		tokens = withHiveQuotes(tokens)

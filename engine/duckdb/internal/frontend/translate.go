@@ -18,6 +18,11 @@ func (s *Session) Translate(ctx context.Context, statement Statement, log func(s
 	if err != nil {
 		return runtime.Script{}, err
 	}
+	return s.guarded(ctx, rewritten)
+}
+
+// guarded spells a script for DuckDB, and returns it if the guard allows it.
+func (s *Session) guarded(ctx context.Context, rewritten hivesql.Script) (runtime.Script, error) {
 	script, err := runtime.NewScript(rewritten)
 	if err != nil {
 		return runtime.Script{}, err
@@ -28,7 +33,8 @@ func (s *Session) Translate(ctx context.Context, statement Statement, log func(s
 	return script, nil
 }
 
-// rewrite replaces what DuckDB lacks: Kafka tables and databases, then Hive's spellings, then Flink's hints.
+// rewrite replaces what DuckDB lacks: Kafka tables and databases, then Hive's spellings, then Flink's hints,
+// and last a column named offset.
 func (s *Session) rewrite(ctx context.Context, statement sqltext.Tokens, log func(string)) (hivesql.Script, error) {
 	var err error
 	switch {
@@ -45,6 +51,10 @@ func (s *Session) rewrite(ctx context.Context, statement sqltext.Tokens, log fun
 		return hivesql.Script{}, err
 	}
 	script.Main, err = s.applyHints(ctx, script.Main)
+	if err != nil {
+		return hivesql.Script{}, err
+	}
+	script.Main, err = s.quoteOffset(ctx, script.Main)
 	if err != nil {
 		return hivesql.Script{}, err
 	}

@@ -30,7 +30,11 @@ func appendMetadata(values *column.Vector, key string, record *kafka.Record) {
 	case flinkddl.MetadataLeaderEpoch:
 		values.AppendInt(int64(record.LeaderEpoch))
 	case flinkddl.MetadataHeaders:
-		appendHeaders(values, record.Headers)
+		if values.Type.Kind == sqltype.List {
+			appendHeaderList(values, record.Headers)
+		} else {
+			appendHeaderMap(values, record.Headers)
+		}
 	}
 }
 
@@ -54,8 +58,19 @@ func timestampType(record *kafka.Record) string {
 	return "CreateTime"
 }
 
-// appendHeaders appends headers as a map. Of a repeated header it keeps the last, since a map's keys are unique.
-func appendHeaders(values *column.Vector, headers []kmsg.Header) {
+// appendHeaderList appends all the headers in their order, each as a struct of its key and its value.
+func appendHeaderList(values *column.Vector, headers []kmsg.Header) {
+	pairs := values.Children[0]
+	for _, header := range headers {
+		format.AppendAsText(pairs.Children[0], []byte(header.Key))
+		format.AppendAsText(pairs.Children[1], header.Value)
+		pairs.EndRow()
+	}
+	values.EndRow()
+}
+
+// appendHeaderMap appends headers as a map. Of a repeated header it keeps the last, since a map's keys are unique.
+func appendHeaderMap(values *column.Vector, headers []kmsg.Header) {
 	last := make(map[string]int, len(headers))
 	for i, header := range headers {
 		last[header.Key] = i
@@ -75,7 +90,7 @@ func appendHeaders(values *column.Vector, headers []kmsg.Header) {
 	values.EndRow()
 }
 
-// headersOf is the reverse of appendHeaders, for a map as format.Value gives it. The headers are sorted by name.
+// headersOf is the reverse of appendHeaderMap, for a map as format.Value gives it. The headers are sorted by name.
 func headersOf(entries map[string]any) []kmsg.Header {
 	var headers []kmsg.Header
 	for _, name := range slices.Sorted(maps.Keys(entries)) {

@@ -5,6 +5,15 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
+// HeadersColumn is the column that a topic without DDL has only if its Definition asks for it.
+const HeadersColumn = "headers"
+
+// headersType is a list and no map, since a record may repeat a header's name.
+var headersType = sqltype.ListOf(sqltype.StructOf([]sqltype.Field{
+	sqltype.NewField("key", sqltype.String),
+	sqltype.NewField("value", sqltype.String),
+}))
+
 // undeclaredTable returns the table of a topic that is read without DDL: each record's place, key and value.
 func undeclaredTable(d Definition) table {
 	declared := &flinkddl.Table{
@@ -24,6 +33,10 @@ func undeclaredTable(d Definition) table {
 			keyFieldsOption: "key",
 			includeOption:   exceptKey,
 		},
+	}
+	if d.Headers {
+		declared.Fields = append(declared.Fields, sqltype.Field{Name: HeadersColumn, Type: headersType})
+		declared.Metadata = append(declared.Metadata, flinkddl.MetadataHeaders)
 	}
 	if d.Snapshot {
 		declared.Options[endPrefix+modeSuffix] = latestMode
