@@ -5,6 +5,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/flinkddl"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/datagen"
+	"github.com/tailgate-sql/tailgate/internal/kafka/format"
 )
 
 // Declare checks what follows CREATE TABLE's name, and returns the definition to store, which has that text
@@ -43,6 +44,13 @@ func (c Clusters) checkDeclared(t table) error {
 	if err != nil {
 		return err
 	}
-	_, err = k.findCluster()
-	return err
+	cluster, err := k.findCluster()
+	if err != nil {
+		return err
+	}
+	env := cluster.formatEnv(func(string) {})
+	if err := format.CheckSchema(k.key.format, env, k.keyFields()); err != nil {
+		return err
+	}
+	return format.CheckSchema(k.value.format, env, k.valueFields())
 }

@@ -49,11 +49,11 @@ func newKafkaTable(t table, clusters Clusters) (*kafkaTable, error) {
 		k.value.positions = slices.DeleteFunc(k.value.positions, isInKey)
 	}
 	if k.hasKey() {
-		if err := k.key.format.Check(k.keyFields()); err != nil {
+		if err := format.CheckColumns(k.key.format, k.keyFields()); err != nil {
 			return nil, err
 		}
 	}
-	if err := k.value.format.Check(k.valueFields()); err != nil {
+	if err := format.CheckColumns(k.value.format, k.valueFields()); err != nil {
 		return nil, err
 	}
 	return k, nil
