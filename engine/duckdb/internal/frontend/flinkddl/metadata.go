@@ -55,8 +55,8 @@ func (p *parser) checkMetadata(key string, field sqltype.Field) {
 	}
 	fits := slices.Contains(wanted.kinds, field.Type.Kind)
 	if fits && field.Type.Kind == sqltype.Map {
-		item := field.Type.Element().Type.Kind
-		fits = item == sqltype.Bytes || item == sqltype.String
+		name, item := field.Type.Fields[0].Type.Kind, field.Type.Element().Type.Kind
+		fits = name == sqltype.String && (item == sqltype.Bytes || item == sqltype.String)
 	}
 	if !fits {
 		p.fail(engine.Invalid, "The column %s must be %s to hold the metadata '%s'", field.Name, wanted.names, key)

@@ -114,8 +114,8 @@ func (p *parser) keyAndValue(name string, depth int) []sqltype.Field {
 	p.expect(",")
 	value := p.field(name, depth)
 	p.expect(">")
-	if key.Type.Kind != sqltype.String {
-		p.fail(engine.Unsupported, "The keys of the map %s must be STRING, as they are in JSON", name)
+	if kind := key.Type.Kind; kind != sqltype.String && kind != sqltype.Boolean && !kind.IsInteger() {
+		p.fail(engine.Unsupported, "The keys of the map %s must be STRING, or in Protobuf integers or BOOLEAN", name)
 	}
 	return []sqltype.Field{key, value}
 }
