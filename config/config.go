@@ -45,6 +45,8 @@ type Config struct {
 type User struct {
 	// Engine replaces DefaultEngine.
 	Engine string `yaml:"engine"`
+	// StreamMode, unless it is empty, replaces Session.StreamMode.
+	StreamMode string `yaml:"stream_mode"`
 }
 
 // Product is what the server tells clients that it is. Some ODBC tools accept only the ones they know.
@@ -98,7 +100,9 @@ type Bytes = bytesize.Bytes
 // Session holds the defaults of sessions. A zero timeout is never.
 type Session struct {
 	// Dialect is hive, native, or empty to leave the choice to each user.
-	Dialect              string        `yaml:"dialect"`
+	Dialect string `yaml:"dialect"`
+	// StreamMode is auto, snapshot or follow. Empty means auto.
+	StreamMode           string        `yaml:"stream_mode"`
 	IdleTimeout          time.Duration `yaml:"idle_timeout"`
 	OperationIdleTimeout time.Duration `yaml:"operation_idle_timeout"`
 	DisconnectedTimeout  time.Duration `yaml:"disconnected_timeout"`
@@ -125,6 +129,7 @@ func Default() *Config {
 			QueueTimeout:         5 * time.Minute,
 		},
 		Session: Session{
+			StreamMode:           "auto",
 			IdleTimeout:          6 * time.Hour,
 			OperationIdleTimeout: 3 * time.Hour,
 			DisconnectedTimeout:  30 * time.Second,

@@ -82,7 +82,16 @@ func (s Session) check() error {
 	found.Require(s.DisconnectedTimeout >= 0, "disconnected_timeout: must not be negative")
 	found.Require(slices.Contains([]string{"", "hive", "native"}, s.Dialect),
 		"dialect: want hive or native, not %q", s.Dialect)
+	found.Add(checkStreamMode("session", s.StreamMode))
 	return found.Err()
+}
+
+// checkStreamMode checks the key stream_mode of a section.
+func checkStreamMode(section, mode string) error {
+	if !slices.Contains([]string{"", "auto", "snapshot", "follow"}, mode) {
+		return fmt.Errorf("%s.stream_mode: want auto, snapshot or follow, not %q", section, mode)
+	}
+	return nil
 }
 
 // checkEngines checks the engines' names and types, and the keys that choose an engine. names is sorted.
@@ -101,6 +110,7 @@ func (c *Config) checkEngines(names []string) error {
 		chosen := c.Users[user].Engine
 		found.Require(chosen == "" || slices.Contains(names, chosen),
 			"users.%s.engine: want one of %s, not %q", user, choices, chosen)
+		found.Add(checkStreamMode("users."+user, c.Users[user].StreamMode))
 	}
 	return found.Err()
 }

@@ -61,6 +61,8 @@ type Request struct {
 	SQL string
 	// Dialect is empty when the user has not said how SQL is quoted.
 	Dialect Dialect
+	// StreamMode says whether a query follows its topics. Empty means AutoMode.
+	StreamMode StreamMode
 	// Settings apply to this statement only.
 	Settings map[string]string
 	// Log adds a line to the log that the client sees. It is never nil and never blocks.
@@ -83,6 +85,19 @@ const (
 	HiveDialect Dialect = "hive"
 	// NativeDialect has the rules of the engine.
 	NativeDialect Dialect = "native"
+)
+
+// StreamMode says whether a statement follows a topic, or reads it as it stands when the statement starts.
+type StreamMode string
+
+// The values of the setting tailgate.stream.mode.
+const (
+	// AutoMode follows a topic where the statement allows that, and otherwise reads it as it stands.
+	AutoMode StreamMode = "auto"
+	// SnapshotMode reads every topic as it stands.
+	SnapshotMode StreamMode = "snapshot"
+	// FollowMode follows every topic, and refuses a statement that cannot.
+	FollowMode StreamMode = "follow"
 )
 
 // Progress says how far a running statement has come.

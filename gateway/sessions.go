@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/tailgate-sql/tailgate/config"
@@ -39,6 +40,9 @@ func (s *Server) sessionOptions(from *settings) session.Options {
 			Board:    &s.board,
 			Observer: s.metrics,
 			Keys:     clientkeys.New(engineTypes(c)),
+			StreamModeOf: func(user string) engine.StreamMode {
+				return cmp.Or(engine.StreamMode(cmp.Or(c.Users[user].StreamMode, c.Session.StreamMode)), engine.AutoMode)
+			},
 		}),
 	}
 }

@@ -80,7 +80,7 @@ func (s *Session) plan(j *job, statement Statement) error {
 	s.secrets.LearnSQL(j.statement.Prefix(longestDefinition).Scanned(sqltext.Hive))
 	s.secrets.LearnSettings(statement.Overlay)
 
-	own, forEngine, err := j.settings.withAll(s.manager, statement.Overlay)
+	own, forEngine, err := s.applySettings(j.settings, statement.Overlay)
 	if err != nil {
 		return err
 	}
@@ -118,12 +118,13 @@ func (s *Session) planInEngine(j *job, overlay map[string]string) {
 	j.execute = func(ctx context.Context, backend engine.Session, o *Operation) (engine.Result, error) {
 		openMeter := func(stream string) *engine.Meter { return s.manager.board.Meters.Open(o.id, o.engine, stream) }
 		return backend.Execute(parsed.NewContext(ctx, j.statement), engine.Request{
-			SQL:      j.statement.Text(),
-			Dialect:  j.settings.dialect,
-			Settings: overlay,
-			Log:      o.log.add,
-			Progress: o.setProgress,
-			Meter:    openMeter,
+			SQL:        j.statement.Text(),
+			Dialect:    j.settings.dialect,
+			StreamMode: j.settings.streamMode,
+			Settings:   overlay,
+			Log:        o.log.add,
+			Progress:   o.setProgress,
+			Meter:      openMeter,
 		})
 	}
 }

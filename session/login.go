@@ -95,7 +95,7 @@ func (s *Session) readLogin(ctx context.Context, login Login) error {
 	s.info.Database = asked.Database
 	s.info.Variables = slices.DeleteFunc(asked.Variables, s.manager.isOwnKey)
 
-	own, forEngines, err := s.defaultSettings().withAll(s.manager, asked.Settings)
+	own, forEngines, err := s.applySettings(s.defaultSettings(), asked.Settings)
 	if err != nil {
 		return err
 	}

@@ -128,7 +128,7 @@ func (o *Operation) Progress() *engine.Progress {
 
 func (o *Operation) setProgress(progress engine.Progress) {
 	// beeline draws no progress until it has had a line of the log.
-	if o.log.isEmpty() {
+	if o.Status().State == Running && o.log.isEmpty() {
 		o.log.add("Query " + o.id + " is running.")
 	}
 	o.mu.Lock()

@@ -36,7 +36,12 @@ func (s *Session) planSet(j *job, command sqltext.Setting) error {
 	case command.Assign:
 		var err error
 		j.note, err = s.manager.hooks().Keys.CheckSetting(command.Key, command.Value)
-		return err
+		if err != nil {
+			return err
+		}
+		return s.planImplied(j, command)
+	case command.Reset:
+		return s.planImplied(j, command)
 	}
 	return nil
 }

@@ -30,6 +30,7 @@ type settings struct {
 	queryTimeout time.Duration
 	rowCap       int64
 	dialect      engine.Dialect
+	streamMode   engine.StreamMode
 	rewind       int64
 	spool        bool
 }
@@ -49,6 +50,7 @@ var ownSettings = []ownSetting{
 	{hooks.QueryTimeoutKey, func(s settings) string { return s.queryTimeout.String() }, setQueryTimeout},
 	{hooks.RowCapKey, func(s settings) string { return strconv.FormatInt(s.rowCap, 10) }, setRowCap},
 	{hooks.DialectKey, func(s settings) string { return string(s.dialect) }, setDialect},
+	{hooks.StreamModeKey, func(s settings) string { return string(s.streamMode) }, setStreamMode},
 	{hooks.RewindKey, func(s settings) string { return bytesize.Bytes(s.rewind).String() }, setRewind},
 	{hooks.SpoolKey, func(s settings) string { return strconv.FormatBool(s.spool) }, setSpool},
 }
@@ -84,6 +86,14 @@ func setDialect(s *settings, value string) error {
 	return nil
 }
 
+func setStreamMode(s *settings, value string) error {
+	s.streamMode = engine.StreamMode(strings.ToLower(value))
+	if !slices.Contains([]engine.StreamMode{engine.AutoMode, engine.SnapshotMode, engine.FollowMode}, s.streamMode) {
+		return errors.New("want auto, snapshot or follow")
+	}
+	return nil
+}
+
 func setRewind(s *settings, value string) error {
 	return (*bytesize.Bytes)(&s.rewind).UnmarshalText([]byte(value))
 }
@@ -103,6 +113,7 @@ func (s *Session) defaultSettings() settings {
 		fetchTimeout: options.FetchTimeout,
 		rowCap:       options.RowCap,
 		dialect:      options.Dialect,
+		streamMode:   s.manager.hooks().StreamModeOf(s.User()),
 		rewind:       options.Rewind,
 	}
 }

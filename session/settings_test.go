@@ -28,6 +28,7 @@ func TestSettingsAtConnect(t *testing.T) {
 	} {
 		withSession(t, func(t *testing.T, f *fixture) {
 			testkit.Must(t, f.open(c.configuration))
+			c.want.streamMode = "auto"
 			testkit.Equal(t, f.session.currentSettings(), c.want)
 		})
 	}
@@ -68,7 +69,7 @@ func TestSetAndReset(t *testing.T) {
 		f.expectError(f.run("SET tailgate.result.max_rows=many"), "number of rows")
 		f.expect(f.run("SET"), "tailgate.engine=local tailgate.fetch.timeout=2s tailgate.query.timeout=0s "+
 			"tailgate.result.max_rows=2 "+
-			"tailgate.dialect= tailgate.result.rewind=0B tailgate.result.spool=false")
+			"tailgate.dialect= tailgate.stream.mode=auto tailgate.result.rewind=0B tailgate.result.spool=false")
 		f.expect(f.run("rows:3"), "1 2")
 		f.expect(f.run("RESET tailgate.result.max_rows"), "tailgate.result.max_rows 0")
 		f.expect(f.run("SET tailgate.fetch.timeout"), "tailgate.fetch.timeout 2s")
@@ -110,7 +111,7 @@ func TestBareResetGoesBackToTheLoginButStaysOnTheEngine(t *testing.T) {
 		} {
 			f.run(sql)
 		}
-		testkit.Equal(t, f.session.currentSettings(), settings{engine: "warehouse", dialect: "native"})
+		testkit.Equal(t, f.session.currentSettings(), settings{engine: "warehouse", dialect: "native", streamMode: "auto"})
 		testkit.Equal(t, f.remote.Statements(), []string{"RESET"})
 	})
 }

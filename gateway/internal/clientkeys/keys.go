@@ -2,7 +2,7 @@
 //
 // Both front ends need it: people paste the same keys into a JDBC URL, a SET and the REST API.
 // [Keys] is plugged into the session manager, which thus knows no key but its own.
-// login.go has what counts only at connect, and kyuubi.go what counts at any time.
+// login.go has what counts only at connect, and kyuubi.go and flink.go what counts at any time.
 package clientkeys
 
 import "github.com/tailgate-sql/tailgate/internal/sessions/hooks"

@@ -8,6 +8,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/security/access"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
@@ -24,6 +25,8 @@ type Gateway struct {
 	Board    *activity.Board
 	Observer Observer
 	Keys     ClientKeys
+	// StreamModeOf returns a user's default of tailgate.stream.mode.
+	StreamModeOf func(user string) engine.StreamMode
 }
 
 // Sealed carries a Gateway through the public session.Options. It has no exported field or method,
@@ -33,7 +36,7 @@ type Sealed struct{ gateway Gateway }
 // Seal returns g as session.Options takes it.
 func Seal(g Gateway) Sealed { return Sealed{g} }
 
-// Unseal returns the hooks, with something in place of a missing Policy, Board, Observer or Keys.
+// Unseal returns the hooks, with something in place of each missing one but LookUp and Audit.
 func Unseal(sealed Sealed) Gateway {
 	g := sealed.gateway
 	if g.Policy == nil {
@@ -47,6 +50,9 @@ func Unseal(sealed Sealed) Gateway {
 	}
 	if g.Keys == nil {
 		g.Keys = noKeys{}
+	}
+	if g.StreamModeOf == nil {
+		g.StreamModeOf = func(string) engine.StreamMode { return engine.AutoMode }
 	}
 	return g
 }

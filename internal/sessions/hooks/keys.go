@@ -14,6 +14,7 @@ const (
 	QueryTimeoutKey = "tailgate.query.timeout"
 	RowCapKey       = "tailgate.result.max_rows"
 	DialectKey      = "tailgate.dialect"
+	StreamModeKey   = "tailgate.stream.mode"
 	RewindKey       = "tailgate.result.rewind"
 	SpoolKey        = "tailgate.result.spool"
 )
@@ -31,6 +32,9 @@ type ClientKeys interface {
 	Aliases() map[string]Alias
 	// CheckSetting judges an engine's setting. It returns a note for the log, or why the setting is refused.
 	CheckSetting(key, value string) (note string, err error)
+	// Implied returns the session's own setting that an engine's setting also changes on that engine, and its value.
+	// ownKey is empty if there is none. An error is about the value, and comes with ownKey.
+	Implied(key, value, engineName string) (ownKey, ownValue string, err error)
 	// IsSentUnasked reports whether drivers send the key by themselves, so that a lock must not refuse it.
 	IsSentUnasked(key string) bool
 
@@ -87,5 +91,7 @@ func (noKeys) FinishLogin(map[string]string, string) (script, note string) { ret
 func (noKeys) Aliases() map[string]Alias                                   { return nil }
 func (noKeys) CheckSetting(string, string) (note string, err error)        { return "", nil }
 func (noKeys) IsSentUnasked(string) bool                                   { return false }
+
+func (noKeys) Implied(_, _, _ string) (ownKey, ownValue string, err error) { return "", "", nil }
 
 func (noKeys) Answer(*parsed.Statement, engine.SessionInfo, string) (Row, bool) { return Row{}, false }
