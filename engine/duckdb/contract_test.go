@@ -67,7 +67,7 @@ func TestContractOnStreams(t *testing.T) {
 			cluster.DDL("numbers", "numbers", "n INT", bounded), cluster.DDL("broken", "broken", "n INT")),
 		Count:          func(n int) string { return fmt.Sprintf("SELECT n FROM numbers WHERE n <= %d", n) },
 		Stalled:        "SELECT * FROM kafka.quiet",
-		Invalid:        "SELECT count(*) FROM kafka.quiet",
+		Invalid:        "SELECT count(*) FROM demo.ticks",
 		Endless:        "SELECT * FROM kafka.numbers",
 		FailsAfterRows: "SELECT * FROM broken",
 		Table:          engine.TableName{Catalog: "tailgate", Schema: "kafka", Name: "quiet"},

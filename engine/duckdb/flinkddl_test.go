@@ -25,6 +25,7 @@ func TestComputedColumns(t *testing.T) {
 	testkit.Contains(t, u.run("SHOW CREATE TABLE s"), "cost AS price * quantity")
 	u.run("DROP TABLE s")
 	u.run(cluster.DDL("s", "t", "id BIGINT, total AS sum(id) OVER ()"))
+	u.mode = "follow"
 	u.expectError("FROM s", "a window")
 }
 

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -49,6 +50,9 @@ type user struct {
 	leave   func()
 	log     testkit.Output
 	dialect engine.Dialect
+	mode    engine.StreamMode
+	// progress is the last report.
+	progress atomic.Pointer[engine.Progress]
 	// meters may be read once the statements that got them have ended.
 	meters   []*engine.Meter
 	metersMu sync.Mutex
@@ -94,8 +98,9 @@ func (u *user) as(info engine.SessionInfo) *user {
 
 func (u *user) execute(sql string) (engine.Result, error) {
 	result, err := u.session.Execute(u.t.Context(), engine.Request{
-		SQL: sql, Dialect: u.dialect, Progress: func(engine.Progress) {}, Meter: u.newMeter,
-		Log: func(line string) { _, _ = fmt.Fprintln(&u.log, line) },
+		SQL: sql, Dialect: u.dialect, StreamMode: u.mode, Meter: u.newMeter,
+		Progress: func(p engine.Progress) { u.progress.Store(&p) },
+		Log:      func(line string) { _, _ = fmt.Fprintln(&u.log, line) },
 	})
 	if err == nil {
 		u.t.Cleanup(func() { testkit.Must(u.t, result.Close(context.Background())) })

@@ -95,7 +95,7 @@ func TestRefusedInsertWritesNothing(t *testing.T) {
 		"INSERT INTO s (a, c) VALUES (1, 2)":              "column c",
 		"INSERT INTO s VALUES (1, 'x') RETURNING a":       "RETURNING",
 		"INSERT INTO s BY NAME SELECT 1 AS a":             "BY NAME",
-		"INSERT INTO s SELECT id, symbol FROM demo.ticks": "a query that ends",
+		"INSERT INTO s SELECT id, symbol FROM demo.ticks": "without a LIMIT",
 		"INSERT INTO v VALUES (1, 'x', 2)":                "not an table",
 		"INSERT INTO many VALUES (1)":                     "several topics",
 		"INSERT INTO demo.ticks (id) VALUES (1)":          "no rows",

@@ -127,6 +127,7 @@ func TestOnlyProcessingTimeIsAccepted(t *testing.T) {
 	u.expectError(strings.Replace(namesOfOrders, "o.seen", "o.ts", 1), "only processing time", "ts is not")
 	u.expectError(strings.Replace(namesOfOrders, "o.seen", "o.seen - INTERVAL 1 DAY", 1), "a past time")
 	u.expectError("FROM customers FOR SYSTEM_TIME AS OF TIMESTAMP '2020-01-01 00:00:00'", "a past time")
+	u.mode = "follow"
 	u.expectError("SELECT * FROM customers c LEFT JOIN orders o ON o.customer = c.id", "unmatched rows")
 	u.run("CREATE VIEW named AS " + namesOfOrders)
 	for _, sql := range []string{
@@ -160,6 +161,7 @@ func TestUnionOfStreams(t *testing.T) {
 	rows, err := u.read(stream, toTheEnd)
 	testkit.Must(t, err)
 	testkit.Equal(t, rows, []string{"bob"})
+	u.mode = "follow"
 	u.expectError("SELECT customer FROM orders UNION SELECT 1 FROM kafka.idle", "DISTINCT")
 	u.expectError("SELECT customer FROM orders UNION ALL SELECT id FROM customers", "UNION with a table")
 }

@@ -91,7 +91,7 @@ func TestAdmittedQueriesEqualTheSameQueryOnATable(t *testing.T) {
 	}
 }
 
-func TestWhatWouldBeWrongPerBatchIsRefusedUnlessBounded(t *testing.T) {
+func TestWhatWouldBeWrongPerBatchReadsTheTopicAsItStandsOrIsRefused(t *testing.T) {
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", `{"k":2}`, `{"k":1}`, `{"k":2}`)
@@ -135,10 +135,14 @@ func TestWhatWouldBeWrongPerBatchIsRefusedUnlessBounded(t *testing.T) {
 		{"WITH w AS (INSERT INTO c VALUES (8)) SELECT k FROM $s", "also writes", "2 1 2"},
 		{"INSERT INTO c SELECT * FROM $s", "all of its input", ""},
 	} {
-		u.expectError(strings.ReplaceAll(c[0], "$s", "endless"), c[1], `topic "t"`, bounded, "Flink engine")
+		endless := strings.ReplaceAll(c[0], "$s", "endless")
+		u.mode = engine.FollowMode
+		u.expectError(endless, c[1], `topic "t"`, "SET tailgate.stream.mode=auto", bounded, "Flink engine")
 		u.expect(strings.ReplaceAll(c[0], "$s", "finite"), c[2])
+		u.mode = engine.AutoMode
+		u.expect(endless, c[2])
 	}
-	u.expect("SELECT count(*) FROM c", "5")
+	u.expect("SELECT count(*) FROM c", "9")
 }
 
 func TestLookupJoinKeepsTheStreamsOrderAndSeesNewRows(t *testing.T) {

@@ -10,36 +10,42 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/plan"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/seek"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
-	"github.com/tailgate-sql/tailgate/internal/kafka/ranges"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // analyse says how the events pass through a query. A lookup table counts as a table.
 func (q *query) analyse(sql string) (plan.Flow, error) {
-	serialized, err := q.serializePlan(sql, false, func(definition string, source stream.Source) string {
-		if source.IsLookup() {
-			definition = ""
-		}
-		return plan.StandIn(definition, source.Fields)
-	})
+	serialized, err := q.planOf(sql, q.inputs.where(stream.Source.HasEvents))
 	if err != nil {
 		return plan.Flow{}, err
 	}
 	return plan.Analyse(serialized)
 }
 
-// findSeeks returns, by definition, the parts of the topics that a statement's conditions leave.
-// A topic that is not among them is read whole.
-func (q *query) findSeeks(sql string) (map[string]ranges.Boxes, error) {
-	metadata := map[string][]string{}
+// planOf returns a statement's plan for package plan, which takes all but the given streams for tables.
+func (q *query) planOf(sql string, streams []string) (string, error) {
+	return q.serializePlan(sql, false, func(definition string, source stream.Source) string {
+		if !slices.Contains(streams, definition) {
+			definition = ""
+		}
+		return plan.StandIn(definition, source.Fields)
+	})
+}
+
+// findSeeks returns, by definition, the parts of the streams that a statement can use.
+// A stream that is not among them is read whole.
+func (q *query) findSeeks(sql string) (map[string]seek.Wanted, error) {
+	keys := map[string][]string{}
 	for definition, source := range q.inputs.sources {
 		if slices.ContainsFunc(source.Metadata, seek.CanUse) {
-			metadata[definition] = source.Metadata
+			keys[definition] = source.Metadata
+		} else if source.NarrowedBy != nil {
+			keys[definition] = narrowingNames(source)
 		}
 	}
 	zone, zoneErr := time.LoadLocation(q.held.conn.state.timeZone)
-	if len(metadata) == 0 || zoneErr != nil {
-		return map[string]ranges.Boxes{}, nil //nolint:nilerr // Reading everything is right too.
+	if len(keys) == 0 || zoneErr != nil {
+		return map[string]seek.Wanted{}, nil //nolint:nilerr // Reading everything is right too.
 	}
 	serialized, err := q.serializePlan(sql, true, func(definition string, source stream.Source) string {
 		return seek.StandIn(definition, source.Fields)
@@ -47,7 +53,18 @@ func (q *query) findSeeks(sql string) (map[string]ranges.Boxes, error) {
 	if err != nil {
 		return nil, err
 	}
-	return seek.Find(serialized, metadata, zone), nil
+	return seek.Find(serialized, keys, zone), nil
+}
+
+// narrowingNames returns the name of each field that the source is narrowed by, and "" for each other.
+func narrowingNames(source stream.Source) []string {
+	names := make([]string, len(source.Fields))
+	for i, field := range source.Fields {
+		if slices.Contains(source.NarrowedBy, field.Name) {
+			names[i] = field.Name
+		}
+	}
+	return names
 }
 
 // standIn returns a query that has the columns of a stream, and by which the stream can be found in a plan.

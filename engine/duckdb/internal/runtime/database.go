@@ -3,7 +3,7 @@
 // hivesql and flinkddl, for the scripts and the declarations that it runs.
 //
 // Start with [Session.Run]. session.go says which connection a statement gets, query.go starts it there, and
-// microbatch.go runs it again for each batch of an endless stream.
+// microbatch.go runs it again for each batch of a stream. streams.go chooses between those two ways to run it.
 package runtime
 
 import (
@@ -117,7 +117,7 @@ func (db *Database) configure(ctx context.Context) error {
 // describeStream tells DuckDB the columns of a call of StreamFunction.
 func (db *Database) describeStream(definition string) (fields []sqltype.Field, isTable bool, err error) {
 	source, err := db.config.Clusters.Resolve(definition)
-	return source.Fields, source.IsLookup(), err
+	return source.Fields, !source.HasEvents(), err
 }
 
 // DefaultMemory returns what a Config's zero Memory stands for, before any database is open.

@@ -7,22 +7,29 @@ import (
 	"sync"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/seek"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
-	"github.com/tailgate-sql/tailgate/internal/kafka/ranges"
 )
 
 // inputs are the streams that a statement reads. It owns what has been opened of them.
 type inputs struct {
+	held     *heldConnection
 	clusters stream.Clusters
 	request  engine.Request
-	// These three are keyed by a stream's definition, and are set before anything is opened.
+	progress *progress
+	// These two are keyed by a stream's definition, and are set before the statement runs.
 	sources map[string]stream.Source
-	wanted  map[string]ranges.Boxes
-	located map[string]location
+	wanted  map[string]seek.Wanted
+	// catchUp is nil unless the statement follows a topic.
+	catchUp *catchUp
+	// toldAsItStands has the names of the topics that logAsItStands has been called for.
+	toldAsItStands sync.Map
 
-	// mu guards opened, since DuckDB's threads open scans.
-	mu     sync.Mutex
-	opened []closer
+	// mu guards the rest, since DuckDB's threads open scans.
+	mu sync.Mutex
+	// located is keyed by definition.
+	located map[string]location
+	opened  []closer
 }
 
 type closer interface{ Close() }
@@ -38,7 +45,7 @@ type location struct {
 func (in *inputs) resolve(definitions []string) error {
 	in.sources = map[string]stream.Source{}
 	for _, definition := range definitions {
-		source, err := in.clusters.Resolve(definition)
+		source, _, err := in.sourceOf(definition, in.request.StreamMode == engine.SnapshotMode)
 		if err != nil {
 			return err
 		}
@@ -72,50 +79,86 @@ func (in *inputs) checkAsOf(columns []string) error {
 	return nil
 }
 
-// locateAll fixes where the bounded streams end before the statement runs, so that all its scans agree and none
+// locateAll fixes where the bounded streams end before a statement runs once, so that all its scans agree and none
 // reads what it writes. The lookup tables come last, so that no event is newer than they are.
 func (in *inputs) locateAll(ctx context.Context) error {
-	events := in.where(func(source stream.Source) bool { return source.Bounded && !source.IsLookup() })
-	lookups := in.where(stream.Source.IsLookup)
-	in.located = map[string]location{}
-	for _, definition := range slices.Concat(events, lookups) {
-		in.located[definition] = in.locate(ctx, definition, in.sources[definition])
+	events := in.where(func(source stream.Source) bool { return !source.IsLookup() })
+	for _, definition := range slices.Concat(events, in.where(stream.Source.IsLookup)) {
+		source, _, err := in.wholeSourceOf(definition)
+		if err != nil {
+			return err
+		}
+		if source.Bounded {
+			in.locate(ctx, definition, source)
+		}
 	}
 	return context.Cause(ctx)
 }
 
+// locate fixes where a stream starts and ends, unless that has been done.
 func (in *inputs) locate(ctx context.Context, definition string, source stream.Source) location {
-	open, err := source.Locate(ctx, stream.Env{Log: in.request.Log, Wanted: in.wanted[definition]})
-	return location{open: open, err: err}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	located, ok := in.located[definition]
+	if ok {
+		return located
+	}
+	located.open, located.err = source.Locate(ctx, in.env(definition))
+	if in.located == nil {
+		in.located = map[string]location{}
+	}
+	in.located[definition] = located
+	return located
 }
 
-// open starts a reader of a stream, which it locates first if locateAll has not.
+// open starts a reader of a stream.
 func (in *inputs) open(ctx context.Context, definition string, source stream.Source) (stream.Reader, error) {
-	located, ok := in.located[definition]
-	if !ok {
-		located = in.locate(ctx, definition, source)
-	}
+	located := in.locate(ctx, definition, source)
 	if located.err != nil {
 		return nil, located.err
 	}
-	reader := located.open(ctx, in.readerEnv(definition, source))
+	env := in.readerEnv(definition, source)
+	if wanted := in.wanted[definition]; wanted.Tail != nil {
+		filter := &rowFilter{held: in.held, definition: definition, condition: wanted.Condition}
+		in.own(filter)
+		env.Tail = wanted.Tail
+		env.Keeps = filter.keeps
+	}
+	reader := located.open(ctx, env)
 	in.own(reader)
+	in.progress.watch(definition, env.Meter)
 	return reader, nil
 }
 
 // follow starts to keep a lookup table up to date.
 func (in *inputs) follow(ctx context.Context, definition string) (*stream.Lookup, error) {
 	source := in.sources[definition]
-	lookup, err := source.Follow(ctx, in.readerEnv(definition, source))
+	env := in.readerEnv(definition, source)
+	lookup, err := source.Follow(ctx, env)
 	if err != nil {
 		return nil, err
 	}
 	in.own(lookup)
+	in.progress.watch(definition, env.Meter)
 	return lookup, nil
 }
 
+// env returns what a stream needs to be located.
+func (in *inputs) env(definition string) stream.Env {
+	return stream.Env{
+		Log:      in.request.Log,
+		Wanted:   in.wanted[definition].Records,
+		Texts:    in.wanted[definition].Texts,
+		Expect:   func(offsets int64) { in.progress.expect(definition, offsets) },
+		Advanced: in.progress.reportSoon,
+		CaughtUp: func() { in.catchUp.reached(definition) },
+	}
+}
+
+// readerEnv is env with a new meter.
 func (in *inputs) readerEnv(definition string, source stream.Source) stream.Env {
-	env := stream.Env{Log: in.request.Log, Meter: new(engine.Meter), Wanted: in.wanted[definition]}
+	env := in.env(definition)
+	env.Meter = new(engine.Meter)
 	if in.request.Meter != nil {
 		env.Meter = in.request.Meter(source.Label)
 	}

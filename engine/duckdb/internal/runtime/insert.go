@@ -82,15 +82,12 @@ func (s *Session) insertIntoStream(
 	if err != nil {
 		return nil, err
 	}
+	sourceScript.mustEnd = true
 	rows, err := s.runInDuckDB(ctx, sourceScript, request)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = rows.Close(ctx) }()
-	if rows.Info().Unbounded {
-		return nil, engine.Errorf(engine.Unsupported,
-			"An INSERT needs a query that ends: give it a LIMIT, or bound its stream with %s", BoundedHint)
-	}
 	if err := writeAll(ctx, rows, sink); err != nil {
 		return nil, withWrittenCount(err, sink.Written(), request.Log)
 	}

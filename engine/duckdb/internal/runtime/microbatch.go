@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"context"
 	"io"
 	"slices"
 
@@ -13,7 +14,6 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/plan"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 	"github.com/tailgate-sql/tailgate/internal/flow/eof"
-	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // microBatches runs one prepared query over each epoch of its streams, and counts LIMIT and OFFSET across them.
@@ -23,117 +23,146 @@ type microBatches struct {
 	sql      string
 	prepared *duck.Statement
 	// events are the definitions of the union's inputs, in its order.
-	events []string
-	union  *epoch.Union[*column.Vector]
-	// lookups are keyed by definition.
+	events  []string
+	readers []stream.Reader
+	union   *epoch.Union[*column.Vector]
+	// lookups and tables are keyed by definition. A table is read once, and is nil if it has no rows.
 	lookups map[string]*stream.Lookup
+	tables  map[string]*column.Vector
 	// flow is how the events pass through the query. It was last checked at catalogVersion.
 	flow           plan.Flow
 	catalogVersion int64
 	// These are what remains of OFFSET and LIMIT.
 	rowsToSkip, rowsLeft int64
+	// isEndless means that one of the streams is. Otherwise the batches run in a transaction of their own, in which
+	// they all see the same now() and the same views.
+	isEndless, isInTransaction bool
+
+	// input is the present epoch.
+	input epochRows
+	// ready has the next rows, before those of the query's cursor. failure is what follows both, or nil.
+	ready   []arrow.RecordBatch
+	failure error
 }
 
-var errRedefined = engine.Errorf(engine.Invalid,
-	"A table of this query was dropped or redefined while the query was running")
-
-// dropLimitClause takes the last clause off the query, since DuckDB would skip rows in every batch.
-// endless is the stream to name in a refusal. The connection must be locked.
-func (m *microBatches) dropLimitClause(statement sqltext.Tokens, endless stream.Source) error {
-	sql, err := Spell(withoutLimit(statement))
-	if err != nil {
-		return err
+// newMicroBatches takes over prepared only once it becomes the query's batches.
+func newMicroBatches(q *query, sql string, prepared *duck.Statement, flow plan.Flow, catalogVersion int64) *microBatches {
+	isEndless := func(definition string) bool { return !q.inputs.sources[definition].Bounded }
+	return &microBatches{
+		query:          q,
+		sql:            sql,
+		prepared:       prepared,
+		events:         slices.Compact(slices.Sorted(slices.Values(flow.Sources))),
+		flow:           flow,
+		catalogVersion: catalogVersion,
+		rowsToSkip:     flow.Offset,
+		rowsLeft:       flow.Limit,
+		isEndless:      slices.ContainsFunc(flow.Sources, isEndless),
 	}
-	m.sql = sql
-	m.flow = plan.Flow{Sources: m.flow.Sources, Limit: plan.NoLimit}
-	if !m.planHolds() {
-		return refuseEndless("OFFSET anywhere but at the end of the query", endless)
-	}
-	prepared, err := prepareExact(m.query.ctx, m.query.held.conn.Conn, sql)
-	if err != nil {
-		return err
-	}
-	m.prepared.Close()
-	m.prepared = prepared
-	return nil
-}
-
-// withoutLimit returns the statement up to its first LIMIT, OFFSET or FETCH outside parentheses.
-func withoutLimit(statement sqltext.Tokens) sqltext.Tokens {
-	depth := 0
-	var previous sqltext.Token
-	for i, token := range statement {
-		switch {
-		case token.IsBlank():
-			continue
-		case token.Is("("):
-			depth++
-		case token.Is(")"):
-			depth--
-		case depth == 0 && token.IsAny("LIMIT", "OFFSET", "FETCH") && !previous.IsAny(".", "AS"):
-			return statement[:i]
-		}
-		previous = token
-	}
-	return statement
 }
 
 // describe learns the result's schema from a run over no rows. The connection must be locked.
 func (m *microBatches) describe() error {
+	if !m.isEndless {
+		if err := m.query.held.conn.Exec(context.WithoutCancel(m.query.ctx), "BEGIN"); err != nil {
+			return err
+		}
+		m.isInTransaction = true
+	}
 	rows, err := m.run(nil)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
-	m.query.info = engine.ResultInfo{Schema: rows.Schema(), Unbounded: m.rowsLeft == plan.NoLimit}
+	m.query.info = engine.ResultInfo{Schema: rows.Schema(), Unbounded: m.isEndless && m.rowsLeft == plan.NoLimit}
 	// Running to the end spares Close an interrupt.
 	return rows.Prefetch(m.query.ctx)
 }
 
 // open starts to read the streams and the lookup tables.
 func (m *microBatches) open() error {
-	ctx, in := m.query.ctx, &m.query.inputs
-	var events []epoch.Events[*column.Vector]
+	in := &m.query.inputs
+	events, err := m.openEvents()
+	if err != nil {
+		return err
+	}
+	if err := m.loadTables(); err != nil {
+		return err
+	}
+	lookups, err := m.followLookups()
+	if err != nil {
+		return err
+	}
+	if m.isEndless {
+		in.progress.follow()
+	}
+	if m.isEndless && len(m.events) == 1 && m.rowsLeft != plan.NoLimit {
+		in.logIfLimitWaits(m.events[0], m.rowsLeft)
+	}
+	m.union = epoch.Start(m.query.ctx, events, lookups)
+	in.own(m.union)
+	if m.isEndless || m.rowsLeft == 0 {
+		return nil
+	}
+	// Until it has a row, a statement that ends counts as running, which is when JDBC can cancel it.
+	if err := m.awaitRows(); !eof.Is(err) {
+		return err
+	}
+	return nil
+}
+
+func (m *microBatches) openEvents() (events []epoch.Events[*column.Vector], _ error) {
+	in := &m.query.inputs
+	in.catchUp = in.newCatchUp(m.events)
 	for _, definition := range m.events {
+		reader, err := in.open(m.query.ctx, definition, in.sources[definition])
+		if err != nil {
+			return nil, err
+		}
+		m.readers = append(m.readers, reader)
+		events = append(events, reader)
+	}
+	return events, nil
+}
+
+func (m *microBatches) loadTables() error {
+	ctx, in := m.query.ctx, &m.query.inputs
+	m.tables = map[string]*column.Vector{}
+	for _, definition := range in.where(func(source stream.Source) bool { return source.IsTable }) {
 		reader, err := in.open(ctx, definition, in.sources[definition])
 		if err != nil {
 			return err
 		}
-		events = append(events, reader)
+		m.tables[definition], err = reader.Read(ctx)
+		if err != nil && !eof.Is(err) {
+			return err
+		}
 	}
-	var lookups []epoch.Lookup
+	return nil
+}
+
+func (m *microBatches) followLookups() (lookups []epoch.Lookup, _ error) {
+	in := &m.query.inputs
 	m.lookups = map[string]*stream.Lookup{}
 	for _, definition := range in.where(stream.Source.IsLookup) {
-		lookup, err := in.follow(ctx, definition)
+		lookup, err := in.follow(m.query.ctx, definition)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		m.lookups[definition] = lookup
 		lookups = append(lookups, lookup)
 	}
-	m.union = epoch.Start(ctx, events, lookups)
-	in.own(m.union)
-	return nil
+	return lookups, nil
 }
 
 // next returns the next rows of the result, and waits for as many epochs as that takes.
 func (m *microBatches) next() (arrow.RecordBatch, error) {
-	q := m.query
 	for m.rowsLeft > 0 {
-		if q.cursor == nil {
-			if err := m.evaluateNextEpoch(); err != nil {
-				return nil, err
-			}
-		}
-		batch, err := q.cursor.next()
-		if eof.Is(err) {
-			q.cursor.close()
-			q.cursor = nil
-			continue
-		}
-		if err != nil {
+		if err := m.awaitRows(); err != nil {
 			return nil, err
 		}
+		batch := m.ready[0]
+		m.ready = slices.Delete(m.ready, 0, 1)
 		if kept, ok := m.trim(batch); ok {
 			return kept, nil
 		}
@@ -141,67 +170,63 @@ func (m *microBatches) next() (arrow.RecordBatch, error) {
 	return nil, io.EOF
 }
 
-// evaluateNextEpoch waits for an epoch, and opens the query's cursor on the rows that come of it.
-func (m *microBatches) evaluateNextEpoch() error {
-	q := m.query
-	input, err := m.union.Next(q.ctx)
-	if err != nil {
-		return err
+// awaitRows returns nil once m.ready has a batch, or else how the result has ended.
+func (m *microBatches) awaitRows() error {
+	for len(m.ready) == 0 {
+		switch {
+		case m.query.cursor != nil:
+			m.readCursor()
+		case m.failure != nil:
+			return m.failure
+		default:
+			m.failure = m.evaluateNextEpoch()
+		}
 	}
-	return q.held.use(q.ctx, func() error {
-		version := q.held.session.Scope().catalogVersion
-		if version != m.catalogVersion {
-			m.catalogVersion = version
-			if !m.planHolds() || !m.seeksHold() {
-				return errRedefined
-			}
-		}
-		rows, err := m.run(input)
-		if err != nil {
-			return err
-		}
-		q.cursor = q.held.openCursor(q.ctx, rows)
-		if !rows.Schema().Equal(q.info.Schema) {
-			return errRedefined
-		}
+	return nil
+}
+
+// close lets go of the rows, the statement and the transaction. The query's cursor must be closed.
+func (m *microBatches) close() {
+	m.dropReady()
+	held := m.query.held
+	held.conn.discard(m.prepared)
+	if m.isInTransaction {
+		// Nobody else has this connection, and a ROLLBACK fails only once the database is invalid.
+		_ = held.conn.use(context.WithoutCancel(m.query.ctx), connectionState{}, m.endTransaction)
+	}
+}
+
+// endTransaction ends that of the batches, if they have one. The connection must be locked.
+func (m *microBatches) endTransaction() error {
+	if !m.isInTransaction {
 		return nil
-	})
-}
-
-// planHolds reports whether the events still pass through the query as m.flow says.
-func (m *microBatches) planHolds() bool {
-	flow, err := m.query.analyse(m.sql)
-	return err == nil && flow.Equal(m.flow)
-}
-
-// seeksHold reports whether the query still wants only records that are being read. A redefined view may want more.
-func (m *microBatches) seeksHold() bool {
-	wanted, err := m.query.findSeeks(m.sql)
-	if err != nil {
-		return false
 	}
-	for _, definition := range m.events {
-		if !m.query.inputs.wanted[definition].Covers(wanted[definition]) {
-			return false
-		}
-	}
-	return true
+	m.isInTransaction = false
+	return m.query.held.conn.Exec(context.WithoutCancel(m.query.ctx), "ROLLBACK")
 }
 
-// run starts the query on one epoch, whose rows are keyed by their stream's index in m.events.
-func (m *microBatches) run(input map[int]*column.Vector) (*duck.Rows, error) {
-	m.query.held.conn.Feed(func(definition string) (duck.Scan, error) {
+// run starts the query on one epoch.
+func (m *microBatches) run(input epochRows) (*duck.Rows, error) {
+	m.query.held.conn.Feed(m.feed(input))
+	return m.prepared.Run(m.query.ctx)
+}
+
+// feed returns the scans of one epoch.
+func (m *microBatches) feed(input epochRows) duck.OpenScan {
+	return func(definition string) (duck.Scan, error) {
 		if lookup := m.lookups[definition]; lookup != nil {
 			return lookup.Scan(), nil
 		}
+		if source, isKnown := m.query.inputs.sources[definition]; isKnown && !source.HasEvents() {
+			return scanOf(m.tables[definition]), nil
+		}
 		index := slices.Index(m.events, definition)
-		if index < 0 && !m.query.inputs.sources[definition].IsLookup() {
+		if index < 0 {
 			return nil, errRedefined
 		}
 		// The optimiser may scan the stream more than once, and each scan gets the whole batch.
 		return scanOf(input[index]), nil
-	})
-	return m.prepared.Run(m.query.ctx)
+	}
 }
 
 // scanOf returns a scan that yields rows, which may be nil, and then ends.
@@ -214,17 +239,4 @@ func scanOf(rows *column.Vector) duck.Scan {
 		isDone = true
 		return rows, nil
 	}
-}
-
-// trim takes over batch, and returns the part of it within OFFSET and LIMIT. ok is false if that has no rows.
-func (m *microBatches) trim(batch arrow.RecordBatch) (part arrow.RecordBatch, ok bool) {
-	defer batch.Release()
-	skipped := min(m.rowsToSkip, batch.NumRows())
-	kept := min(m.rowsLeft, batch.NumRows()-skipped)
-	m.rowsToSkip -= skipped
-	m.rowsLeft -= kept
-	if kept == 0 {
-		return nil, false
-	}
-	return batch.NewSlice(skipped, skipped+kept), true
 }

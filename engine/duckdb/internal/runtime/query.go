@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/flow/eof"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
@@ -23,6 +25,13 @@ type query struct {
 	batches *microBatches
 	// lateFailure is set for a bounded stream whose rows may go out before its error.
 	lateFailure *lateFailure
+	// endsByLimit lets a statement that runs once scan its endless streams, since a LIMIT stops each scan.
+	endsByLimit bool
+	// These serve withBadRecord. mayRunAgain means that sql has no effect that a ROLLBACK would leave.
+	sql         string
+	mayRunAgain bool
+	scanFailed  atomic.Bool
+	lastScanned atomic.Pointer[scannedRows]
 	// wasRun means that DuckDB has parsed the statement, and was told to run it.
 	wasRun bool
 
@@ -40,13 +49,16 @@ func (s *Session) runInDuckDB(ctx context.Context, script Script, request engine
 		// An aborted transaction refuses the replay, and this statement is the only way out of one.
 		held.state = connectionState{}
 	}
-	q := &query{held: held, inputs: inputs{clusters: s.clusters, request: request}}
+	q := &query{held: held, sql: script.SQL}
+	q.inputs = inputs{held: held, clusters: s.clusters, request: request, progress: &progress{report: request.Progress}}
 	q.ctx, q.cancel = context.WithCancelCause(ctx)
 
 	err = held.use(ctx, func() error { return q.execute(script, effect) })
 	// Reaching the broker may take seconds, and needs no connection.
 	if err == nil && q.batches != nil {
 		err = q.batches.open()
+	} else if err != nil {
+		err = q.withBadRecord(err)
 	}
 	if err != nil {
 		q.close()
@@ -70,9 +82,7 @@ func (q *query) execute(script Script, effect sessionEffect) error {
 		defer s.db.catalogVersion.Add(1)
 	}
 
-	stopWatching := conn.watchProgress(q.inputs.request.Progress)
-	err := q.startScript(script)
-	stopWatching(err == nil)
+	err := q.inputs.progress.whileStarting(conn.PercentDone, func() error { return q.startScript(script) })
 
 	failedToEnd := err != nil && effect == endsTransaction && q.wasRun
 	if failedToEnd {
@@ -105,6 +115,7 @@ func (q *query) start(script Script) error {
 		return q.batches.describe()
 	}
 	prepared.Eager = hasWritingCTE(script.Main)
+	q.mayRunAgain = !prepared.Eager && (prepared.IsQuery() || script.Main[0].IsAny("CREATE", "INSERT"))
 	q.wasRun = true
 	rows, err := prepared.RunOnce(q.ctx)
 	if err != nil {
@@ -170,6 +181,10 @@ func (q *query) Next(ctx context.Context) (batch engine.Batch, err error) {
 		batch.Rows, err = q.batches.next()
 	} else {
 		batch.Rows, err = q.lateFailure.release(q.cursor.next())
+		err = q.withBadRecord(err)
+	}
+	if eof.Is(err) {
+		q.inputs.progress.finish()
 	}
 	return batch, err
 }
@@ -185,9 +200,10 @@ func (q *query) close() {
 		q.cursor.close()
 	}
 	if q.batches != nil {
-		q.held.conn.discard(q.batches.prepared)
+		q.batches.close()
 	}
 	// DuckDB's threads have stopped, so none is inside a reader.
 	q.inputs.close()
+	q.inputs.progress.close()
 	q.held.release()
 }

@@ -20,6 +20,8 @@ type Script struct {
 	SQL string
 	// Names are those that Main uses.
 	Names parsed.Names
+	// mustEnd marks a query whose rows are written to a topic, so that it cannot follow its streams for ever.
+	mustEnd bool
 }
 
 // NewScript spells the main statement of a script, and finds its names.

@@ -15,6 +15,9 @@ import (
 // A transaction, a temporary object or a variable of DuckDB's cannot be replayed, so it pins the session to the
 // connection that holds it: a transaction until it ends, and the others for good.
 type Session struct {
+	// SetUp, if it is set before the first statement, runs on each connection that the session opens.
+	SetUp func(ctx context.Context, conn *duck.Conn) error
+
 	db   *Database
 	user string
 	// clusters show only the topics that the user may use.
@@ -56,7 +59,7 @@ func (s *Session) acquire(ctx context.Context, pin bool) (*heldConnection, error
 	}
 	if conn == nil {
 		var err error
-		conn, err = s.db.connect(ctx, s.user)
+		conn, err = s.connect(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -66,6 +69,18 @@ func (s *Session) acquire(ctx context.Context, pin bool) (*heldConnection, error
 	}
 	conn.holders++
 	return &heldConnection{session: s, conn: conn, state: s.state}, nil
+}
+
+func (s *Session) connect(ctx context.Context) (*connection, error) {
+	conn, err := s.db.connect(ctx, s.user)
+	if err != nil || s.SetUp == nil {
+		return conn, err
+	}
+	if err := s.SetUp(ctx, conn.Conn); err != nil {
+		conn.close()
+		return nil, err
+	}
+	return conn, nil
 }
 
 // use runs work with the connection locked, and in the statement's state.
@@ -78,6 +93,13 @@ func (h *heldConnection) isInTransaction() bool {
 	h.session.mu.Lock()
 	defer h.session.mu.Unlock()
 	return h.session.transaction != nil && h.conn == h.session.pinned
+}
+
+// isPinned reports whether the session's other statements may use this connection too.
+func (h *heldConnection) isPinned() bool {
+	h.session.mu.Lock()
+	defer h.session.mu.Unlock()
+	return h.conn == h.session.pinned
 }
 
 // release gives the connection back. Once nothing needs it, it becomes the idle one, or is closed.

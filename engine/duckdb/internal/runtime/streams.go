@@ -4,8 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/plan"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
@@ -13,9 +11,9 @@ import (
 )
 
 // BoundedHint makes a query read a topic as it stands.
-const BoundedHint = "/*+ OPTIONS('scan.bounded.mode'='latest-offset') */"
+const BoundedHint = stream.BoundedHint
 
-// planInputs decides how a statement's streams are read: in micro-batches if a query has an endless one,
+// planInputs decides how a statement's streams are read: in micro-batches if a query can follow them,
 // and otherwise to their ends in one run. The connection must be locked.
 func (q *query) planInputs(script Script, prepared *duck.Statement) error {
 	in := &q.inputs
@@ -39,49 +37,49 @@ func (q *query) planInputs(script Script, prepared *duck.Statement) error {
 	}
 	in.wanted = wanted
 	if prepared.IsQuery() {
-		if err := q.planQuery(script, prepared, catalogVersion); err != nil {
-			return err
-		}
+		err = q.planQuery(script, prepared, catalogVersion)
+	} else {
+		// Such a statement is refused only if it scans an endless stream, which EXPLAIN for one does not.
+		q.endsByLimit, err = q.hasLimits(script.SQL, in.endless())
 	}
 	// These statements mostly scan nothing, and then need no broker.
 	rarelyScans := parsed.KindOf(script.Main[0]).IsListing() || script.Main[0].Is("PREPARE")
-	if q.batches != nil || rarelyScans {
-		return nil
+	if err != nil || q.batches != nil || rarelyScans {
+		return err
 	}
 	return in.locateAll(q.ctx)
 }
 
-// planQuery sets q.batches, which takes over prepared, unless the query can run once over bounded inputs.
+// planQuery sets q.batches, which takes over prepared, unless the query is to run once.
 func (q *query) planQuery(script Script, prepared *duck.Statement, catalogVersion int64) error {
-	sources := q.inputs.sources
 	flow, err := q.analyse(script.SQL)
-	if refusal, needsAllRows := errors.AsType[*plan.Refusal](err); needsAllRows {
-		endless := q.inputs.where(func(source stream.Source) bool { return !source.Bounded })
-		if len(endless) > 0 {
-			return refuseEndless(refusal.What, sources[endless[0]])
+	if err == nil && flow.Sources != nil {
+		batches := newMicroBatches(q, script.SQL, prepared, flow, catalogVersion)
+		if batches.isEndless {
+			err = q.planFollowing(script, batches)
+		} else {
+			q.planBounded(batches)
 		}
-		return nil
 	}
-	if err != nil || flow.Sources == nil {
+	refusal, needsAllRows := errors.AsType[*plan.Refusal](err)
+	if !needsAllRows {
 		return err
 	}
-	firstEndless := slices.IndexFunc(flow.Sources, func(definition string) bool { return !sources[definition].Bounded })
-	if firstEndless < 0 {
-		q.lateFailure = &lateFailure{rowsWanted: flow.Limit}
-		return nil
+	endless := q.inputs.endless()
+	q.endsByLimit, err = q.hasLimits(script.SQL, endless)
+	if err != nil || len(endless) == 0 || q.endsByLimit {
+		return err
 	}
-	batches := &microBatches{
-		query:          q,
-		sql:            script.SQL,
-		prepared:       prepared,
-		events:         slices.Compact(slices.Sorted(slices.Values(flow.Sources))),
-		flow:           flow,
-		catalogVersion: catalogVersion,
-		rowsToSkip:     flow.Offset,
-		rowsLeft:       flow.Limit,
+	return q.inputs.refuseEndless(refusal.What, endless[0], q.inputs.sources[endless[0]])
+}
+
+// planFollowing has a row-wise query follow its streams, or returns a *plan.Refusal.
+func (q *query) planFollowing(script Script, batches *microBatches) error {
+	if script.mustEnd && batches.flow.Limit == plan.NoLimit {
+		return &plan.Refusal{What: "an INSERT without a LIMIT"}
 	}
-	if flow.Offset > 0 {
-		if err := batches.dropLimitClause(script.Main, sources[flow.Sources[firstEndless]]); err != nil {
+	if batches.flow.Offset > 0 {
+		if err := batches.dropLimitClause(script.Main); err != nil {
 			return err
 		}
 	}
@@ -89,32 +87,25 @@ func (q *query) planQuery(script Script, prepared *duck.Statement, catalogVersio
 	return nil
 }
 
-func refuseEndless(what string, source stream.Source) error {
-	return engine.Errorf(engine.Unsupported,
-		"Cannot run %s on %s, which is endless: this engine sees only a few of its rows at a time. "+
-			"To run any SQL on a topic as it stands, put %s after its name. Or use the Flink engine",
-		what, source.Name, BoundedHint)
+// planBounded chooses how a row-wise query over bounded streams runs. When an expression fails, DuckDB drops the rows
+// that it has not handed over yet, and only micro-batches can give those. So they are used where they cost little,
+// and where a transaction of their own can make them see what one run would.
+func (q *query) planBounded(batches *microBatches) {
+	flow := batches.flow
+	readsOneTopic := len(flow.Sources) == 1 && q.inputs.sources[flow.Sources[0]].IsTopic
+	if readsOneTopic && !flow.IsJoined && flow.Offset == 0 && !q.held.isPinned() {
+		q.batches = batches
+		return
+	}
+	q.lateFailure = &lateFailure{rowsWanted: flow.Limit}
 }
 
-// scanWhole starts a scan that reads a stream to its end. DuckDB calls it for a statement that runs once.
-func (q *query) scanWhole(definition string) (duck.Scan, error) {
-	source, err := q.inputs.clusters.Resolve(definition)
-	if err != nil {
-		return nil, err
+// hasLimits reports whether there are endless streams, and a LIMIT ends the statement's read of each. In the mode
+// follow that does not count for a topic, which might make the statement wait for ever without a row.
+func (q *query) hasLimits(sql string, endless []string) (bool, error) {
+	if len(endless) == 0 || slices.ContainsFunc(endless, q.inputs.hasPresentEnd) {
+		return false, nil
 	}
-	if !source.Bounded {
-		return nil, refuseEndless("a statement that must read all of its input", source)
-	}
-	reader, err := q.inputs.open(q.ctx, definition, source)
-	if err != nil {
-		return nil, err
-	}
-	return func() (*column.Vector, error) {
-		rows, err := reader.Read(q.ctx)
-		// A lookup table fails at once, since events must not be joined with a part of it.
-		if !source.IsLookup() {
-			err = q.lateFailure.hold(err)
-		}
-		return rows, err
-	}, nil
+	serialized, err := q.planOf(sql, endless)
+	return err == nil && plan.EndsByLimit(serialized), err
 }

@@ -4,6 +4,8 @@ package plan
 type analysis struct {
 	// ctes has the CTEs that have been met, by their table index.
 	ctes map[uint64]cteFlow
+	// runsOnce means that the query is not run in micro-batches. A LIMIT then makes a table of a stream.
+	runsOnce bool
 }
 
 // cteFlow is the outcome for a CTE's body. A refusal counts only if something reads the CTE.
@@ -35,6 +37,8 @@ func (a analysis) flowOf(op *operator) (Flow, error) {
 		return Flow{}, err
 	case !input.readsStream(), op.kind() == "PROJECTION":
 		return input, nil
+	case op.kind() == "LIMIT" && op.Limit.isConstant() && a.runsOnce:
+		return Flow{}, nil
 	case op.kind() == "LIMIT":
 		return flowOfLimit(op, input)
 	case !op.isRowWise(side):
@@ -42,6 +46,7 @@ func (a analysis) flowOf(op *operator) (Flow, error) {
 	case input.isLimited():
 		return refuse("a filter or a join over a subquery's LIMIT")
 	}
+	input.IsJoined = input.IsJoined || len(op.Children) > 1
 	return input, nil
 }
 

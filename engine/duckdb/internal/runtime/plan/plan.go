@@ -22,6 +22,8 @@ type Flow struct {
 	Sources []string
 	// Limit and Offset count the rows of all batches together.
 	Limit, Offset int64
+	// IsJoined means that a single stream meets other rows, whose hash tables each batch would build anew.
+	IsJoined bool
 }
 
 // Equal reports whether the flows have the same limit, offset and sources, in the same order.
@@ -57,6 +59,17 @@ func Analyse(serialized string) (Flow, error) {
 		return refuse("a query that also writes")
 	}
 	return analysis{ctes: map[uint64]cteFlow{}}.flowOf(root)
+}
+
+// EndsByLimit reports whether a statement that is run once stops reading each of its streams, because a LIMIT follows
+// the stream with only row-wise operators between. serialized is as for Analyse.
+func EndsByLimit(serialized string) bool {
+	root, _ := decode(serialized)
+	if root == nil {
+		return false
+	}
+	flow, err := analysis{ctes: map[uint64]cteFlow{}, runsOnce: true}.flowOf(root)
+	return err == nil && !flow.readsStream()
 }
 
 // decode returns the root of the plan, or nil and the reason why there is none.

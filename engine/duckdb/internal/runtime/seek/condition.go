@@ -1,8 +1,6 @@
 package seek
 
 import (
-	"encoding/json"
-	"math"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/internal/kafka/ranges"
@@ -10,58 +8,6 @@ import (
 
 // CanUse reports whether a condition on a column with that metadata key can narrow a read.
 func CanUse(key string) bool { return key == "partition" || key == "offset" || key == "timestamp" }
-
-// expression is a bound expression in DuckDB's plan, with the fields that matter here.
-type expression struct {
-	Type     string       `json:"type"`
-	Returns  sqlType      `json:"return_type"`
-	Children []expression `json:"children"`
-	// Index is the input column that a reference reads.
-	Index int `json:"index"`
-	// Constant is the value of a constant.
-	Constant struct {
-		Type  sqlType         `json:"type"`
-		Value json.RawMessage `json:"value"`
-	} `json:"value"`
-	// Between says which of its ends a BETWEEN includes.
-	Between struct {
-		IncludesLower bool `json:"lower_inclusive"`
-		IncludesUpper bool `json:"upper_inclusive"`
-	} `json:"function_data"`
-}
-
-type sqlType struct {
-	ID string `json:"id"`
-}
-
-// metadataKey returns the key of the column if e is a plain reference to one, and otherwise "".
-// keys has those of the input's columns.
-func (e expression) metadataKey(keys []string) string {
-	if e.Type != "BOUND_REF" || e.Index >= len(keys) {
-		return ""
-	}
-	return keys[e.Index]
-}
-
-// withoutCast returns the operand if e is a cast, and otherwise e.
-func (e expression) withoutCast() expression {
-	if e.Type == "OPERATOR_CAST" && len(e.Children) == 1 {
-		return e.Children[0]
-	}
-	return e
-}
-
-// finiteConstant returns the value if e is a constant that DuckDB stores as an integer, as it does dates and times.
-func (e expression) finiteConstant() (value int64, ok bool) {
-	if e.Type != "VALUE_CONSTANT" {
-		return 0, false
-	}
-	// A NULL has no value, and the extremes stand for infinity.
-	if err := json.Unmarshal(e.Constant.Value, &value); err != nil {
-		return 0, false
-	}
-	return value, -math.MaxInt64 < value && value < math.MaxInt64
-}
 
 // The types of the comparisons.
 const (
@@ -102,9 +48,9 @@ func spanOf(comparison string, value int64) ranges.Span {
 // conditionReader turns the conditions of one filter into the records that may meet them.
 // For a condition that it does not understand it gives nil, which is every record.
 type conditionReader struct {
-	// keys has the metadata key, or "", of each column of the filter's input.
-	keys []string
-	zone *time.Location
+	// columns are those of the filter's input.
+	columns []column
+	zone    *time.Location
 }
 
 // narrow returns those of the wanted records that may meet all the conditions.
@@ -144,14 +90,20 @@ func (c conditionReader) read(e expression) ranges.Boxes {
 
 func (c conditionReader) readBetween(e expression) ranges.Boxes {
 	subject, lower, upper := e.Children[0], e.Children[1], e.Children[2]
-	above, below := greater, less
-	if e.Between.IncludesLower {
+	above, below := e.betweenComparisons()
+	return c.compare(subject, above, lower).And(c.compare(subject, below, upper))
+}
+
+// betweenComparisons returns how a BETWEEN compares its subject with its lower and with its upper end.
+func (e expression) betweenComparisons() (above, below string) {
+	above, below = greater, less
+	if e.Details.IncludesLower {
 		above = greaterOrEqual
 	}
-	if e.Between.IncludesUpper {
+	if e.Details.IncludesUpper {
 		below = lessOrEqual
 	}
-	return c.compare(subject, above, lower).And(c.compare(subject, below, upper))
+	return above, below
 }
 
 // compare returns the records for which "subject comparison constant" may hold.
@@ -166,7 +118,7 @@ func (c conditionReader) compare(subject expression, comparison string, constant
 	reference := subject.withoutCast()
 
 	box := ranges.WholeTopic
-	switch key := reference.metadataKey(c.keys); {
+	switch key := reference.key(c.columns); {
 	case key == "partition" && isInteger:
 		box.Partition = span
 	case key == "offset" && isInteger:

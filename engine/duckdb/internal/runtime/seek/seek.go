@@ -1,13 +1,15 @@
-// Package seek turns a query's conditions on partition, offset and timestamp into the parts of a topic that can match.
+// Package seek finds the parts of a stream that a query can use: the records that its conditions on partition, offset
+// and timestamp leave, the values that it wants of a text column, and whether it keeps only the last rows.
 // The conditions stay in the query, so reading too much is safe, and anything that is not understood narrows nothing.
 //
 // The caller replaces each stream with a [StandIn], has DuckDB optimise and serialise the plan, and gives that to
-// [Find]. Start there. condition.go reads the expressions of the filters that it meets.
+// [Find]. Start there. condition.go and texts.go read the filters that it meets, and tail.go the operator above them.
 package seek
 
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +23,7 @@ const marker = "seekable stream "
 
 // StandIn returns a query with a stream's columns, which Find takes for that stream.
 // The optimiser knows nothing of its values, so it keeps the conditions and pushes them down to it.
+// It claims so many rows that every ORDER BY with a LIMIT becomes one operator.
 func StandIn(definition string, fields []sqltype.Field) string {
 	values := make([]string, len(fields))
 	columns := make([]string, len(fields))
@@ -28,33 +31,50 @@ func StandIn(definition string, fields []sqltype.Field) string {
 		values[i] = "NULL::" + field.Type.SQL()
 		columns[i] = fmt.Sprintf("column%d AS %s", i, sqltext.QuoteName(field.Name))
 	}
-	return fmt.Sprintf("SELECT %s FROM system.main.repeat_row(%s, %s, num_rows = 1000000)",
+	return fmt.Sprintf("SELECT %s FROM system.main.repeat_row(%s, %s, num_rows = 1000000000000)",
 		strings.Join(columns, ", "), strings.Join(values, ", "), sqltext.QuoteString(marker+definition))
 }
 
-// Find returns, by each stream's definition, the records that the query can use.
-// A stream that is left out must be read whole.
+// Wanted is what a query can use of a stream. Its zero value is all of it.
+type Wanted struct {
+	Records ranges.Boxes
+	// Texts has, by a column's key, the only values that the column can have.
+	Texts map[string][]string
+	// Tail is nil unless the query keeps only the last of the rows that meet Condition.
+	Tail *ranges.Tail
+	// Condition is SQL that names the stream's columns by position, as #1. It is empty for one that all rows meet.
+	Condition string
+}
+
+// Covers reports whether a read of what w wants also has all that other wants. It takes no tail into account.
+func (w Wanted) Covers(other Wanted) bool {
+	return w.Records.Covers(other.Records) && texts(w.Texts).covers(other.Texts)
+}
+
+// Find returns, by each stream's definition, what the query can use. A stream that is left out must be read whole.
 //
 // serialized is the optimised output of json_serialize_plan, in which StandIn has replaced each stream.
-// metadata has, by definition, the metadata key of each of the stream's columns, or "". zone is the session's.
-func Find(serialized string, metadata map[string][]string, zone *time.Location) map[string]ranges.Boxes {
+// keys has, by definition, a key for each of the stream's columns: its METADATA key, a name for Wanted.Texts, or "".
+// zone is the session's.
+func Find(serialized string, keys map[string][]string, zone *time.Location) map[string]Wanted {
 	var document struct {
 		Plans []*operator `json:"plans"`
 	}
 	if err := json.Unmarshal([]byte(serialized), &document); err != nil || len(document.Plans) != 1 {
 		return nil
 	}
-	f := finder{metadata: metadata, zone: zone}
+	f := finder{keys: keys, zone: zone}
 	f.visit(document.Plans[0])
 	// A branch that was dropped for an empty table may hold a scan, and may come alive in a later batch.
 	if f.hasDroppedBranch {
 		return nil
 	}
-	found := map[string]ranges.Boxes{}
+	found := map[string]Wanted{}
 	for _, s := range f.scans {
 		wanted := s.wanted
+		// All scans of a stream read the same, so one that is scanned twice has no tail.
 		if earlier, seen := found[s.definition]; seen {
-			wanted = wanted.Or(earlier)
+			wanted = Wanted{Records: wanted.Records.Or(earlier.Records), Texts: texts(wanted.Texts).or(earlier.Texts)}
 		}
 		found[s.definition] = wanted
 	}
@@ -78,21 +98,35 @@ type operator struct {
 	Parameters []struct {
 		Value any `json:"value"`
 	} `json:"parameters"`
+	// Orders, Limit and Offset are those of an ORDER BY with a LIMIT, and Groups those of an aggregate.
+	Orders []order      `json:"orders"`
+	Limit  uint64       `json:"limit"`
+	Offset uint64       `json:"offset"`
+	Groups []expression `json:"groups"`
 }
 
 // scan is one reading of a stream. It is updated as the finder climbs from the scan towards the plan's root.
 type scan struct {
 	definition string
-	// keys has the metadata key, or "", of each column that comes out of the last operator visited.
-	keys []string
-	// wanted is what the filters so far let through.
-	wanted ranges.Boxes
+	// columns are those that come out of the last operator visited.
+	columns []column
+	// conditions has the SQL of each condition so far, or "" for one that cannot be spelled.
+	conditions []string
+	wanted     Wanted
+}
+
+// column is what is known of one of an operator's columns. Its zero value is nothing.
+type column struct {
+	// key is that of the stream's column, if this is one, unchanged.
+	key string
+	// sql computes it from the stream's columns.
+	sql string
 }
 
 // finder collects the scans of one plan.
 type finder struct {
-	metadata map[string][]string
-	zone     *time.Location
+	keys map[string][]string
+	zone *time.Location
 
 	scans            []*scan
 	hasDroppedBranch bool
@@ -115,25 +149,54 @@ func (f *finder) visit(op *operator) *scan {
 	if input == nil || len(op.Children) != 1 {
 		return nil
 	}
+	if op.Type == "LOGICAL_TOP_N" {
+		input.keepOnly(tailOfTopN(op, input.columns))
+		return nil
+	}
 	var expressions []expression
 	if err := json.Unmarshal(op.Expressions, &expressions); err != nil {
 		return nil
 	}
 	switch op.Type {
 	case "LOGICAL_FILTER":
-		conditions := conditionReader{keys: input.keys, zone: f.zone}
-		input.wanted = conditions.narrow(input.wanted, expressions)
-		input.keys = pick(input.keys, op.ProjectionMap)
+		input.filter(expressions, f.zone)
+		input.columns = pick(input.columns, op.ProjectionMap)
+		return input
 	case "LOGICAL_PROJECTION":
-		keys := make([]string, len(expressions))
-		for i, e := range expressions {
-			keys[i] = e.metadataKey(input.keys)
-		}
-		input.keys = keys
-	default:
-		return nil
+		input.project(expressions)
+		return input
+	case "LOGICAL_AGGREGATE_AND_GROUP_BY":
+		input.keepOnly(tailOfAggregate(expressions, op.Groups, input.columns))
 	}
-	return input
+	return nil
+}
+
+// filter narrows what is wanted to what may meet all the conditions.
+func (s *scan) filter(conditions []expression, zone *time.Location) {
+	reader := conditionReader{columns: s.columns, zone: zone}
+	s.wanted.Records = reader.narrow(s.wanted.Records, conditions)
+	for _, condition := range conditions {
+		s.wanted.Texts = texts(s.wanted.Texts).and(textsOf(condition, s.columns))
+		s.conditions = append(s.conditions, spell(condition, s.columns))
+	}
+}
+
+// project replaces the columns with expressions of them.
+func (s *scan) project(expressions []expression) {
+	projected := make([]column, len(expressions))
+	for i, e := range expressions {
+		projected[i] = column{key: e.key(s.columns), sql: spell(e, s.columns)}
+	}
+	s.columns = projected
+}
+
+// keepOnly notes the tail, which may be nil, that the operator above the scan keeps.
+// A reader can find that only if it can tell which rows meet the conditions.
+func (s *scan) keepOnly(tail *ranges.Tail) {
+	if tail != nil && !slices.Contains(s.conditions, "") {
+		s.wanted.Tail = tail
+		s.wanted.Condition = strings.Join(s.conditions, " AND ")
+	}
 }
 
 // startScan records and returns a new scan if op reads a stand-in, and otherwise returns nil.
@@ -146,27 +209,27 @@ func (f *finder) startScan(op *operator) *scan {
 	if !marked {
 		return nil
 	}
-	streamKeys := f.metadata[definition]
-	keys := make([]string, len(op.ColumnIndexes))
+	keys := f.keys[definition]
+	columns := make([]column, len(op.ColumnIndexes))
 	for i, read := range op.ColumnIndexes {
-		if read.Index < uint64(len(streamKeys)) {
-			keys[i] = streamKeys[read.Index]
+		if read.Index < uint64(len(keys)) {
+			columns[i] = column{key: keys[read.Index], sql: fmt.Sprint("#", read.Index+1)}
 		}
 	}
-	s := &scan{definition: definition, keys: pick(keys, op.ProjectionIDs)}
+	s := &scan{definition: definition, columns: pick(columns, op.ProjectionIDs)}
 	f.scans = append(f.scans, s)
 	return s
 }
 
-// pick returns the keys at the given indexes, or all of them if there are no indexes.
-func pick(keys []string, indexes []int) []string {
+// pick returns the columns at the given indexes, or all of them if there are no indexes.
+func pick(columns []column, indexes []int) []column {
 	if len(indexes) == 0 {
-		return keys
+		return columns
 	}
-	chosen := make([]string, len(indexes))
+	chosen := make([]column, len(indexes))
 	for i, index := range indexes {
-		if index < len(keys) {
-			chosen[i] = keys[index]
+		if index < len(columns) {
+			chosen[i] = columns[index]
 		}
 	}
 	return chosen

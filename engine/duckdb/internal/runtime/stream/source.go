@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
 	"github.com/tailgate-sql/tailgate/internal/kafka/ranges"
 	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
@@ -29,6 +30,11 @@ type Source struct {
 	ProcessingTimes []string
 	// Bounded means that its readers end. A lookup table is bounded: they give its rows as they are at Locate.
 	Bounded bool
+	// IsTopic means that its rows are made from Kafka's records, in their order. Its readers are RecordReaders.
+	IsTopic bool
+	// IsTable means that it is small and has no events, so that a query may join it with a stream that it follows.
+	// Its readers give all its rows in their first Read, and those stay valid.
+	IsTable bool
 	// Locate fixes where reading starts and ends. It needs no Env.Meter.
 	Locate func(ctx context.Context, env Env) (Open, error)
 	// Follow starts to keep a lookup table up to date. It is nil for any other source.
@@ -37,6 +43,9 @@ type Source struct {
 
 // IsLookup reports whether the source has the latest row of each key, where the others have events.
 func (s Source) IsLookup() bool { return s.Follow != nil }
+
+// HasEvents reports whether the source's rows pass through a query, where those of the others are looked up.
+func (s Source) HasEvents() bool { return !s.IsLookup() && !s.IsTable }
 
 // Open starts a reader. All the readers of one Open read the same records.
 type Open func(ctx context.Context, env Env) Reader
@@ -50,6 +59,17 @@ type Env struct {
 	// Texts has the values that the query's conditions leave of some of Source.NarrowedBy.
 	// A column that is left out may have any value, and a reader may give other rows too.
 	Texts map[string][]string
+	// Tail, unless it is nil, says that the query uses only the last of the rows that Keeps marks.
+	Tail *ranges.Tail
+	// Keeps marks the rows that pass the query's conditions. It may miss some, but never marks others.
+	Keeps func(ctx context.Context, rows *column.Vector) []bool
+
+	// Expect is told how many offsets there are to read, once a topic has been located.
+	Expect func(offsets int64)
+	// Advanced is called when Meter.Lag may have changed.
+	Advanced func()
+	// CaughtUp is called once, when a reader has given the records that its topic had and is about to wait for more.
+	CaughtUp func()
 }
 
 // Reader yields a stream's rows. One goroutine at a time uses it.
@@ -58,4 +78,11 @@ type Reader interface {
 	// A bounded stream ends with io.EOF, and an error follows the rows before it.
 	Read(ctx context.Context) (*column.Vector, error)
 	Close()
+}
+
+// RecordReader is a Reader that knows where its rows come from.
+type RecordReader interface {
+	Reader
+	// Origins returns the record of each row that Read gave last. They are valid as long as those rows.
+	Origins() []*kafka.Record
 }

@@ -3,8 +3,8 @@ package stream
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
-	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
 )
@@ -22,6 +22,7 @@ func (k *kafkaTable) source() Source {
 		source.Bounded = k.wanted.Bounded()
 		source.Locate = k.locateEvents
 		source.Metadata = k.Metadata
+		source.IsTopic = true
 	}
 	return source
 }
@@ -43,7 +44,11 @@ func (k *kafkaTable) locate(ctx context.Context, env Env, end kafka.Point) (loca
 	wanted.End = end
 	wanted.Wanted = env.Wanted
 	extent, err := cluster.Locate(ctx, wanted)
-	return locatedTable{table: k, cluster: cluster, extent: extent}, err
+	if err != nil {
+		return locatedTable{}, err
+	}
+	env.Expect(extent.Size())
+	return locatedTable{table: k, cluster: cluster, extent: extent}, nil
 }
 
 // locateEvents is Source.Locate for a table of the connector kafka.
@@ -53,29 +58,53 @@ func (k *kafkaTable) locateEvents(ctx context.Context, env Env) (Open, error) {
 		return nil, err
 	}
 	located.extent.LogOpenTransactions(env.Log)
+	if k.wanted.Start.Mode == kafka.Latest && k.wanted.End.Mode == kafka.Latest {
+		env.Log(fmt.Sprintf("The read of topic %q starts at its latest offset and ends there, so it has no rows. "+
+			"To read what the topic holds, put /*+ OPTIONS('scan.startup.mode'='earliest-offset') */ after "+
+			"the table's name.", k.label()))
+	}
 	return func(ctx context.Context, env Env) Reader {
-		return &eventReader{
-			decoder:  newRowDecoder(k, located.cluster, env),
-			consumer: located.extent.Consume(ctx, env.Log, &env.Meter.Lag),
-			meter:    env.Meter,
+		r := &eventReader{decoder: newRowDecoder(k, located.cluster, env), env: env}
+		if env.Tail != nil && !located.extent.AwaitsRecords() {
+			return &tailReader{eventReader: r, search: located.extent.SearchTail(*env.Tail)}
 		}
+		r.consume(ctx, located.extent, &env.Meter.Lag)
+		return r
 	}, nil
 }
 
-// eventReader is the Reader that gives a row for each record.
+// eventReader is the RecordReader that reads an extent from its start to its end.
 type eventReader struct {
+	decoder *rowDecoder
+	env     Env
+	// consumer is nil until consume is called.
 	consumer *kafka.Consumer
-	decoder  *rowDecoder
-	meter    *engine.Meter
+	backlog  kafka.Backlog
+	// owesCaughtUp means that the reader will wait for new records, and has not said so yet.
+	owesCaughtUp bool
+
 	// pending has the records that were fetched and did not fit the last batch of rows.
 	pending []kafka.Record
+	origins []*kafka.Record
 	// err is why reading has ended. Read returns it after the rows before it.
 	err error
+}
+
+// consume starts to read an extent, in place of any earlier one.
+func (r *eventReader) consume(ctx context.Context, extent *kafka.Extent, lag *atomic.Int64) {
+	r.closeConsumer()
+	r.consumer = extent.Consume(ctx, r.env.Log, lag)
+	r.backlog = extent.Backlog()
+	r.owesCaughtUp = extent.AwaitsRecords()
+	r.err = nil
 }
 
 func (r *eventReader) Read(ctx context.Context) (*column.Vector, error) {
 	rows := r.decoder.rows
 	rows.Truncate(0)
+	// The pointers would keep the last reply in memory during the wait.
+	clear(r.origins)
+	r.origins = r.origins[:0]
 	for rows.Len() == 0 && r.err == nil {
 		r.err = r.decodeMore(ctx)
 		if r.err != nil {
@@ -87,23 +116,28 @@ func (r *eventReader) Read(ctx context.Context) (*column.Vector, error) {
 	if rows.Len() == 0 {
 		return nil, r.err
 	}
-	r.meter.Rows.Add(int64(rows.Len()))
+	r.env.Meter.Rows.Add(int64(rows.Len()))
 	return rows, nil
 }
+
+func (r *eventReader) Origins() []*kafka.Record { return r.origins }
 
 // decodeMore makes rows of the pending records, and first waits for some if there are none.
 func (r *eventReader) decodeMore(ctx context.Context) error {
 	if len(r.pending) == 0 {
-		// An empty slice would keep the last reply in memory during the wait.
-		r.pending = nil
-		batch, err := r.consumer.Next(ctx)
-		if err != nil {
+		if err := r.fetch(ctx); err != nil {
 			return err
 		}
-		r.pending = batch.Records
 	}
-	for len(r.pending) > 0 && r.decoder.rows.Len() < maxBatchRows {
-		if _, err := r.decoder.add(ctx, &r.pending[0]); err != nil {
+	rows := r.decoder.rows
+	for len(r.pending) > 0 && rows.Len() < maxBatchRows {
+		record := &r.pending[0]
+		_, err := r.decoder.add(ctx, record)
+		// A record may give no row, or several.
+		for len(r.origins) < rows.Len() {
+			r.origins = append(r.origins, record)
+		}
+		if err != nil {
 			return err
 		}
 		r.pending = r.pending[1:]
@@ -111,7 +145,31 @@ func (r *eventReader) decodeMore(ctx context.Context) error {
 	return nil
 }
 
+// fetch waits for the next batch, whose records become the pending ones.
+func (r *eventReader) fetch(ctx context.Context) error {
+	// An empty slice would keep the last reply in memory during the wait.
+	r.pending = nil
+	if r.owesCaughtUp && r.backlog.IsRead() {
+		r.owesCaughtUp = false
+		r.env.CaughtUp()
+	}
+	r.env.Advanced()
+	batch, err := r.consumer.Next(ctx)
+	if err != nil {
+		return err
+	}
+	r.backlog.Advance(batch)
+	r.pending = batch.Records
+	return nil
+}
+
 func (r *eventReader) Close() {
-	r.consumer.Close()
+	r.closeConsumer()
 	r.decoder.reportSkipped()
+}
+
+func (r *eventReader) closeConsumer() {
+	if r.consumer != nil {
+		r.consumer.Close()
+	}
 }
