@@ -12,7 +12,7 @@ import (
 )
 
 // Client is one session on a connection of its own. One goroutine at a time may use it
-// and its operations, except that Operation.Cancel may be called from anywhere.
+// and its operations, except that Operation.Cancel and Operation.Observe may be called from anywhere.
 type Client struct {
 	endpoint Endpoint
 	conn     *Conn
@@ -77,17 +77,17 @@ func (c *Client) Close(ctx context.Context) error {
 }
 
 // dialAgain opens a second connection as the same user, and returns it with the function that closes it.
-func (c *Client) dialAgain(ctx context.Context) (_ *Conn, closeConn func() error, _ error) {
+func (c *Client) dialAgain(ctx context.Context) (_ *Conn, closeConn func(context.Context) error, _ error) {
 	if c.endpoint.logsInWithSession() {
 		second, err := Connect(ctx, c.endpoint, nil)
 		if err != nil {
 			return nil, nil, err
 		}
-		return second.conn, func() error { return second.Close(ctx) }, nil
+		return second.conn, second.Close, nil
 	}
 	conn, err := Dial(ctx, c.endpoint)
 	if err != nil {
 		return nil, nil, err
 	}
-	return conn, conn.Close, nil
+	return conn, func(context.Context) error { return conn.Close() }, nil
 }

@@ -147,7 +147,7 @@ func (o *Operation) Cancel(ctx context.Context) error {
 	}
 	request := &tcli.TCancelOperationReq{OperationHandle: o.handle}
 	_, err = checked(tcli.NewTCLIServiceClient(conn).CancelOperation(ctx, request))
-	closeErr := closeConn()
+	closeErr := closeConn(ctx)
 	if err != nil {
 		return err
 	}

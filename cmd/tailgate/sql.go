@@ -53,7 +53,11 @@ func runSQL(command *cobra.Command, url string, flags sqlFlags) error {
 		}
 		scripts = []string{script}
 	}
-	options := shell.Options{URL: url, Format: flags.format, Out: command.OutOrStdout(), Notes: command.ErrOrStderr()}
+	options := shell.Options{
+		URL: url, Format: flags.format,
+		Out: command.OutOrStdout(), OutIsPipe: stdoutIsPipe(),
+		Notes: command.ErrOrStderr(), TerminalWidth: stderrWidth(),
+	}
 	if stdinIsTerminal() {
 		options.AskPassword = askPassword
 	}

@@ -22,7 +22,7 @@ var exitCommands = []string{"exit", "quit", "!quit", "!q", `\q`}
 // Prompt reads statements from the terminal until the user leaves or the connection is lost.
 func (s *Shell) Prompt(ctx context.Context) error {
 	s.showSummaries = true
-	s.note("Connected to " + s.address + ". End a statement with ';'. Ctrl-C stops a query, and Ctrl-D leaves.")
+	s.screen.note("Connected to " + s.address + ". End a statement with ';'. Ctrl-C stops a query, and Ctrl-D leaves.")
 	terminal := liner.NewLiner()
 	defer func() { _ = terminal.Close() }()
 	terminal.SetCtrlCAborts(true)
@@ -43,9 +43,9 @@ func (s *Shell) Prompt(ctx context.Context) error {
 		}
 		switch {
 		case errors.Is(err, ErrInterrupted):
-			s.note("Stopped.")
+			s.screen.note("Stopped.")
 		case isStatementError(err):
-			s.note("Error: " + DescribeError(err))
+			s.screen.note("Error: " + DescribeError(err))
 		case err != nil:
 			return err
 		}

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -15,11 +16,7 @@ import (
 	"github.com/tailgate-sql/tailgate/thrift"
 )
 
-const (
-	fetchSize = 10_000
-	// logInterval is the least time between two looks at a statement's log while its rows come.
-	logInterval = 500 * time.Millisecond
-)
+const fetchSize = 10_000
 
 // ErrInterrupted is the result of a statement that Ctrl-C stopped.
 var ErrInterrupted = errors.New("interrupted")
@@ -58,7 +55,7 @@ func (s *Shell) runAll(ctx context.Context, statements []sqltext.Tokens) error {
 		err := s.run(ctx, interrupted, statement.Text())
 		if interrupted.Err() != nil {
 			if err == nil {
-				s.note("The last statement had already finished.")
+				s.screen.note("The last statement had already finished.")
 			}
 			return ErrInterrupted
 		}
@@ -89,7 +86,7 @@ func (s *Shell) run(ctx, interrupted context.Context, sql string) error {
 	s.showLog(ctx, operation)
 	closeErr := operation.Close(ctx)
 	if s.showSummaries && summary != "" {
-		s.note(fmt.Sprintf("%s (%s)", summary, time.Since(started).Round(time.Millisecond)))
+		s.screen.note(fmt.Sprintf("%s (%s)", summary, time.Since(started).Round(time.Millisecond)))
 	}
 	if err != nil {
 		return err
@@ -99,6 +96,12 @@ func (s *Shell) run(ctx, interrupted context.Context, sql string) error {
 
 // showResult waits for a statement and prints its rows. The summary is empty for one that fails before any row.
 func (s *Shell) showResult(ctx context.Context, operation *thrift.Operation) (summary string, err error) {
+	w := &watcher{screen: s.screen, operation: operation}
+	defer w.stop()
+	// Without a terminal nobody watches the wait, and a script's output keeps one order however long that takes.
+	if s.screen.hasStatusLine() {
+		w.start(ctx)
+	}
 	outcome, err := operation.Wait(ctx)
 	switch {
 	case err != nil:
@@ -108,42 +111,42 @@ func (s *Shell) showResult(ctx context.Context, operation *thrift.Operation) (su
 	case outcome.Columns == nil:
 		return "OK", nil
 	}
-	p := s.newPrinter(s.out, outcome.Columns)
-	count, err := s.printRows(ctx, operation, p)
-	if err == nil || count > 0 {
-		p.finish()
-		summary = countRows(count)
-	}
-	flushErr := s.out.Flush()
+	w.start(ctx)
+	var p printer
+	// A header must show before the wait for the first row.
+	err = s.screen.writeRows(0, func(out *bufio.Writer) { p = s.newPrinter(out, outcome.Columns) })
 	if err != nil {
-		return summary, err
+		return "", err
 	}
-	return summary, flushErr
+	count, err := s.printRows(ctx, operation, p, w)
+	if err != nil && count == 0 {
+		return "", err
+	}
+	finishErr := s.screen.writeRows(0, func(*bufio.Writer) { p.finish() })
+	if err != nil {
+		return countRows(count), err
+	}
+	return countRows(count), finishErr
 }
 
-// printRows prints each page as it comes, with the log in between, and returns how many rows it has printed.
-func (s *Shell) printRows(ctx context.Context, operation *thrift.Operation, p printer) (count int64, _ error) {
-	loggedAt := time.Now()
+// printRows prints each page as it comes, and returns how many rows it has printed.
+func (s *Shell) printRows(
+	ctx context.Context, operation *thrift.Operation, p printer, w *watcher,
+) (count int64, _ error) {
 	for {
-		// All that has been printed must show before a wait, a header too.
-		if err := s.out.Flush(); err != nil {
-			return count, err
-		}
 		rows, err := operation.Fetch(ctx, fetchSize)
-		if err == nil {
-			p.print(rows)
-			count += int64(len(rows))
-			err = s.out.Flush()
-		}
-		if time.Since(loggedAt) > logInterval {
-			s.showLog(ctx, operation)
-			loggedAt = time.Now()
-		}
 		if eof.Is(err) {
 			return count, nil
 		}
 		if err != nil {
 			return count, err
+		}
+		count += int64(len(rows))
+		if err := s.screen.writeRows(len(rows), func(*bufio.Writer) { p.print(rows) }); err != nil {
+			return count, err
+		}
+		if w.failed.Load() {
+			s.showLog(ctx, operation)
 		}
 	}
 }
@@ -157,7 +160,5 @@ func countRows(count int64) string {
 
 func (s *Shell) showLog(ctx context.Context, operation *thrift.Operation) {
 	lines, _ := operation.Log(ctx) // A lost connection is reported by the next call.
-	for _, line := range lines {
-		s.note(printable(line))
-	}
+	s.screen.noteLog(lines)
 }

@@ -1,11 +1,11 @@
 // Package shell is `tailgate sql`: a client that prints rows as they arrive.
 //
 // Start at [Connect]. Statements come from [Shell.RunScripts] or [Shell.Prompt]; run.go runs them,
-// and print.go and table.go write their rows.
+// and print.go and table.go write their rows. watch.go follows a statement's log and progress meanwhile,
+// and screen.go keeps all of those apart.
 package shell
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +30,10 @@ type Options struct {
 	Format string
 	// Out gets the rows, and Notes everything else.
 	Out, Notes io.Writer
+	// OutIsPipe means that another program reads the rows, and may print them on the terminal.
+	OutIsPipe bool
+	// TerminalWidth returns the columns of the terminal that Notes is. If it is nil, no status line is drawn.
+	TerminalWidth func() int
 	// AskPassword, which may be nil, is called if the server turns out to want a password.
 	AskPassword func(prompt string) (string, error)
 }
@@ -39,8 +43,7 @@ type Shell struct {
 	client     *thrift.Client
 	address    string
 	newPrinter newPrinter
-	out        *bufio.Writer
-	notes      io.Writer
+	screen     *screen
 	// showSummaries adds a row count and a timing after each statement.
 	showSummaries bool
 }
@@ -63,8 +66,7 @@ func Connect(ctx context.Context, options Options) (*Shell, error) {
 		client:     client,
 		address:    to.endpoint.Address,
 		newPrinter: newPrinter,
-		out:        bufio.NewWriter(options.Out),
-		notes:      options.Notes,
+		screen:     newScreen(options),
 	}, nil
 }
 
@@ -108,5 +110,3 @@ func DescribeError(err error) string {
 	}
 	return text
 }
-
-func (s *Shell) note(line string) { _, _ = fmt.Fprintln(s.notes, line) }
