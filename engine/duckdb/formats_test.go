@@ -31,7 +31,9 @@ func TestWrittenValuesAreReadBack(t *testing.T) {
 		},
 		{"'format'='json', 'json.timestamp-format.standard'='ISO-8601'", scalars, values},
 		{"'format'='json', 'json.timestamp-unit'='seconds'", scalars, values},
-		{"'format'='csv'", scalars, values},
+		{"'format'='csv'", scalars + ", r ROW<a INT, b STRING>", values + ", {'a': 1, 'b': 'x,y'}"},
+		{"'format'='csv', 'csv.quote-character'='|', 'csv.escape-character'='a'", scalars, values},
+		{"'format'='csv', 'csv.disable-quote-character'='true', 'csv.escape-character'='^'", scalars, values},
 		{
 			`'format'='csv', 'csv.field-delimiter'='\\t', 'csv.null-literal'='n/a'`,
 			"s STRING, e STRING, n INT",
@@ -85,8 +87,10 @@ func TestCSVMessages(t *testing.T) {
 	u.run(cluster.Table("s", "n INT, s STRING, a ARRAY<INT>", topicOptions("t"),
 		"'format'='csv', 'csv.allow-comments'='true'"))
 	u.expectError("FROM s", "offset 4", "it has 2 fields, and the table 3", "'csv.ignore-parse-errors'")
-	u.expect("FROM s /*+ OPTIONS('csv.ignore-parse-errors'='true') */", `1|a|[1,2] 2|b,"c"|[] (null)||[]`)
-	testkit.Equal(t, u.meters[len(u.meters)-1].Skipped.Load(), 5)
+	u.expect("FROM s /*+ OPTIONS('csv.ignore-parse-errors'='true') */",
+		`1|a|[1,2] 2|b,"c"|[] (null)||[] 3|too few|(null) (null)|y|[] 4|(null)|[] 6|a|[] 7|b|[]`)
+	testkit.Equal(t, u.meters[len(u.meters)-1].Skipped.Load(), 1)
+	testkit.Contains(t, u.log.String(), "Read a malformed field as NULL (3 so far)")
 }
 
 func TestKeyAndValueHaveFormatsOfTheirOwn(t *testing.T) {

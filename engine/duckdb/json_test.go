@@ -14,15 +14,15 @@ import (
 func TestJSONValues(t *testing.T) {
 	u, cluster := newKafkaUser(t)
 	for i, c := range []struct{ columnType, good, want, bad string }{
-		{"BOOLEAN", `true;"FALSE";null`, "true false (null)", `1;"yes"`},
-		{"TINYINT", `-128;"7";1.0;1e2;-0.0`, "-128 7 1 100 0", `128;1.5;"";"abc";true;[1];1e-400;1e400`},
+		{"BOOLEAN", `true;" FALSE";null;1;0;"yes"`, "true false (null) true false true", `2;"maybe";""`},
+		{"TINYINT", `-128;" +7 ";1.0;1e2;-0.0`, "-128 7 1 100 0", `128;1.5;"";"abc";true;[1];1e-400;1e400`},
 		{
 			"BIGINT",
 			`9223372036854775807;-9223372036854775808`,
 			"9223372036854775807 -9223372036854775808",
 			`9223372036854775808;{}`,
 		},
-		{"FLOAT", `0.1;"NaN"`, "0.1 nan", `1e39;"x"`},
+		{"FLOAT", `0.1;"NaN";Infinity;"1.5f"`, "0.1 nan inf 1.5", `1e39;"x"`},
 		{"DOUBLE PRECISION", `1e308;-2`, "1e+308 -2.0", `1e309;false`},
 		{
 			"DECIMAL(4,2)",
@@ -40,27 +40,32 @@ func TestJSONValues(t *testing.T) {
 		},
 		{
 			"VARCHAR(2)",
-			`"é\u00e9\"";12;{"a":[1]};"longer than twelve bytes"`,
+			`"é\u00e9\"";12;{"a": [1]};"longer than twelve bytes"`,
 			`éé" 12 {"a":[1]} longer than twelve bytes`,
-			`"\ud800"`,
+			"\"\xff\";\"\\n\xff\";[\"\xff\"]",
 		},
-		{"BYTES", `"/wA=";""`, `\xFF\x00 `, `"*";1234`},
-		{"DATE", `"2024-02-29";"1969-12-31"`, "2024-02-29 1969-12-31", `"2023-02-29";19000`},
-		{"TIME(3)", `"01:02:03.5"`, "01:02:03.5", `"25:00:00"`},
+		{"BYTES", `" /w A=";""`, `\xFF\x00 `, `"*";1234`},
+		{
+			"DATE",
+			`"2024-02-29";"1969-12-31";"2024-2-9";"1969-12-31T00:00:00Z"`,
+			"2024-02-29 1969-12-31 2024-02-09 1969-12-31",
+			`"2023-02-29";19000;"2024-02-29 00:00:01";"2024-02-29T01:00:00+01:00"`,
+		},
+		{"TIME(3)", `"01:02:03.5";"13:45"`, "01:02:03.5 13:45:00", `"25:00:00"`},
 		{
 			"TIMESTAMP(3)",
 			`"2024-02-29 01:02:03.120";"0001-01-01T00:00:00";"2024-01-01T00:00:00+02:00"`,
 			"2024-02-29 01:02:03.12 0001-01-01 00:00:00 2023-12-31 22:00:00",
-			`1700000000;"2024-01-01"`,
+			`1700000000;"2024-01-01 12:00:00 CET"`,
 		},
 		{"TIMESTAMP(9)", `"2024-02-29 01:02:03.123456789"`, "2024-02-29 01:02:03.123456789", `"9999-01-01 00:00:00"`},
 		{"TIMESTAMP(3) WITH LOCAL TIME ZONE", `"2024-01-01 00:00:00Z"`, "2024-01-01 00:00:00+00", `"noon"`},
 		{"ARRAY<ARRAY<INT>>", `[[1,null],[],null];null;[]`, "[[1, NULL], [], NULL] (null) []", `[[1],[2,"x"]];[1];{}`},
 		{
 			"MAP<STRING, ARRAY<INT NOT NULL>>",
-			`{"a":[1],"b":null};{}`,
+			`{"a":[7],"b":null,"\u0061":[1]};{}`,
 			"{a=[1], b=NULL} {}",
-			`{"a":[1],"b":[null]};{"a":[],"a":[]};[]`,
+			`{"a":[1],"b":[null]};[]`,
 		},
 		{
 			"ROW<a INT, `b c` ROW(d STRING)>",
@@ -77,7 +82,8 @@ func TestJSONValues(t *testing.T) {
 		for _, value := range append(bad, good...) {
 			cluster.Produce(t, topic, `{"before":"b","v":`+value+`}`)
 		}
-		u.run(cluster.DDL(topic, topic, "before STRING, v "+c.columnType, bounded, "'json.ignore-parse-errors'='true'"))
+		u.run(cluster.DDL(topic, topic, "before STRING, v "+c.columnType, bounded,
+			"'json.ignore-parse-errors'='true', 'decode.bad-field'='skip-message'"))
 		u.expect("SELECT v::STRING FROM "+topic, c.want)
 		skipped := fmt.Sprintf(`(%d so far) at topic %q, partition 0, offset %d: field "v"`,
 			len(bad), topic, len(bad)-1)
@@ -121,11 +127,10 @@ func TestMalformedMessageFailsAfterTheRowsBeforeIt(t *testing.T) {
 		{`{"n":"abc"}`, `field "n": expected an integer of 32 bits, but found "abc"`},
 		{`{"n":1,}`, "invalid character"},
 		{`{"n":1`, "unexpected EOF"},
-		{`{"n":1} {}`, "more text follows"},
-		{`[{"n":1}]`, "expected a JSON object"},
+		{`{"n":1} {"n"`, "after its row 1"},
+		{`[{"n":1},2]`, "expected a JSON object, but found 2"},
 		{`null`, "expected a JSON object"},
-		{``, "the message is empty"},
-		{"{\"other\":\"\xff\"}", "invalid UTF-8"},
+		{"[" + strings.Repeat("{},", 100_000) + "{}]", "more than 100000 rows"},
 	} {
 		topic := fmt.Sprint("t", i)
 		cluster.CreateTopic(t, topic, 1)
@@ -157,10 +162,11 @@ func TestMissingFields(t *testing.T) {
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", `{"userId":1}`)
 	u.run(
-		cluster.DDL("lax", "t", "userid INT", bounded),
-		cluster.DDL("strict", "t", "userid INT", "'json.fail-on-missing-field'='true'"),
+		cluster.DDL("lax", "t", "userid INT, other INT", bounded),
+		cluster.DDL("strict", "t", "userid INT, other INT", bounded, "'json.fail-on-missing-field'='true'"),
 	)
-	u.expect("FROM lax", "(null)")
-	testkit.Contains(t, u.log.String(), `"userId" does not fill the column "userid"`)
-	u.expectError("FROM strict", `field "userid": is missing`)
+	u.expect("FROM lax", "1|(null)")
+	u.expectError("FROM strict", `field "other": is missing`)
+	u.expect("FROM lax /*+ OPTIONS('decode.case-sensitive'='true') */", "(null)|(null)")
+	testkit.Contains(t, u.log.String(), `"userId" does not fill the column "userid"`, "offset 0 fills no column")
 }

@@ -1,9 +1,11 @@
 package format
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -16,32 +18,34 @@ var csvChoices = Choices{
 	"field-delimiter":         nil,
 	"array-element-delimiter": nil,
 	"null-literal":            nil,
-	"quote-character":         {`"`},
+	"quote-character":         nil,
+	"escape-character":        nil,
 	"disable-quote-character": trueOrFalse,
 	"allow-comments":          trueOrFalse,
 	unitOption:                unitChoices,
+
+	// This asks for what is done anyway.
+	"write-bigdecimal-in-scientific-notation": {"false"},
 }
 
-// csvFormat has one line in each message, whose cells fill the columns in their order.
+// csvFormat has a line for each row, whose cells fill the columns in their order.
 type csvFormat struct {
-	delimiter        rune
+	csvSyntax
 	elementDelimiter string
 	// nullLiteral is nil if no text stands for NULL.
 	nullLiteral    *string
-	quotesDisabled bool
 	allowsComments bool
 	times          timeStyle
 }
 
 func newCSV(options map[string]string, _ bool) (Format, error) {
-	delimiter, err := parseDelimiter(cmp.Or(options["field-delimiter"], ","))
+	syntax, err := csvSyntaxOf(options)
 	if err != nil {
 		return nil, err
 	}
 	f := csvFormat{
-		delimiter:        delimiter,
+		csvSyntax:        syntax,
 		elementDelimiter: cmp.Or(options["array-element-delimiter"], ";"),
-		quotesDisabled:   options["disable-quote-character"] == "true",
 		allowsComments:   options["allow-comments"] == "true",
 		times:            timeStyleOf(options),
 	}
@@ -51,31 +55,49 @@ func newCSV(options map[string]string, _ bool) (Format, error) {
 	return f, nil
 }
 
-func parseDelimiter(text string) (rune, error) {
-	// Flink's strings have no escapes, so its users write the two characters \t for a tab.
-	if unescaped, err := strconv.Unquote(`"` + text + `"`); err == nil {
-		text = unescaped
+func csvSyntaxOf(options map[string]string) (csvSyntax, error) {
+	syntax := csvSyntax{delimiter: []byte{','}, quote: []byte{'"'}}
+	for _, mark := range []struct {
+		option    string
+		character *[]byte
+	}{{"field-delimiter", &syntax.delimiter}, {"quote-character", &syntax.quote}, {"escape-character", &syntax.escape}} {
+		text := options[mark.option]
+		if text == "" {
+			continue
+		}
+		// Flink's strings have no escapes, so its users write the two characters \t for a tab.
+		if unescaped, err := strconv.Unquote(`"` + text + `"`); err == nil {
+			text = unescaped
+		}
+		if utf8.RuneCountInString(text) != 1 || strings.ContainsAny(text, "\r\n\x00\uFFFD") {
+			return syntax, engine.Errorf(engine.Invalid, "'csv.%s' must be one character, and no line end", mark.option)
+		}
+		*mark.character = []byte(text)
 	}
-	delimiter, size := utf8.DecodeRuneInString(text)
-	if size != len(text) || strings.ContainsAny(text, "\"\r\n\x00\uFFFD") {
-		return 0, engine.Errorf(engine.Invalid, "'csv.field-delimiter' must be one character, and no quote or line end")
+	if bytes.Equal(syntax.delimiter, syntax.quote) || bytes.Equal(syntax.delimiter, syntax.escape) {
+		return syntax, engine.Errorf(engine.Invalid,
+			"'csv.field-delimiter' must be one character, and neither the quote nor the escape")
 	}
-	return delimiter, nil
+	if options["disable-quote-character"] == "true" {
+		syntax.quote = nil
+	}
+	// A quote that is its own escape is the doubled quote, which is always read.
+	if bytes.Equal(syntax.escape, syntax.quote) {
+		syntax.escape = nil
+	}
+	return syntax, nil
 }
 
-func (f csvFormat) isNullLiteral(cell string) bool {
-	return f.nullLiteral != nil && cell == *f.nullLiteral
+func (f csvFormat) isNullLiteral(cell []byte) bool {
+	return f.nullLiteral != nil && string(cell) == *f.nullLiteral
 }
 
 func (csvFormat) Check(fields []sqltype.Field) error {
+	isNested := func(f sqltype.Field) bool { return f.Type.Kind.IsNested() }
 	for _, field := range fields {
-		cellType := field.Type
-		if cellType.Kind == sqltype.List {
-			cellType = cellType.Element().Type
-		}
-		if cellType.Kind.IsNested() {
+		if field.Type.Kind == sqltype.Map || slices.ContainsFunc(field.Type.Fields, isNested) {
 			return engine.Errorf(engine.Unsupported,
-				"The column %s is nested, and CSV holds only scalars and arrays of them", field.Name)
+				"The column %s is nested, and CSV holds only scalars, and arrays and rows of them", field.Name)
 		}
 	}
 	return nil
@@ -91,7 +113,7 @@ func (f csvFormat) NewEncoder(_ context.Context, _ Env, _ string, fields []sqlty
 				return nil, inField(fields[i].Name, err)
 			}
 			if i > 0 {
-				line = utf8.AppendRune(line, f.delimiter)
+				line = append(line, f.delimiter...)
 			}
 			line = append(line, cell...)
 		}
@@ -105,32 +127,40 @@ func (f csvFormat) encodeCell(value any, t sqltype.Type, isFirst bool) (string, 
 	if err != nil {
 		return "", err
 	}
-	hasDelimiter := strings.ContainsRune(cell, f.delimiter)
-	if f.quotesDisabled {
-		if hasDelimiter {
-			return "", errors.New("holds the delimiter, and quotes are disabled")
-		}
-		return cell, nil
+	delimiter, quote, escape := string(f.delimiter), string(f.quote), string(f.escape)
+	if escape != "" {
+		cell = strings.ReplaceAll(cell, escape, escape+escape)
 	}
+	hasDelimiter := strings.Contains(cell, delimiter)
 	looksLikeComment := isFirst && strings.HasPrefix(cell, "#")
-	if hasDelimiter || looksLikeComment || strings.ContainsAny(cell, "\"\r\n") {
-		return `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`, nil
+	switch {
+	case quote == "" && hasDelimiter && escape == "":
+		return "", errors.New("holds the delimiter, and quotes are disabled")
+	case quote == "" && escape != "":
+		return strings.NewReplacer(delimiter, escape+delimiter, "\n", escape+"n", "\r", escape+"r").Replace(cell), nil
+	case quote != "" && (hasDelimiter || looksLikeComment || strings.ContainsAny(cell, quote+"\r\n")):
+		return quote + strings.ReplaceAll(cell, quote, quote+quote) + quote, nil
 	}
 	return cell, nil
 }
 
-// cellText spells a scalar or an array of them, without quotes.
+// cellText spells a scalar, or an array or a row of them, without quotes.
 func (f csvFormat) cellText(value any, t sqltype.Type) (string, error) {
-	elements, isList := value.([]any)
-	if !isList {
+	var texts []string
+	switch value := value.(type) {
+	case []any:
+		for _, element := range value {
+			texts = append(texts, f.scalarText(element, t.Element().Type))
+		}
+	case map[string]any:
+		for _, member := range t.Fields {
+			texts = append(texts, f.scalarText(value[member.Name], member.Type))
+		}
+	default:
 		return f.scalarText(value, t), nil
 	}
-	texts := make([]string, len(elements))
-	for i, element := range elements {
-		texts[i] = f.scalarText(element, t.Element().Type)
-		if strings.Contains(texts[i], f.elementDelimiter) {
-			return "", errors.New("has an element that holds the delimiter of elements")
-		}
+	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, f.elementDelimiter) }) {
+		return "", errors.New("has an element that holds the delimiter of elements")
 	}
 	return strings.Join(texts, f.elementDelimiter), nil
 }
@@ -152,14 +182,23 @@ func (f csvFormat) Infer(_ context.Context, _ Env, _ string, sample Sampler) ([]
 	if err != nil {
 		return nil, err
 	}
-	d := f.newDecoder(nil)
+	lines := newCSVSplitter(f)
 	row := &shape{}
 	for _, message := range messages {
-		cells, _ := d.split(message) // A malformed message adds only the cells that could be read.
-		for i, cell := range cells {
-			member := row.member("c" + strconv.Itoa(i+1))
-			if cell != "" && !f.isNullLiteral(cell) {
-				member.addCell(cell)
+		if !utf8.Valid(withoutByteOrderMark(message)) {
+			continue
+		}
+		lines.start(message, 0)
+		for lines.hasLine() {
+			cells, err := lines.nextLine()
+			if err != nil {
+				break
+			}
+			for i, cell := range cells {
+				member := row.member("c" + strconv.Itoa(i+1))
+				if len(cell) > 0 && !f.isNullLiteral(cell) {
+					member.addCell(string(cell))
+				}
 			}
 		}
 	}

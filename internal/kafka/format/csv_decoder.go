@@ -1,118 +1,107 @@
 package format
 
 import (
-	"bufio"
 	"bytes"
 	"context"
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
-// csvDecoder reads one line of CSV from each message.
+var errNoCSVValue = errors.New("has no value, and the column is NOT NULL")
+
+// csvDecoder makes a row of each line of a message.
 type csvDecoder struct {
 	options csvFormat
-	columns []Column
-
-	// These are reused from message to message.
-	source   bytes.Reader
-	buffered *bufio.Reader
-	text     []byte
+	lines   *csvSplitter
+	rows    messageRows
 }
 
-func (f csvFormat) NewDecoder(_ Env, columns []Column) Decoder { return f.newDecoder(columns).decode }
-
-func (f csvFormat) newDecoder(columns []Column) *csvDecoder {
-	d := &csvDecoder{options: f, columns: columns}
-	d.buffered = bufio.NewReader(&d.source)
-	return d
+func (f csvFormat) NewDecoder(env Env, columns []Column) Decoder {
+	d := &csvDecoder{options: f, lines: newCSVSplitter(f), rows: messageRows{columns: columns, onBadRow: env.OnBadRow}}
+	return d.decode
 }
 
 func (d *csvDecoder) decode(_ context.Context, _ string, message []byte, row int) error {
-	cells, err := d.split(message)
-	if err != nil {
-		return err
+	columns := d.rows.columns
+	d.rows.start(row)
+	d.lines.start(message, len(columns))
+	if len(d.lines.rest) == 0 && len(columns) == 1 {
+		// An empty line is how one empty cell is written.
+		return d.appendCells(columns, row, [][]byte{nil})
 	}
-	if len(cells) != len(d.columns) {
-		return fmt.Errorf("it has %d fields, and the table %d", len(cells), len(d.columns))
+	for d.lines.hasLine() {
+		cells, err := d.lines.nextLine()
+		if err != nil {
+			return d.rows.abandonRest(err)
+		}
+		// A delimiter may follow the last cell.
+		if len(cells) == len(columns)+1 && len(cells[len(columns)]) == 0 {
+			cells = cells[:len(columns)]
+		}
+		if err := d.rows.end(d.appendCells(columns, d.rows.next, cells)); err != nil {
+			return err
+		}
+	}
+	return d.rows.finish()
+}
+
+// appendCells fills the columns of a line or of a ROW in their order. One that has no cell counts as a bad value.
+func (d *csvDecoder) appendCells(columns []Column, row int, cells [][]byte) error {
+	if len(cells) != len(columns) {
+		mismatch := fmt.Errorf("it has %d fields, and the table %d", len(cells), len(columns))
+		if len(cells) > len(columns) {
+			return mismatch
+		}
+		for i := len(cells); i < len(columns); i++ {
+			if err := columns[i].settle(row, mismatch); err != nil {
+				return err
+			}
+		}
 	}
 	for i, cell := range cells {
-		c := &d.columns[i]
-		if c.hasRow(row) {
-			continue
-		}
-		if err := d.appendCell(c, cell); err != nil {
+		c := &columns[i]
+		if err := c.settle(row, d.appendCell(c, cell)); err != nil {
 			return inField(c.Name, err)
 		}
 	}
 	return nil
 }
 
-// split cuts a message into cells.
-func (d *csvDecoder) split(message []byte) ([]string, error) {
-	const byteOrderMark = "\uFEFF"
-	line := bytes.TrimPrefix(message, []byte(byteOrderMark))
-	line = bytes.TrimRight(line, "\r\n")
-	switch {
-	case d.options.allowsComments && bytes.HasPrefix(line, []byte("#")):
-		return nil, ErrNoRow
-	case !utf8.Valid(line):
-		return nil, errors.New("it is not UTF-8")
-	case d.options.quotesDisabled || !bytes.ContainsAny(line, "\"\n"):
-		return strings.Split(string(line), string(d.options.delimiter)), nil
-	}
-	return d.splitQuoted(line)
-}
-
-func (d *csvDecoder) splitQuoted(line []byte) ([]string, error) {
-	d.source.Reset(line)
-	d.buffered.Reset(&d.source)
-	reader := csv.NewReader(d.buffered)
-	reader.Comma = d.options.delimiter
-	cells, err := reader.Read()
-	if err != nil {
-		return cells, err
-	}
-	if _, err := reader.Read(); !errors.Is(err, io.EOF) {
-		return cells, errors.New("it holds more than one line")
-	}
-	return cells, nil
-}
-
-func (d *csvDecoder) appendCell(c *Column, cell string) error {
+func (d *csvDecoder) appendCell(c *Column, cell []byte) error {
 	kind := c.Type.Kind
-	isNull := d.options.isNullLiteral(cell)
-	if kind != sqltype.String && kind != sqltype.List {
-		cell = strings.TrimSpace(cell)
-	}
 	// An empty cell is an empty string, empty bytes or an empty list, and NULL for the other types.
-	isNull = isNull || cell == "" && kind.IsFixedWidth()
+	hasNoEmptyValue := kind.IsFixedWidth() || kind == sqltype.Struct
+	isNull := d.options.isNullLiteral(cell) || hasNoEmptyValue && len(bytes.TrimSpace(cell)) == 0
 	switch {
 	case isNull && c.NotNull:
-		return errors.New("has no value, and the column is NOT NULL")
+		return errNoCSVValue
 	case isNull:
 		c.Values.AppendNull()
 		return nil
-	case kind == sqltype.List:
-		return d.appendList(c, cell)
+	case kind.IsNested():
+		return d.appendNested(c, cell)
 	}
-	d.text = append(d.text[:0], cell...)
-	if wanted := d.options.times.appendScalar(c, d.text, true); wanted != "" {
-		return wrongValue(wanted, []byte(strconv.Quote(cell)))
+	if wanted := d.options.times.appendScalar(c, cell, true); wanted != "" {
+		return wrongValue(wanted, strconv.AppendQuote(nil, string(cell)))
 	}
 	return nil
 }
 
-func (d *csvDecoder) appendList(c *Column, cell string) error {
-	if cell != "" {
-		for element := range strings.SplitSeq(cell, d.options.elementDelimiter) {
-			if err := d.appendCell(&c.Children[0], element); err != nil {
+// appendNested appends an ARRAY or a ROW, whose parts have the delimiter of elements between them.
+func (d *csvDecoder) appendNested(c *Column, cell []byte) error {
+	delimiter := []byte(d.options.elementDelimiter)
+	if c.Type.Kind == sqltype.Struct {
+		if err := d.appendCells(c.Children, c.Values.Len(), bytes.Split(cell, delimiter)); err != nil {
+			return err
+		}
+	} else if len(cell) > 0 {
+		element := &c.Children[0]
+		for text := range bytes.SplitSeq(cell, delimiter) {
+			row := element.Values.Len()
+			if err := element.settle(row, d.appendCell(element, text)); err != nil {
 				return err
 			}
 		}

@@ -42,6 +42,12 @@ type Env struct {
 	ReadFile func(path string) ([]byte, error)
 	// CaseSensitive keeps a field from filling a column whose name is in another letter case.
 	CaseSensitive bool
+	// KeepsJSONText gives a STRING an object or an array of JSON as it was written, and not in its shortest spelling.
+	KeepsJSONText bool
+	// AllowsEnvelope reads Kafka Connect's envelope as any other JSON, where the table does not declare it.
+	AllowsEnvelope bool
+	// OnBadRow is told of a malformed row, and reports whether the message's other rows may be kept. It may be nil.
+	OnBadRow func(cause error) (skipRow bool)
 	// Headers returns those of the record that is being decoded. It may be nil.
 	Headers func() []kmsg.Header
 	// Omitted names an encoder's fields that the INSERT does not list. Their values are nil.
@@ -88,7 +94,8 @@ func partName(isKey bool) string {
 
 // wrongValue returns the error for text that is no value of its column.
 func wrongValue(wanted string, found []byte) error {
-	return fmt.Errorf("expected %s, but found %.80s", wanted, found)
+	const mostShown = 320
+	return fmt.Errorf("expected %s, but found %.80s", wanted, escapeInvalidUTF8(found[:min(len(found), mostShown)]))
 }
 
 // inField adds the name of a field to an error. It returns nil for nil.

@@ -25,7 +25,8 @@ var stringType = sqltype.Type{Kind: sqltype.String}
 type shape struct {
 	// kinds has each kind that a value has had.
 	kinds []sqltype.Kind
-	// members has the shapes of an object's members, and names their order.
+	// members has the shapes of an object's members by their names in lower case, since one column takes a field in
+	// any case. names has the first spelling of each, in their order.
 	members map[string]*shape
 	names   []string
 	// element is the shape of an array's elements.
@@ -50,18 +51,22 @@ func (s *shape) member(name string) *shape {
 	if s.members == nil {
 		s.members = map[string]*shape{}
 	}
-	if s.members[name] == nil {
-		s.members[name] = &shape{}
+	folded := strings.ToLower(name)
+	if s.members[folded] == nil {
+		s.members[folded] = &shape{}
 		s.names = append(s.names, name)
 	}
-	return s.members[name]
+	return s.members[folded]
 }
 
-// addText adds a string, which may spell a date or a timestamp.
+// addText adds a string, which may spell a date, a timestamp or a float that is not finite.
 func (s *shape) addText(text string) {
 	_, dateErr := time.Parse(time.DateOnly, text)
 	_, zoned, isTimestamp := parseTimestamp(text)
 	switch {
+	case text == "NaN" || text == "Infinity" || text == "-Infinity":
+		s.addKind(sqltype.Double)
+		s.hasExponent = true
 	case dateErr == nil:
 		s.addKind(sqltype.Date)
 	case isTimestamp && zoned:
@@ -142,21 +147,19 @@ func (s *shape) addJSON(tokens *jsontext.Decoder) {
 	}
 }
 
-// fields returns an object's members as fields. It leaves out names that SQL cannot spell, or could not tell from
-// an earlier one.
+// fields returns an object's members as fields. It leaves out names that SQL cannot spell.
 func (s *shape) fields(depth int) []sqltype.Field {
 	var fields []sqltype.Field
-	taken := map[string]bool{}
 	for _, name := range s.names {
-		folded := strings.ToLower(name)
-		if name == "" || strings.Contains(name, "\x00") || taken[folded] {
-			continue
+		if isColumnName(name) {
+			fields = append(fields, sqltype.Field{Name: name, Type: s.member(name).inferType(depth + 1)})
 		}
-		taken[folded] = true
-		fields = append(fields, sqltype.Field{Name: name, Type: s.members[name].inferType(depth + 1)})
 	}
 	return fields
 }
+
+// isColumnName reports whether SQL can spell a name.
+func isColumnName(name string) bool { return name != "" && !strings.Contains(name, "\x00") }
 
 // hasOnly reports whether every value has had one of the kinds.
 func (s *shape) hasOnly(kinds ...sqltype.Kind) bool {

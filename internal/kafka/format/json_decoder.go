@@ -5,206 +5,142 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
-// caseCheckedMessages is how many messages are searched for fields that miss their column only by letter case.
-const caseCheckedMessages = 100
+// betweenJSONValues are the bytes that producers put around the objects of one message. The last two are the end of
+// a C string and the record separator of RFC 7464.
+const betweenJSONValues = " \t\r\n,\x00\x1e"
 
-// jsonDecoder reads JSON token by token, straight into columns. It does not leave the work to DuckDB, whose
-// from_json makes a NULL of a value that has the wrong type.
+var errUndeclaredEnvelope = errors.New(`it has the fields "schema" and "payload", and none of the table's`)
+
+// jsonDecoder finds the rows of a message: an object, an array of objects, or several of those in a row.
 type jsonDecoder struct {
-	options jsonFormat
-	columns []Column
-	log     func(line string)
-
-	input  bytes.Buffer
-	tokens jsontext.Decoder
-	// unquoted is reused for strings that have escapes.
-	unquoted     []byte
-	messageCount int
-	loggedCase   bool
+	*jsonReader
+	rows    messageRows
+	schemas connectSchemas
 }
 
 func (d *jsonDecoder) decode(_ context.Context, _ string, message []byte, row int) error {
-	d.messageCount++
-	d.input = *bytes.NewBuffer(message)
-	d.tokens.Reset(&d.input)
-	var err error
-	switch {
-	case d.tokens.PeekKind() == '{':
-		err = d.readObject(d.columns, row)
-	case !d.options.takesScalar || len(d.columns) != 1 || len(message) == 0:
-		return d.mismatch("a JSON object")
-	case d.columns[0].hasRow(row):
-		return nil
-	default:
-		err = inField(d.columns[0].Name, d.readValue(&d.columns[0]))
+	d.rows.start(row)
+	text := skipBetweenValues(standardJSON(message))
+	if d.isBareKey(text) {
+		return d.readBareKey(text, row)
 	}
-	if err != nil {
-		return err
+	for len(text) > 0 {
+		d.start(text)
+		if err := eachRow(&d.tokens, d.readRow); err != nil {
+			return d.rows.abandonRest(err)
+		}
+		text = skipBetweenValues(text[d.tokens.InputOffset():])
+		if len(text) > 0 && bytes.IndexByte(text, '{') < 0 {
+			d.logOnce(&d.notes.trailingText, func() string {
+				return fmt.Sprintf("Text that follows a message's JSON is ignored, such as %.40q.", text)
+			})
+			break
+		}
 	}
-	rest := message[d.tokens.InputOffset():]
-	if len(bytes.TrimLeft(rest, " \t\r\n")) > 0 {
-		return errors.New("more text follows the JSON object")
+	return d.rows.finish()
+}
+
+func skipBetweenValues(text []byte) []byte {
+	if len(text) == 0 || text[0] == '{' {
+		return text
+	}
+	return bytes.TrimLeft(text, betweenJSONValues)
+}
+
+// isBareKey reports whether text is a key that is no object, and so is the value of the key's only column.
+func (d *jsonDecoder) isBareKey(text []byte) bool {
+	takesScalar := d.format.takesScalar && !d.format.hasEnvelope && len(d.rows.columns) == 1
+	return takesScalar && len(text) > 0 && text[0] != '{'
+}
+
+func (d *jsonDecoder) readBareKey(text []byte, row int) error {
+	c := &d.rows.columns[0]
+	d.start(text)
+	if err := d.readValue(c, row, nil); err != nil {
+		return inField(c.Name, err)
+	}
+	// Text such as 123-abc must not pass for the number that it starts with.
+	if len(bytes.TrimSpace(text[d.tokens.InputOffset():])) > 0 {
+		return errors.New("more text follows the JSON value")
 	}
 	return nil
 }
 
-// readObject reads an object's members into the columns of their names. Columns that have this row already keep it.
-func (d *jsonDecoder) readObject(columns []Column, row int) error {
-	// Members mostly come in the order of the columns, so each search starts after the last hit.
-	next, filled := 0, 0
-	err := d.eachMember(func(name []byte) error {
-		for range columns {
-			c := &columns[next]
-			next = (next + 1) % len(columns)
-			if c.Name == string(name) && !c.hasRow(row) {
-				filled++
-				return inField(c.Name, d.readValue(c))
-			}
-		}
-		d.logCaseMismatch(name, columns)
-		return d.tokens.SkipValue()
-	})
-	if err != nil || filled == len(columns) {
-		return err
+// eachRow calls read for each element if the next value is an array, and otherwise for that value.
+func eachRow(tokens *jsontext.Decoder, read func() error) error {
+	if tokens.PeekKind() == '[' {
+		return eachItem(tokens, ']', read)
 	}
-	return d.fillMissing(columns, row)
+	return read()
 }
 
-// fillMissing gives a NULL to each column for which the object had no member.
-func (d *jsonDecoder) fillMissing(columns []Column, row int) error {
-	for i := range columns {
-		c := &columns[i]
-		if c.hasRow(row) {
-			continue
-		}
-		if c.NotNull || d.options.failsOnMissing {
-			return inField(c.Name, errors.New("is missing"))
-		}
-		c.Values.AppendNull()
-	}
-	return nil
-}
-
-// logCaseMismatch tells the user, once, of a member whose name differs from a column's only in letter case.
-func (d *jsonDecoder) logCaseMismatch(name []byte, columns []Column) {
-	if d.loggedCase || d.messageCount > caseCheckedMessages {
-		return
-	}
-	for i := range columns {
-		wanted := columns[i].Name
-		if wanted != string(name) && strings.EqualFold(wanted, string(name)) {
-			d.log(fmt.Sprintf("The JSON field %q does not fill the column %q: letter case must match.", name, wanted))
-			d.loggedCase = true
-			return
-		}
-	}
-}
-
-// readValue appends the next value to a column.
-func (d *jsonDecoder) readValue(c *Column) error {
-	kind := c.Type.Kind
-	next := d.tokens.PeekKind()
-	switch {
-	case next == 'n' && c.NotNull:
-		return d.mismatch("a value, since the column is NOT NULL")
-	case next == 'n':
-		c.Values.AppendNull()
-		return d.tokens.SkipValue()
-	case !kind.IsNested():
-		return d.readScalar(c)
-	case kind == sqltype.List && next != '[':
-		return d.mismatch("an array")
-	case kind != sqltype.List && next != '{':
-		return d.mismatch("an object")
-	}
-	if err := d.readChildren(c); err != nil {
-		return err
-	}
-	c.Values.EndRow()
-	return nil
-}
-
-// readChildren appends the contents of an array or an object to the children of a nested column.
-func (d *jsonDecoder) readChildren(c *Column) error {
-	switch c.Type.Kind {
-	case sqltype.List:
-		return d.eachItem(']', func() error { return d.readValue(&c.Children[0]) })
-	case sqltype.Map:
-		return d.eachMember(func(name []byte) error {
-			c.Children[0].Values.AppendBytes(name)
-			return d.readValue(&c.Children[1])
-		})
-	default:
-		return d.readObject(c.Children, c.Values.Len())
-	}
-}
-
-func (d *jsonDecoder) readScalar(c *Column) error {
-	raw, err := d.tokens.ReadValue()
-	if err != nil {
-		return err
-	}
-	text := []byte(raw)
-	quoted := raw[0] == '"'
-	if quoted {
-		text = d.unquote(raw)
-	}
-	if wanted := d.options.times.appendScalar(c, text, quoted); wanted != "" {
-		return wrongValue(wanted, raw)
-	}
-	return nil
-}
-
-// eachMember calls read with each name of an object. The name is valid until read reads the member's value.
-func (d *jsonDecoder) eachMember(read func(name []byte) error) error {
-	return d.eachItem('}', func() error {
-		quoted, err := d.tokens.ReadValue()
+// readRow reads the next value as a row. It leaves out one that is malformed, if the table allows that.
+func (d *jsonDecoder) readRow() error {
+	if d.tokens.PeekKind() != '{' {
+		value, err := d.tokens.ReadValue()
 		if err != nil {
 			return err
 		}
-		return read(d.unquote(quoted))
-	})
-}
-
-// eachItem reads the brackets of an object or an array, and calls read for each item between them.
-func (d *jsonDecoder) eachItem(closing jsontext.Kind, read func() error) error {
-	if _, err := d.tokens.ReadToken(); err != nil {
-		return err
+		return d.rows.end(wrongValue("a JSON object", value))
 	}
-	for d.tokens.PeekKind() != closing {
-		if err := read(); err != nil {
+	depth := d.tokens.StackDepth()
+	var err error
+	if d.format.hasEnvelope {
+		err = d.readEnvelope()
+	} else {
+		err = d.readPlainRow()
+	}
+	if err != nil {
+		err = d.skipOutTo(depth, err)
+		if isSyntaxError(err) {
 			return err
 		}
 	}
-	_, err := d.tokens.ReadToken()
-	return err
+	return d.rows.end(err)
 }
 
-// unquote returns the text of a JSON string, which is valid until the next call.
-func (d *jsonDecoder) unquote(quoted []byte) []byte {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
+// readPlainRow is readObject, except that it refuses Kafka Connect's envelope, which would give a row of NULLs.
+func (d *jsonDecoder) readPlainRow() error {
+	defer d.dropSetAside(0)
+	columns, row := d.rows.columns, d.rows.next
+	filled, err := d.readMembers(columns, row, nil)
+	if err != nil || filled == len(columns) {
+		return err
 	}
-	d.unquoted, _ = jsontext.AppendUnquote(d.unquoted[:0], quoted) // The tokenizer has validated the string.
-	return d.unquoted
+	if filled == 0 && !d.env.AllowsEnvelope && isConnectEnvelope(d.setAside) && !hasEnvelopeColumn(columns) {
+		return errUndeclaredEnvelope
+	}
+	return d.fillRest(columns, row, d.setAside, nil)
 }
 
-// mismatch returns an error that shows the next value, or the syntax error in its place.
-func (d *jsonDecoder) mismatch(wanted string) error {
-	raw, err := d.tokens.ReadValue()
-	if errors.Is(err, io.EOF) {
-		return errors.New("the message is empty")
-	}
+// readEnvelope reads a row from Kafka Connect's {"schema": ..., "payload": ...}.
+func (d *jsonDecoder) readEnvelope() error {
+	defer d.dropSetAside(0)
+	members, err := d.setMembersAside()
 	if err != nil {
 		return err
 	}
-	return wrongValue(wanted, raw)
+	payload, schema, err := d.schemas.open(members)
+	if err != nil {
+		return err
+	}
+	columns := d.rows.columns
+	switch {
+	case payload[0] == 'n':
+		return ErrNoRow
+	case payload[0] == '{':
+		return d.innerReader(payload).readObject(columns, d.rows.next, schema)
+	case len(columns) == 1:
+		return inField(columns[0].Name, d.appendValue(&columns[0], payload, schema))
+	}
+	return wrongValue("an object as the payload", payload)
+}
+
+// hasEnvelopeColumn reports whether a table reads a part of the envelope itself, in any letter case.
+func hasEnvelopeColumn(columns []Column) bool {
+	return columnInAnyCase(columns, "payload") != noColumn || columnInAnyCase(columns, "schema") != noColumn
 }

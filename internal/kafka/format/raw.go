@@ -55,28 +55,27 @@ func hasRawForm(kind sqltype.Kind) bool {
 
 func (f rawFormat) NewDecoder(_ Env, columns []Column) Decoder {
 	c := &columns[0]
-	kind := c.Type.Kind
-	width := c.Type.Width()
 	return func(_ context.Context, _ string, message []byte, row int) error {
-		if c.hasRow(row) {
-			return nil
-		}
-		switch {
-		case kind == sqltype.String && f.escapes:
-			AppendAsText(c.Values, message)
-		case kind == sqltype.String && !utf8.Valid(message):
-			return errors.New("it is not UTF-8; a BYTES column takes anything")
-		case !kind.IsFixedWidth():
-			c.Values.AppendBytes(message)
-		case len(message) != width:
-			return fmt.Errorf("it has %d bytes, and the column %s takes %d", len(message), c.Name, width)
-		case kind == sqltype.Boolean:
-			c.Values.AppendInt(int64(min(message[0], 1)))
-		default:
-			c.Values.AppendInt(f.readBits(message))
-		}
-		return nil
+		return c.settle(row, f.appendMessage(c, message))
 	}
+}
+
+func (f rawFormat) appendMessage(c *Column, message []byte) error {
+	switch kind := c.Type.Kind; {
+	case kind == sqltype.String && f.escapes:
+		AppendAsText(c.Values, message)
+	case kind == sqltype.String && !utf8.Valid(message):
+		return errors.New("it is not UTF-8; a BYTES column takes anything")
+	case !kind.IsFixedWidth():
+		c.Values.AppendBytes(message)
+	case len(message) != c.Type.Width():
+		return fmt.Errorf("it has %d bytes, and the column %s takes %d", len(message), c.Name, c.Type.Width())
+	case kind == sqltype.Boolean:
+		c.Values.AppendInt(int64(min(message[0], 1)))
+	default:
+		c.Values.AppendInt(f.readBits(message))
+	}
+	return nil
 }
 
 // readBits returns the bits of a number of up to eight bytes.

@@ -1,11 +1,13 @@
 package format
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"math/big"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
@@ -13,24 +15,23 @@ import (
 // appendScalar converts text, from JSON or CSV, to a value of a column that is not nested, and appends that.
 // If the text does not fit, it returns a description of what would have, and otherwise "".
 func (style timeStyle) appendScalar(c *Column, text []byte, quoted bool) (wanted string) {
+	if quoted && c.Type.Kind != sqltype.String {
+		text = bytes.TrimSpace(text)
+	}
 	switch c.Type.Kind {
 	case sqltype.String:
+		if !utf8.Valid(text) {
+			return "text in UTF-8"
+		}
 		c.Values.AppendBytes(text)
 	case sqltype.Bytes:
-		decoded, err := base64.StdEncoding.AppendDecode(nil, text)
+		decoded, err := decodeBase64(text)
 		if err != nil || !quoted {
 			return "a base64 string"
 		}
 		c.Values.AppendBytes(decoded)
 	case sqltype.Boolean:
-		switch {
-		case strings.EqualFold(string(text), "true"):
-			c.Values.AppendInt(1)
-		case strings.EqualFold(string(text), "false"):
-			c.Values.AppendInt(0)
-		default:
-			return "true or false"
-		}
+		return appendBoolean(c, text)
 	case sqltype.TinyInt, sqltype.SmallInt, sqltype.Int, sqltype.BigInt:
 		bits := 8 * c.Type.Width()
 		value, ok := parseInteger(text, bits)
@@ -40,7 +41,7 @@ func (style timeStyle) appendScalar(c *Column, text []byte, quoted bool) (wanted
 		c.Values.AppendInt(value)
 	case sqltype.Float, sqltype.Double:
 		bits := 8 * c.Type.Width()
-		value, err := strconv.ParseFloat(string(text), bits)
+		value, err := parseFloat(text, bits)
 		if err != nil {
 			return fmt.Sprintf("a floating-point number of %d bits", bits)
 		}
@@ -55,6 +56,44 @@ func (style timeStyle) appendScalar(c *Column, text []byte, quoted bool) (wanted
 		return style.appendTimestamp(c, text)
 	}
 	return ""
+}
+
+// decodeBase64 passes over blanks, as Flink does.
+func decodeBase64(text []byte) ([]byte, error) {
+	decoded, err := base64.StdEncoding.AppendDecode(nil, text)
+	if err != nil {
+		return base64.StdEncoding.AppendDecode(nil, bytes.Join(bytes.Fields(text), nil))
+	}
+	return decoded, nil
+}
+
+// The spellings of a BOOLEAN, in any letter case. Flink takes all but "true" for false, even 1 and "yes".
+var (
+	trueWords  = []string{"true", "t", "yes", "y", "1"}
+	falseWords = []string{"false", "f", "no", "n", "0"}
+)
+
+// appendBoolean is appendScalar for a BOOLEAN.
+func appendBoolean(c *Column, text []byte) (wanted string) {
+	for i := range trueWords {
+		switch {
+		case strings.EqualFold(string(text), trueWords[i]):
+			c.Values.AppendInt(1)
+			return ""
+		case strings.EqualFold(string(text), falseWords[i]):
+			c.Values.AppendInt(0)
+			return ""
+		}
+	}
+	return "true or false"
+}
+
+// parseFloat reads a float of so many bits. It also takes Java's literals, such as 1.5f and 2d.
+func parseFloat(text []byte, bits int) (float64, error) {
+	if last := len(text) - 1; last > 0 && isDigit(text[last-1]) && strings.IndexByte("dDfF", text[last]) >= 0 {
+		text = text[:last]
+	}
+	return strconv.ParseFloat(string(text), bits)
 }
 
 // parseInteger reads an integer that fits so many bits. It also takes 1.0 and 1e3, which lose nothing.

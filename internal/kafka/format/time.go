@@ -45,17 +45,30 @@ func timeStyleOf(options map[string]string) timeStyle {
 
 // appendDate is appendScalar for a DATE.
 func appendDate(c *Column, text []byte) (wanted string) {
-	date, err := time.Parse(time.DateOnly, string(text))
-	if err != nil {
+	date, ok := parseDate(string(text))
+	if !ok {
 		return `a date such as "2024-02-29"`
 	}
 	c.Values.AppendInt(date.Unix() / secondsPerDay)
 	return ""
 }
 
+// parseDate reads a date, whose month and day may have one digit. It also takes a timestamp at midnight in UTC.
+func parseDate(text string) (_ time.Time, ok bool) {
+	if date, err := time.Parse("2006-1-2", text); err == nil {
+		return date, true
+	}
+	instant, _, ok := parseTimestamp(text)
+	_, offset := instant.Zone()
+	return instant, ok && offset == 0 && instant.Unix()%secondsPerDay == 0 && instant.Nanosecond() == 0
+}
+
 // appendTimeOfDay is appendScalar for a TIME.
 func appendTimeOfDay(c *Column, text []byte) (wanted string) {
 	clock, err := time.Parse(time.DateTime, "1970-01-01 "+string(text))
+	if err != nil {
+		clock, err = time.Parse("2006-01-02 15:04", "1970-01-01 "+string(text))
+	}
 	if err != nil {
 		return `a time such as "13:45:00"`
 	}
@@ -88,6 +101,9 @@ func (style timeStyle) appendTimestamp(c *Column, text []byte) (wanted string) {
 func (style timeStyle) parseInstant(text string) (_ time.Time, wanted string) {
 	if instant, _, ok := parseTimestamp(text); ok {
 		return instant, ""
+	}
+	if midnight, err := time.Parse(time.DateOnly, text); err == nil {
+		return midnight, ""
 	}
 	nanos, isNumber := scaleNumber(text, style.epochDigits)
 	switch {
@@ -144,8 +160,9 @@ func parseTimestamp(text string) (_ time.Time, zoned, ok bool) {
 
 var looseTimestamp = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)[Tt ]` + // The date.
 	`(\d\d:\d\d)(:\d\d(?:[.,]\d+)?)? ?` + // Hours and minutes, then perhaps seconds.
-	`(?:(?:([Zz]|UTC)|([-+]\d\d):?(\d\d)?)` + // Perhaps UTC, or an offset's hours and minutes,
-	`(?:\[[\w/+-]+\])?)?$`) // after which Java writes the zone's name.
+	`(?:(?:([Zz]|UTC|GMT)|([-+]\d\d):?(\d\d)?` + // Perhaps UTC, or an offset's hours and minutes,
+	`(?: (?:[A-Za-z]{3,5}|[-+]\d+)(?: m=[-+][\d.]+)?)?)` + // after which Go writes the zone and its monotonic clock,
+	`(?:\[[\w/+-]+\])?)?$`) // and Java the zone's name.
 
 // parseLooseTimestamp is parseTimestamp for the rarer spellings, such as those without seconds.
 func parseLooseTimestamp(text string) (_ time.Time, zoned, ok bool) {

@@ -99,6 +99,14 @@ func (v *Vector) EndRow() {
 	v.Nulls = append(v.Nulls, false)
 }
 
+// EndRows adds so many rows to a Struct, whose contents have been appended to the children.
+func (v *Vector) EndRows(count int) {
+	for range count {
+		v.offsets = append(v.offsets, len(v.offsets))
+		v.Nulls = append(v.Nulls, false)
+	}
+}
+
 // AppendNull adds a NULL.
 func (v *Vector) AppendNull() {
 	switch v.Type.Kind {

@@ -17,16 +17,16 @@ func newDecoder(tb testing.TB, formatName, columns string) (format.Decoder, *col
 	f, _, err := format.Parse(formatName, "", nil, false)
 	testkit.Must(tb, err)
 	rows := column.NewRows(declared.Fields)
-	return f.NewDecoder(format.Env{}, formatColumns(declared.Fields, rows.Children)), rows
+	return f.NewDecoder(format.Env{Log: func(string) {}}, formatColumns(declared.Fields, rows.Children)), rows
 }
 
 func TestNestedColumnsAreStillFilledAfterCompacting(t *testing.T) {
 	decode, rows := newDecoder(t, "json", "id INT, tags ARRAY<STRING>")
-	latest := newLatestRows(rows, []int{0})
+	latest := newLatestRows(rows)
 	upsert := func(message string) {
 		testkit.Must(t, decode(t.Context(), "t", []byte(message), rows.Len()))
 		rows.EndRow()
-		latest.upsertLast(false)
+		latest.upsertLast(rows.Children[:1], false)
 	}
 	upsert(`{"id":1,"tags":["replaced"]}`)
 	upsert(`{"id":1,"tags":["a"]}`)

@@ -32,19 +32,33 @@ type Definition struct {
 // Ticks is the endless demo table.
 var Ticks = Definition{Demo: "ticks"}
 
+// storedDefinition is what the database holds of a Definition.
+type storedDefinition struct {
+	Definition
+	// Rules is currentRules beside a DDL, except in what the first release has stored.
+	Rules int `json:"rules,omitempty"`
+}
+
 // Encode returns the stored form.
 func (d Definition) Encode() string {
-	encoded, _ := json.Marshal(d) // Strings always marshal.
+	stored := storedDefinition{Definition: d}
+	if d.DDL != "" {
+		stored.Rules = currentRules
+	}
+	encoded, _ := json.Marshal(stored) // Strings and numbers always marshal.
 	return string(encoded)
 }
 
 // Decode reads the stored form.
 func Decode(encoded string) (Definition, error) {
-	var d Definition
-	if err := json.Unmarshal([]byte(encoded), &d); err != nil {
-		return d, engine.Errorf(engine.Invalid, "Malformed stream definition: %w", err)
+	var stored storedDefinition
+	if err := json.Unmarshal([]byte(encoded), &stored); err != nil {
+		return Definition{}, engine.Errorf(engine.Invalid, "Malformed stream definition: %w", err)
 	}
-	return d, nil
+	if stored.DDL != "" && stored.Rules < currentRules {
+		return stored.withFirstRules(), nil
+	}
+	return stored.Definition, nil
 }
 
 // SelectList returns what the stream's view selects: all its fields, with the computed columns in their places.
@@ -127,11 +141,10 @@ func (d Definition) tableWithoutHint() (table, error) {
 	if d.DDL == "" {
 		return undeclaredTable(d), nil
 	}
-	declared, err := flinkddl.Parse(d.DDL)
+	t, err := parseTable(d.DDL)
 	if err != nil {
 		return table{}, err
 	}
-	t := table{Table: declared}
 	return t, t.checkHasColumns()
 }
 

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,11 +11,12 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/flinkddl"
 	"github.com/tailgate-sql/tailgate/internal/flow/eof"
+	"github.com/tailgate-sql/tailgate/internal/kafka/format"
 	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
 	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
-// A sample ends with the fetch that reaches one of these.
+// Each end of a sample stops with the fetch that reaches one of these.
 const (
 	sampleRecords = 1000
 	sampleBytes   = 16 << 20
@@ -27,6 +29,8 @@ type inference struct {
 	log     func(string)
 	// records is the sample. It is read once, and only if a format asks for it.
 	records []kafka.Record
+	// sampled has the offset after the last of records in each partition.
+	sampled kafka.Offsets
 }
 
 // inferDDL returns the table's declaration with columns that fit its topic.
@@ -61,11 +65,11 @@ func (in *inference) fieldsOf(ctx context.Context, p part, bytesOf func(kafka.Re
 	if err != nil {
 		return nil, err
 	}
+	var messages [][]byte
 	sample := func() ([][]byte, error) {
 		if err := in.readSample(ctx); err != nil {
 			return nil, err
 		}
-		var messages [][]byte
 		for _, record := range in.records {
 			if message := bytesOf(record); message != nil {
 				messages = append(messages, message)
@@ -73,13 +77,21 @@ func (in *inference) fieldsOf(ctx context.Context, p part, bytesOf func(kafka.Re
 		}
 		return messages, nil
 	}
-	fields, err := p.format.Infer(ctx, in.cluster.formatEnv(in.log), topic, sample)
+	env := in.table.formatEnv(in.cluster, in.log)
+	fields, err := p.format.Infer(ctx, env, topic, sample)
 	if err != nil {
 		return nil, err
 	}
+	advice := ""
+	if len(messages) > 0 {
+		advice = p.advise(format.Identify(ctx, env, topic, messages[len(messages)-1], p.isKey))
+	}
 	if len(fields) == 0 {
 		return nil, engine.Errorf(engine.Invalid, "No columns can be inferred from the %d records of topic %q "+
-			"in that format; list them in CREATE TABLE", len(in.records), in.table.label())
+			"in that format; list them in CREATE TABLE.%s", len(in.records), in.table.label(), advice)
+	}
+	if advice != "" {
+		in.log(fmt.Sprintf("Check the format of topic %q.%s", in.table.label(), advice))
 	}
 	return fields, nil
 }
@@ -102,18 +114,17 @@ func (in *inference) firstTopic(ctx context.Context) (string, error) {
 	return slices.Min(topics), nil
 }
 
-// readSample takes the newest records, which show the shape that the producers write today.
-// If the last offsets hold none, it takes the oldest.
+// readSample takes the oldest records, where reading starts, and then the newest, which show what the producers write
+// today.
 func (in *inference) readSample(ctx context.Context) error {
-	for _, start := range []kafka.Mode{kafka.NearLatest, kafka.Open} {
-		if len(in.records) > 0 {
-			break
-		}
-		if err := in.readFrom(ctx, start); err != nil {
-			return err
-		}
+	if in.sampled != nil {
+		return nil
 	}
-	return nil
+	in.sampled = kafka.Offsets{}
+	if err := in.readFrom(ctx, kafka.Open); err != nil {
+		return err
+	}
+	return in.readFrom(ctx, kafka.NearLatest)
 }
 
 func (in *inference) readFrom(ctx context.Context, start kafka.Mode) error {
@@ -127,8 +138,8 @@ func (in *inference) readFrom(ctx context.Context, start kafka.Mode) error {
 	}
 	consumer := extent.Consume(ctx, in.log, new(atomic.Int64))
 	defer consumer.Close()
-	size := 0
-	for len(in.records) < sampleRecords && size < sampleBytes {
+	count, size := 0, 0
+	for count < sampleRecords && size < sampleBytes {
 		batch, err := consumer.Next(ctx)
 		if eof.Is(err) {
 			return nil
@@ -136,8 +147,14 @@ func (in *inference) readFrom(ctx context.Context, start kafka.Mode) error {
 		if err != nil {
 			return err
 		}
-		in.records = append(in.records, batch.Records...)
 		for _, record := range batch.Records {
+			// The two ends of a short topic overlap.
+			if record.Offset < in.sampled[record.Partition] {
+				continue
+			}
+			in.sampled[record.Partition] = record.Offset + 1
+			in.records = append(in.records, record)
+			count++
 			size += len(record.Key) + len(record.Value)
 		}
 	}

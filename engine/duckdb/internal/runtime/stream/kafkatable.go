@@ -2,6 +2,7 @@ package stream
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -26,11 +27,15 @@ type kafkaTable struct {
 type part struct {
 	// format is nil for the key of a table that reads none.
 	format format.Format
+	// name is the format's, and prefix what the table has before the option "format": "", "key." or "value.".
+	name, prefix string
+	// options are the format's own, without their prefixes.
+	options map[string]string
+	isKey   bool
 	// positions are those of the table's fields that the part holds, in its own order.
 	positions []int
-	// skipsMalformed is the value of the format's option whose full name is skipOption.
+	// skipsMalformed is the value of format.SkipOption.
 	skipsMalformed bool
-	skipOption     string
 }
 
 // newKafkaTable checks a table's options, and that its formats can hold its columns.
@@ -114,6 +119,24 @@ func (k *kafkaTable) keyFields() []sqltype.Field {
 }
 
 func (k *kafkaTable) valueFields() []sqltype.Field { return pick(k.Fields, k.value.positions) }
+
+// formatEnv returns what the table's decoders need of its cluster and its options.
+func (k *kafkaTable) formatEnv(cluster Cluster, log func(string)) format.Env {
+	env := cluster.formatEnv(log)
+	env.CaseSensitive = k.options[caseOption] == "true"
+	env.KeepsJSONText = k.options[jsonTextOption] == verbatim
+	env.AllowsEnvelope = k.options[envelopeOption] == plainJSON
+	return env
+}
+
+// logIgnoredGroup tells the user if the table names a group and no start, since Flink's default start is another.
+func (k *kafkaTable) logIgnoredGroup(log func(string)) {
+	const modeOption = startPrefix + modeSuffix
+	if k.wanted.Group != "" && k.options[modeOption] == "" {
+		log(fmt.Sprintf("Topic %q is read from its earliest record. Flink would start at the offsets of the group %q; "+
+			"'%s'='%s' does that here.", k.label(), k.wanted.Group, modeOption, groupMode))
+	}
+}
 
 // pick returns the items at the given positions.
 func pick[T any](all []T, positions []int) []T {

@@ -16,8 +16,7 @@ const (
 // latestRows keeps the latest row for each key, in a vector that a decoder appends to.
 // A row that has been replaced or deleted stays where it is, marked as dead, until compact.
 type latestRows struct {
-	rows       *column.Vector
-	keyColumns []int
+	rows *column.Vector
 	// index has the row of each key. A key is its columns' values, since JSON can spell one key in several ways.
 	index map[string]int
 	// dead has an entry for each row.
@@ -27,8 +26,8 @@ type latestRows struct {
 	key []byte
 }
 
-func newLatestRows(rows *column.Vector, keyColumns []int) *latestRows {
-	return &latestRows{rows: rows, keyColumns: keyColumns, index: map[string]int{}}
+func newLatestRows(rows *column.Vector) *latestRows {
+	return &latestRows{rows: rows, index: map[string]int{}}
 }
 
 func (l *latestRows) liveCount() int { return len(l.index) }
@@ -38,13 +37,16 @@ func (l *latestRows) deadCount() int { return len(l.dead) - len(l.index) }
 // size returns the bytes of memory that the rows and their index take.
 func (l *latestRows) size() int64 { return l.rows.Size() + int64(cap(l.dead)) + l.indexBytes }
 
-// upsertLast takes in the row that has just been appended. It replaces the row of its key, or as a tombstone only
-// deletes that.
-func (l *latestRows) upsertLast(isTombstone bool) {
+// upsertLast takes in the rows that have just been appended, whose key is the last row of keyColumns. The last of
+// them replaces the row of that key, or as a tombstone only deletes it.
+func (l *latestRows) upsertLast(keyColumns []*column.Vector, isTombstone bool) {
 	row := l.rows.Len() - 1
+	for len(l.dead) < row {
+		l.dead = append(l.dead, true)
+	}
 	l.key = l.key[:0]
-	for _, i := range l.keyColumns {
-		l.key = l.rows.Children[i].AppendKey(l.key, row)
+	for _, values := range keyColumns {
+		l.key = values.AppendKey(l.key, values.Len()-1)
 	}
 	entryBytes := int64(len(l.key) + keyOverhead)
 	if old, existed := l.index[string(l.key)]; existed {

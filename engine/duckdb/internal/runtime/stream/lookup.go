@@ -21,13 +21,23 @@ const longWait = 5 * time.Second
 type LookupMemory struct {
 	limit int64
 	// Nobody waits for bytes: a table that does not fit fails.
-	bytes *semaphore.Weighted
+	bytes Semaphore
+}
+
+// Semaphore hands out the bytes of a limit.
+type Semaphore interface {
+	TryAcquire(bytes int64) bool
+	Release(bytes int64)
 }
 
 // NewLookupMemory takes the limit in bytes.
 func NewLookupMemory(limit int64) *LookupMemory {
 	return &LookupMemory{limit: limit, bytes: semaphore.NewWeighted(limit)}
 }
+
+// ShareThrough makes the tables take their bytes from a semaphore that other processes use too.
+// It must be called before any table is read.
+func (m *LookupMemory) ShareThrough(bytes Semaphore) { m.bytes = bytes }
 
 // Lookup keeps the latest row for each key of a topic, in memory. It is an epoch.Lookup.
 type Lookup struct {
@@ -65,7 +75,7 @@ func startLookup(ctx context.Context, located locatedTable, env Env) *Lookup {
 		consumer: consumer,
 		ends:     consumer.WatchEnds(),
 		decoder:  decoder,
-		latest:   newLatestRows(decoder.rows, located.table.key.positions),
+		latest:   newLatestRows(decoder.rows),
 		applied:  maps.Clone(consumer.Start),
 		memory:   located.cluster.Lookups,
 	}
@@ -114,6 +124,8 @@ func (l *Lookup) stopWaitTimer() {
 }
 
 func (l *Lookup) apply(ctx context.Context, batch kafka.Batch) error {
+	l.decoder.batch = batch.Records
+	defer func() { l.decoder.batch = nil }()
 	for i := range batch.Records {
 		record := &batch.Records[i]
 		added, err := l.decoder.add(ctx, record)
@@ -121,7 +133,7 @@ func (l *Lookup) apply(ctx context.Context, batch kafka.Batch) error {
 			return err
 		}
 		if added {
-			l.latest.upsertLast(record.Value == nil)
+			l.latest.upsertLast(l.decoder.keys.Children, record.Value == nil)
 			l.env.Meter.Rows.Add(1)
 		}
 	}

@@ -44,6 +44,20 @@ const (
 // exceptKey is the value of includeOption that keeps the key's columns out of the value.
 const exceptKey = "except_key"
 
+// Tailgate's own options, which say how any format's messages become rows. Flink has none of them.
+// Each is followed by the value that is not its default.
+const (
+	caseOption          = "decode.case-sensitive"
+	badFieldOption      = "decode.bad-field"
+	skipMessage         = "skip-message"
+	sharedColumnsOption = "decode.shared-columns"
+	fromKey             = "key"
+	jsonTextOption      = "decode.json-text"
+	verbatim            = "verbatim"
+	envelopeOption      = "decode.connect-envelope"
+	plainJSON           = "plain-json"
+)
+
 // sharedChoices are the options of both Kafka connectors.
 var sharedChoices = format.Choices{
 	connectorOption: {kafkaConnector, upsertConnector, datagenConnector},
@@ -58,6 +72,12 @@ var sharedChoices = format.Choices{
 	resetOption:     {"earliest", "latest", "none"},
 	protocolOption:  nil,
 	mechanismOption: nil,
+
+	caseOption:          {"false", "true"},
+	badFieldOption:      {"null", skipMessage},
+	sharedColumnsOption: {"value", fromKey},
+	jsonTextOption:      {"compact", verbatim},
+	envelopeOption:      {"error", plainJSON},
 
 	// These ask for what is done anyway.
 	"properties.isolation.level":    {"read_committed"},
@@ -175,9 +195,9 @@ func takeFormat(options map[string]string, isKey bool) (part, error) {
 			}
 		}
 	}
-	shownPrefix := namedWith + name + "."
-	f, skipsMalformed, err := format.Parse(name, shownPrefix, own, isKey)
-	return part{format: f, skipsMalformed: skipsMalformed, skipOption: shownPrefix + format.SkipOption}, err
+	p := part{name: name, prefix: namedWith, options: own, isKey: isKey}
+	p.format, p.skipsMalformed, err = format.Parse(name, namedWith+name+".", own, isKey)
+	return p, err
 }
 
 // formatName returns the option "format" under one of the prefixes, and that prefix. The name is "" if none has it.

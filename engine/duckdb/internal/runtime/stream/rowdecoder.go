@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -12,154 +12,213 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/internal/kafka/format"
 	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
-	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
-const (
-	// The first skipped messages get a log line each. After them there is a count at most once in an interval.
-	skipsLoggedSingly = 10
-	skipCountInterval = 10 * time.Second
-)
+// maxRepeatedBytes bounds the copies of a record's key and headers, of which each of its rows gets one.
+const maxRepeatedBytes = 64 << 20
 
-// rowDecoder makes rows of a table's records, and deals with the malformed ones.
+// rowDecoder makes rows of a table's records. malformed.go has what it does about those that cannot be read.
 type rowDecoder struct {
-	table *kafkaTable
-	env   Env
+	table     *kafkaTable
+	env       Env
+	formatEnv format.Env
 	// rows has a child for each of the table's fields.
 	rows *column.Vector
+	// keys has a child for each of the key's fields. Its only row is the current record's key, if that has one.
+	keys *column.Vector
+	// key is nil for a table that reads none.
+	key, value *partDecoder
+	// sources says for each of the table's fields where it comes from.
+	sources []fieldSource
 	// isLookup is the table's. Its records must have keys, and its tombstones get a row that holds only the key.
 	isLookup bool
-	// decodeKey is nil for a table that reads no key.
-	decodeKey, decodeValue format.Decoder
+	// keyOverrides means that a field that is in both parts comes from the key.
+	keyOverrides bool
 
 	// record is the one that is being decoded.
 	record *kafka.Record
+	// batch has the records that were fetched with it. The reader may set it, so that errors give better advice.
+	batch []kafka.Record
+	// hasRead means that some record has given a row.
+	hasRead         bool
+	skipped, nulled tally
+}
 
-	// skipped counts the malformed messages, and reported those that the log has told of.
-	skipped, reported int64
-	reportedAt        time.Time
+// fieldSource says which parts of a record have one of the table's fields.
+type fieldSource struct {
+	// key is the field's vector in rowDecoder.keys, or nil.
+	key     *column.Vector
+	inValue bool
 }
 
 func newRowDecoder(k *kafkaTable, cluster Cluster, env Env) *rowDecoder {
-	d := &rowDecoder{table: k, env: env, rows: column.NewRows(k.Fields), isLookup: k.isLookup()}
-	formatEnv := cluster.formatEnv(env.Log)
-	formatEnv.Headers = func() []kmsg.Header { return d.record.Headers }
-	valueColumns := formatColumns(k.valueFields(), pick(d.rows.Children, k.value.positions))
-	d.decodeValue = k.value.format.NewDecoder(formatEnv, valueColumns)
+	d := &rowDecoder{
+		table:        k,
+		env:          env,
+		formatEnv:    k.formatEnv(cluster, env.Log),
+		rows:         column.NewRows(k.Fields),
+		keys:         column.NewRows(k.keyFields()),
+		sources:      make([]fieldSource, len(k.Fields)),
+		isLookup:     k.isLookup(),
+		keyOverrides: k.options[sharedColumnsOption] == fromKey,
+	}
+	d.formatEnv.Headers = func() []kmsg.Header { return d.record.Headers }
+	for i, position := range k.key.positions {
+		d.sources[position].key = d.keys.Children[i]
+	}
+	for _, position := range k.value.positions {
+		d.sources[position].inValue = true
+	}
+	d.value = d.newValueDecoder()
 	if k.hasKey() {
-		keyColumns := formatColumns(k.keyFields(), pick(d.rows.Children, k.key.positions))
-		d.decodeKey = k.key.format.NewDecoder(formatEnv, keyColumns)
+		d.key = d.newKeyDecoder()
 	}
 	return d
 }
 
-// formatColumns pairs fields with the vectors that a format's decoder is to fill, at every depth.
-func formatColumns(fields []sqltype.Field, vectors []*column.Vector) []format.Column {
-	columns := make([]format.Column, len(fields))
-	for i, field := range fields {
-		children := formatColumns(field.Type.Fields, vectors[i].Children)
-		columns[i] = format.Column{Field: field, Values: vectors[i], Children: children}
+func (d *rowDecoder) newKeyDecoder() *partDecoder {
+	k := d.table
+	fields := k.keyFields()
+	for i, position := range k.key.positions {
+		// The key may lack what the value is to give.
+		if d.sources[position].inValue && !d.keyOverrides && !d.isLookup {
+			fields[i].NotNull = false
+		}
 	}
-	return columns
+	p := newPartDecoder(k, &k.key, formatColumns(fields, d.keys.Children))
+	p.start(d.formatEnv)
+	return p
 }
 
-// add appends a record's row to rows, if it has one.
+func (d *rowDecoder) newValueDecoder() *partDecoder {
+	k := d.table
+	p := newPartDecoder(k, &k.value, formatColumns(k.valueFields(), pick(d.rows.Children, k.value.positions)))
+	for i, position := range k.value.positions {
+		if key := d.sources[position].key; key != nil {
+			p.shareWithKey(i, d.rows.Children[position], key, d.keyOverrides)
+		}
+	}
+	p.start(d.formatEnv)
+	return p
+}
+
+// add appends a record's rows to rows. It mostly has one, but may have none or several.
 func (d *rowDecoder) add(ctx context.Context, record *kafka.Record) (added bool, _ error) {
 	// A tombstone is no row of an event table, as in Flink, unless the format is raw.
 	if record.Value == nil && !d.isLookup && !format.IsRaw(d.table.value.format) {
 		return false, nil
 	}
-	d.record = record
-	row := d.rows.Len()
-	failed, err := d.decode(ctx, record, row)
+	defer d.forgetRecord()
+	first := d.rows.Len()
+	failed, err := d.decode(ctx, record, first)
 	if err == nil {
-		d.rows.EndRow()
+		d.hasRead = true
+		d.reportFaults(ctx, d.key)
+		d.reportFaults(ctx, d.value)
 		return true, nil
 	}
-	d.rows.Truncate(row)
+	d.rows.Truncate(first)
 	_, isOtherFault := errors.AsType[*engine.Error](err)
 	switch {
 	case isOtherFault || ctx.Err() != nil:
 		return false, err
 	case errors.Is(err, format.ErrNoRow):
 		return false, nil
+	case failed.skipsMalformed:
+		d.countSkipped(ctx, failed, "a malformed message", err)
+		return false, nil
 	}
-	return false, d.skipOrFail(record, failed, err)
+	return false, d.malformedError(ctx, failed, err)
 }
 
-// decode appends a record's values to the columns. With an error it returns the part that is at fault.
-// A column that is in both parts is taken from the key, since that is decoded first.
-func (d *rowDecoder) decode(ctx context.Context, record *kafka.Record, row int) (failed *part, _ error) {
-	k := d.table
-	for i, key := range k.Metadata {
-		if key != "" {
-			appendMetadata(d.rows.Children[i], key, record)
-		}
+// forgetRecord lets go of the current record, which would keep its whole reply in memory.
+func (d *rowDecoder) forgetRecord() {
+	d.record = nil
+	d.value.message = nil
+	if d.key != nil {
+		d.key.message = nil
 	}
-	if record.Key == nil && d.isLookup {
-		return &k.key, errors.New("it has no key")
-	}
-	if record.Key != nil && d.decodeKey != nil {
-		if err := d.decodeKey(ctx, record.Topic, record.Key, row); err != nil {
-			return &k.key, fmt.Errorf("in its key: %w", err)
-		}
-	}
-	if record.Value != nil {
-		if err := d.decodeValue(ctx, record.Topic, record.Value, row); err != nil {
-			return &k.value, err
-		}
-	}
-	return d.fillAbsentParts(record, row)
 }
 
-// fillAbsentParts gives a NULL to the columns of a key or a value that the record does not have.
-func (d *rowDecoder) fillAbsentParts(record *kafka.Record, row int) (failed *part, _ error) {
-	k := d.table
-	for i, values := range d.rows.Children {
-		if values.Len() > row {
-			continue
-		}
-		field := &k.Fields[i]
-		switch {
-		case field.NotNull && record.Value != nil:
-			return &k.key, fmt.Errorf("it has no key, and the column %s is NOT NULL", field.Name)
-		case field.NotNull && !d.isLookup:
-			return &k.value, fmt.Errorf("it has no value, and the column %s is NOT NULL", field.Name)
-		}
-		values.AppendNull()
+// decode appends a record's rows, of which the first has the given number. With an error it returns the part that is
+// at fault, and may leave the columns uneven.
+func (d *rowDecoder) decode(ctx context.Context, record *kafka.Record, first int) (failed *partDecoder, _ error) {
+	d.record = record
+	if err := d.decodeKey(ctx); err != nil {
+		return d.key, err
 	}
+	count, err := d.value.read(ctx, record.Topic, record.Value, first)
+	if err != nil {
+		return d.value, err
+	}
+	if count > 1 && count*repeatedBytes(record) > maxRepeatedBytes {
+		return d.value, fmt.Errorf("its %d rows would repeat its key and headers over more than %d bytes",
+			count, maxRepeatedBytes)
+	}
+	count = max(count, 1)
+	for position := range d.sources {
+		if failed, err := d.complete(position, first, count); err != nil {
+			return failed, err
+		}
+	}
+	d.rows.EndRows(count)
 	return nil, nil
 }
 
-// skipOrFail counts and logs a malformed message if the table skips those, and otherwise returns the user's error.
-func (d *rowDecoder) skipOrFail(record *kafka.Record, failed *part, cause error) error {
-	place := fmt.Sprintf("topic %q, partition %d, offset %d", record.Topic, record.Index, record.Offset)
-	if !failed.skipsMalformed {
-		return engine.Errorf(engine.Data, "Malformed message at %s: %w. "+
-			"To skip such messages, declare the table with '%s'='true'", place, cause, failed.skipOption)
+// decodeKey puts the current record's key in keys. An empty key counts as none.
+func (d *rowDecoder) decodeKey(ctx context.Context) error {
+	if d.key == nil {
+		return nil
 	}
-	d.env.Meter.Skipped.Add(1)
-	d.skipped++
-	if d.skipped <= skipsLoggedSingly {
-		d.reported = d.skipped
-		d.env.Log(fmt.Sprintf("Skipped a malformed message (%d so far) at %s: %v", d.skipped, place, cause))
+	d.keys.Truncate(0)
+	count, err := d.key.read(ctx, d.record.Topic, d.record.Key, 0)
+	switch {
+	case err != nil && !errors.Is(err, format.ErrNoRow):
+		return fmt.Errorf("in its key: %w", err)
+	case count > 1:
+		return fmt.Errorf("its key holds %d rows", count)
+	case count == 1:
+		d.keys.EndRow()
+	case d.isLookup:
+		return errors.New("it has no key")
 	}
 	return nil
 }
 
-// reportSkipped logs the count of skipped messages, if it has grown.
-func (d *rowDecoder) reportSkipped() {
-	if d.skipped == d.reported {
-		return
+// complete gives a field its values for the current record's rows, unless the value has.
+func (d *rowDecoder) complete(position, first, count int) (failed *partDecoder, _ error) {
+	source, values := d.sources[position], d.rows.Children[position]
+	hasValue := source.inValue && d.record.Value != nil
+	hasKey := source.key != nil && d.keys.Len() > 0
+	// A lookup table's primary key is never NULL.
+	if hasValue && hasKey && (d.keyOverrides || d.isLookup && slices.Contains(values.Nulls[first:], true)) {
+		values.Truncate(first)
+	} else if hasValue {
+		return nil, nil
 	}
-	d.reported = d.skipped
-	d.reportedAt = time.Now()
-	d.env.Log(fmt.Sprintf("Skipped %d malformed messages so far in topic %q.", d.skipped, d.table.label()))
+	field, metadata := &d.table.Fields[position], d.table.Metadata[position]
+	for range count {
+		switch {
+		case metadata != "":
+			appendMetadata(values, metadata, d.record)
+		case hasKey && (!field.NotNull || !source.key.Nulls[0]):
+			values.AppendRow(source.key, 0)
+		case field.NotNull && d.record.Value != nil:
+			return d.key, fmt.Errorf("it has no key, and the column %s is NOT NULL", field.Name)
+		case field.NotNull && !d.isLookup:
+			return d.value, fmt.Errorf("it has no value, and the column %s is NOT NULL", field.Name)
+		default:
+			values.AppendNull()
+		}
+	}
+	return nil, nil
 }
 
-// reportSkippedIfDue is reportSkipped, at most once in skipCountInterval.
-func (d *rowDecoder) reportSkippedIfDue() {
-	if d.skipped > d.reported && time.Since(d.reportedAt) > skipCountInterval {
-		d.reportSkipped()
+// repeatedBytes returns the size of the parts of a record that each of its rows may hold.
+func repeatedBytes(record *kafka.Record) int {
+	size := len(record.Key)
+	for _, header := range record.Headers {
+		size += len(header.Key) + len(header.Value)
 	}
+	return size
 }

@@ -58,6 +58,7 @@ func (k *kafkaTable) locateEvents(ctx context.Context, env Env) (Open, error) {
 		return nil, err
 	}
 	located.extent.LogOpenTransactions(env.Log)
+	k.logIgnoredGroup(env.Log)
 	if k.wanted.Start.Mode == kafka.Latest && k.wanted.End.Mode == kafka.Latest {
 		env.Log(fmt.Sprintf("The read of topic %q starts at its latest offset and ends there, so it has no rows. "+
 			"To read what the topic holds, put /*+ OPTIONS('scan.startup.mode'='earliest-offset') */ after "+
@@ -148,7 +149,7 @@ func (r *eventReader) decodeMore(ctx context.Context) error {
 // fetch waits for the next batch, whose records become the pending ones.
 func (r *eventReader) fetch(ctx context.Context) error {
 	// An empty slice would keep the last reply in memory during the wait.
-	r.pending = nil
+	r.pending, r.decoder.batch = nil, nil
 	if r.owesCaughtUp && r.backlog.IsRead() {
 		r.owesCaughtUp = false
 		r.env.CaughtUp()
@@ -159,7 +160,7 @@ func (r *eventReader) fetch(ctx context.Context) error {
 		return err
 	}
 	r.backlog.Advance(batch)
-	r.pending = batch.Records
+	r.pending, r.decoder.batch = batch.Records, batch.Records
 	return nil
 }
 
