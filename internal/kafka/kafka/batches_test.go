@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"context"
 	"encoding/binary"
 	"hash/crc32"
 	"slices"
@@ -37,9 +38,9 @@ func encode(batch kmsg.RecordBatch) []byte {
 }
 
 func readFromFive(raw []byte) (offsets []int64, next int64, err error) {
-	d, p := decoder{room: 1 << 20}, &position{end: 20}
+	d, p := decoder{memory: &Memory{}, room: 1 << 20}, &position{end: 20}
 	p.next.Store(5)
-	next, err = d.read(&kmsg.FetchResponseTopicPartition{RecordBatches: raw}, p)
+	next, err = d.read(context.Background(), &kmsg.FetchResponseTopicPartition{RecordBatches: raw}, p)
 	for _, record := range d.records {
 		offsets = append(offsets, record.Offset)
 	}
@@ -102,8 +103,8 @@ func TestCommitThatFollowsAnAbortOfTheSameProducerIsRead(t *testing.T) {
 			withAttributes(1, transactionalBit|controlBit),
 			withAttributes(2, transactionalBit)),
 	}
-	d := decoder{room: 1 << 20}
-	_, err := d.read(answer, &position{end: noEnd})
+	d := decoder{memory: &Memory{}, room: 1 << 20}
+	_, err := d.read(t.Context(), answer, &position{end: noEnd})
 	testkit.Must(t, err)
 	testkit.Equal(t, len(d.records), 1)
 	testkit.Equal(t, d.records[0].Offset, 2)
@@ -125,8 +126,8 @@ func TestSmallRecordsCountWithTheirOverhead(t *testing.T) {
 	for offset := range int64(1000) {
 		raw = append(raw, batchOf(offset, offset, offset)...)
 	}
-	d := decoder{room: 100 * recordSize}
-	next, err := d.read(&kmsg.FetchResponseTopicPartition{RecordBatches: raw}, &position{end: noEnd})
+	d := decoder{memory: &Memory{}, room: 100 * recordSize}
+	next, err := d.read(t.Context(), &kmsg.FetchResponseTopicPartition{RecordBatches: raw}, &position{end: noEnd})
 	testkit.Must(t, err)
 	testkit.Equal(t, next, int64(len(d.records)))
 	testkit.Equal(t, next > 50 && next <= 100, true)

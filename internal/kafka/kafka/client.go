@@ -3,13 +3,17 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
 const (
@@ -22,30 +26,40 @@ const (
 // would hold one open until its long poll ends. A new client learns the brokers' addresses anew.
 type client struct {
 	cluster   Cluster
-	address   net.Addr
 	transport *kafkago.Transport
+	// lifetime ends when the client is closed.
+	lifetime context.Context
+	end      context.CancelFunc
+
+	// bootstrap is the broker that gets the requests for anyBroker. It is nil until one has answered, and after that
+	// one has failed. bootstrapMu is held during the search for it.
+	bootstrap    atomic.Pointer[net.Addr]
+	bootstrapMu  await.Mutex
+	hasConnected atomic.Bool
 
 	mu sync.Mutex
 	// sockets is nil once the client is closed.
 	sockets map[*socket]struct{}
 	// versions has the versions of the API that each broker offers, once it has been asked.
 	versions map[int32][]kmsg.ApiVersionsResponseApiKey
+	// throttledUntil has when each broker's quota allows the next request.
+	throttledUntil map[int32]time.Time
 }
 
 // newClient returns a client that has not dialled yet. topics are those for which kafka-go itself routes requests.
 func newClient(cluster Cluster, topics ...string) *client {
 	c := &client{
-		cluster:  cluster,
-		address:  kafkago.TCP(cluster.bootstrapAddresses()...),
-		sockets:  map[*socket]struct{}{},
-		versions: map[int32][]kmsg.ApiVersionsResponseApiKey{},
+		cluster:        cluster,
+		bootstrapMu:    await.NewMutex(),
+		sockets:        map[*socket]struct{}{},
+		versions:       map[int32][]kmsg.ApiVersionsResponseApiKey{},
+		throttledUntil: map[int32]time.Time{},
 	}
+	c.lifetime, c.end = context.WithCancel(context.Background())
 	c.transport = &kafkago.Transport{
-		Dial:        c.dial,
+		Dial:        c.connect,
 		DialTimeout: dialTimeout,
 		ClientID:    cmp.Or(cluster.ClientID, defaultClientID),
-		TLS:         cluster.TLS,
-		SASL:        cluster.SASL,
 		// A nil list would ask for every topic.
 		MetadataTopics: append([]string{}, topics...),
 		MetadataTTL:    time.Minute,
@@ -66,6 +80,31 @@ func (s *socket) Close() error {
 	return s.Conn.Close()
 }
 
+// connect opens a connection for the transport, and logs in. TLS starts here because the login must go through it.
+func (c *client) connect(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := c.dial(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	if c.cluster.TLS != nil {
+		config := c.cluster.TLS.Clone()
+		host, _, _ := net.SplitHostPort(address) // It has just been dialled.
+		config.ServerName = cmp.Or(config.ServerName, host)
+		conn = tls.Client(conn, config)
+	}
+	if c.cluster.SASL == nil {
+		return conn, nil
+	}
+	// This fails only on a closed connection, as the login then does. The transport sets its own deadlines afterwards.
+	_ = conn.SetDeadline(time.Now().Add(requestTimeout))
+	loggedIn, err := c.newSession(conn, address)
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return loggedIn, nil
+}
+
 func (c *client) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, network, address)
 	if err != nil {
@@ -83,6 +122,7 @@ func (c *client) dial(ctx context.Context, network, address string) (net.Conn, e
 
 // close closes all sockets, which ends the transport's goroutines. It must follow the last round trip.
 func (c *client) close() {
+	c.end()
 	c.transport.CloseIdleConnections()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -94,7 +134,16 @@ func (c *client) close() {
 
 // kafkaGo returns kafka-go's own client over these connections, for the calls where its decoders will do.
 func (c *client) kafkaGo(timeout time.Duration) *kafkago.Client {
-	return &kafkago.Client{Addr: c.address, Transport: c.transport, Timeout: timeout}
+	return &kafkago.Client{Addr: kafkago.TCP(c.cluster.Brokers...), Transport: c, Timeout: timeout}
+}
+
+// RoundTrip is the transport's, but by way of a broker that answers, whatever address it is given.
+func (c *client) RoundTrip(ctx context.Context, _ net.Addr, request kafkago.Request) (kafkago.Response, error) {
+	address, err := c.bootstrapAddress(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.transport.RoundTrip(ctx, address, request)
 }
 
 // preferVersion sets the request's version to the given one, if the broker offers that.

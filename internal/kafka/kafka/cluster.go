@@ -5,7 +5,8 @@
 // Start reading at Cluster. To read, Cluster.Locate fixes the offsets of a Range as an Extent, and Extent.Consume
 // starts a Consumer. That runs in rounds (round.go), with a fetcher for each broker (fetcher.go), which decodes the
 // record batches (batches.go). To write, a Producer sends one request at a time, and a Writer on top of it picks
-// partitions and retries.
+// partitions and retries. Under both, a client finds a broker that answers (bootstrap.go) and stays logged in
+// (session.go).
 package kafka
 
 import (
@@ -83,11 +84,13 @@ func (c Cluster) CheckAccess(write bool, topics ...string) error {
 
 // Topics lists the cluster's topics, without Kafka's internal ones.
 func (c Cluster) Topics(ctx context.Context) ([]string, error) {
-	client := newClient(c)
-	defer client.close()
-	described, err := client.metadata(ctx, nil, existingTopics)
+	var described []kmsg.MetadataResponseTopic
+	err := c.withRetries(ctx, func(client *client) (err error) {
+		described, err = client.metadata(ctx, nil, existingTopics)
+		return err
+	})
 	if err != nil {
-		return nil, c.classify(err)
+		return nil, err
 	}
 	topics := make([]string, len(described))
 	for i, topic := range described {
@@ -125,18 +128,25 @@ func (c Cluster) bootstrapAddresses() []string {
 	return slices.Compact(addresses)
 }
 
-// withRetries calls try with a new client, and again for a few seconds while a broker answers with a passing error.
-// A new topic, for one, has no leaders at first.
+// withRetries calls try with a new client, and again for a few seconds while the failure may pass. A new topic, for
+// one, has no leaders at first, and a broker may stop while others run. If no broker answers, it fails at once.
 func (c Cluster) withRetries(ctx context.Context, try func(*client) error) error {
-	const maxAttempts, pause = 50, 100 * time.Millisecond
-	for attempt := 1; ; attempt++ {
+	const pause = 100 * time.Millisecond
+	deadline := time.Now().Add(requestTimeout)
+	for isFirst := true; ; isFirst = false {
 		client := newClient(c)
 		err := try(client)
 		client.close()
+		if err == nil || isFinal(err) {
+			return err
+		}
 
-		code, fromBroker := errors.AsType[kafkago.Error](err)
-		isPassing := fromBroker && code.Temporary() && !isFinal(err)
-		if !isPassing || attempt == maxAttempts {
+		hasTime := time.Now().Before(deadline)
+		mayPass := client.hasConnected.Load() && hasTime
+		if code, fromBroker := errors.AsType[kafkago.Error](err); fromBroker {
+			mayPass = code.Temporary() && (hasTime || isFirst)
+		}
+		if !mayPass {
 			return c.classify(err)
 		}
 		if err := await.Sleep(ctx, pause); err != nil {

@@ -25,6 +25,11 @@ func codeError(code int16) error {
 	return kafkago.Error(code)
 }
 
+// notSentError is the failure of a request of which nothing has reached a broker.
+type notSentError struct{ error }
+
+func (e notSentError) Unwrap() error { return e.error }
+
 // topicError is a broker's error about a topic.
 type topicError struct {
 	topic string

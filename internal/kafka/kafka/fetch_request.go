@@ -22,12 +22,18 @@ func (f *fetcher) newRequest() *kmsg.FetchRequest {
 	if f.isIdle {
 		wait += untilMultiple(time.Now().Add(wait), idlePeriod)
 	}
+	maxBytes := min(f.consumer.cluster.Memory.fetchBytes(), cmp.Or(f.usableBytes, maxFetchBytes))
+	return newFetch(f.positions, maxBytes, wait)
+}
+
+// newFetch returns a fetch from the positions, which the broker may hold for the time wait if it has no record.
+func newFetch(positions []*position, maxBytes int32, wait time.Duration) *kmsg.FetchRequest {
 	request := kmsg.NewPtrFetchRequest()
 	request.IsolationLevel = readCommitted
 	request.MaxWaitMillis = int32(wait.Milliseconds())
 	request.MinBytes = 1
-	request.MaxBytes = min(f.consumer.cluster.Memory.fetchBytes(), cmp.Or(f.usableBytes, maxFetchBytes))
-	for _, p := range f.positions {
+	request.MaxBytes = maxBytes
+	for _, p := range positions {
 		if len(request.Topics) == 0 || request.Topics[len(request.Topics)-1].Topic != p.Topic {
 			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: p.Topic, TopicID: p.topicID})
 		}

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
 	"github.com/tailgate-sql/tailgate/internal/flow/panics"
 )
 
@@ -23,6 +25,9 @@ type report struct {
 
 // maxReports is the most that a fetcher sends: one each for a first good reply, a partition's failure, and its end.
 const maxReports = 3
+
+// emptyReplyPause keeps a fetcher from spinning on a broker that has records, and answers at once without them.
+const emptyReplyPause = 20 * time.Millisecond
 
 // fetcher reads the partitions that one broker leads, for one round of a Consumer.
 type fetcher struct {
@@ -58,8 +63,8 @@ func (f *fetcher) fetchAll(ctx context.Context, reports chan<- report) error {
 		return fmt.Errorf("%s has no leader", f.positions[0].Partition)
 	}
 	memory := f.consumer.cluster.Memory
-	memory.fetchers.Add(1)
-	defer memory.fetchers.Add(-1)
+	memory.fetchers().Add(1)
+	defer memory.fetchers().Add(-1)
 
 	reportedFailure := false
 	for isFirst := true; len(f.positions) > 0; isFirst = false {
@@ -83,11 +88,14 @@ func (f *fetcher) fetch(ctx context.Context) (partitionErr, _ error) {
 	if err != nil {
 		return nil, fmt.Errorf("broker %d, which leads %s: %w", f.leader, f.positions[0].Partition, err)
 	}
-	// The list starts at the last reply's length, since growing it would take longer than filling it.
-	d := &decoder{room: f.consumer.cluster.Memory.decodedBytes(), records: make([]Record, 0, f.lastCount)}
-	reached, served, partitionErr := f.decodeReply(reply, d)
+	d := f.newDecoder()
+	reached, served, partitionErr := f.decodeReply(ctx, reply, d)
+	unfinished := d.unfinished
+	if unfinished != nil {
+		defer unfinished.close()
+	}
 	if reply.ThrottleMillis == 0 && partitionErr == nil {
-		f.skipCompactedTails(ctx, reached, served)
+		partitionErr = f.skipCompactedTails(ctx, reached, served)
 	}
 	f.usableBytes = d.usableBytes(request.MaxBytes)
 	f.lastCount = len(d.records)
@@ -96,14 +104,47 @@ func (f *fetcher) fetch(ctx context.Context) (partitionErr, _ error) {
 	if err := f.handOver(ctx, Batch{Records: d.records, Reached: reached}); err != nil {
 		return nil, err
 	}
+	if err := f.finishBatch(ctx, unfinished); err != nil {
+		return nil, err
+	}
 	f.reorder(reached)
+	if len(reached) == 0 && !f.isIdle && partitionErr == nil {
+		return nil, await.Sleep(ctx, emptyReplyPause)
+	}
 	return partitionErr, nil
+}
+
+// newDecoder returns a decoder with the fetcher's share of the memory.
+func (f *fetcher) newDecoder() *decoder {
+	memory := f.consumer.cluster.Memory
+	// The list starts at the last reply's length, since growing it would take longer than filling it.
+	return &decoder{memory: memory, room: memory.decodedBytes(), records: make([]Record, 0, f.lastCount)}
+}
+
+// finishBatch hands over the rest of a batch that did not fit at once, slice by slice. unfinished may be nil.
+func (f *fetcher) finishBatch(ctx context.Context, unfinished *batchReader) error {
+	for unfinished != nil {
+		p := unfinished.position
+		d := f.newDecoder()
+		next, err := d.readSlice(ctx, unfinished, p.next.Load())
+		if err != nil {
+			return unreadable(p, next, err)
+		}
+		unfinished = d.unfinished
+		if next == p.next.Load() {
+			continue // The slice lies before the start of the read.
+		}
+		if err := f.handOver(ctx, Batch{Records: d.records, Reached: Offsets{p.Partition: next}}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // decodeReply gathers the reply's records in d, and drops the partitions that have failed. It returns the next offset
 // of each partition that has moved on, the partitions for which the broker has sent any bytes, and the last failure.
 func (f *fetcher) decodeReply(
-	reply *kmsg.FetchResponse, d *decoder,
+	ctx context.Context, reply *kmsg.FetchResponse, d *decoder,
 ) (reached Offsets, served map[Partition]bool, partitionErr error) {
 	reached = Offsets{}
 	served = map[Partition]bool{}
@@ -111,7 +152,7 @@ func (f *fetcher) decodeReply(
 		for _, answer := range topic.Partitions {
 			p := f.consumer.positions[Partition{topic.Topic, answer.Partition}]
 			served[p.Partition] = len(answer.RecordBatches) > 0
-			next, err := decodePartition(&answer, p, d)
+			next, err := decodePartition(ctx, &answer, p, d)
 			if next > p.next.Load() {
 				reached[p.Partition] = next
 			}
@@ -126,13 +167,15 @@ func (f *fetcher) decodeReply(
 
 // decodePartition gathers one partition's records in d. It returns the offset to fetch next, also with an error.
 // That is an *engine.Error if a retry cannot mend it.
-func decodePartition(answer *kmsg.FetchResponseTopicPartition, p *position, d *decoder) (next int64, _ error) {
+func decodePartition(
+	ctx context.Context, answer *kmsg.FetchResponseTopicPartition, p *position, d *decoder,
+) (next int64, _ error) {
 	next = p.next.Load()
 	code := kafkago.Error(answer.ErrorCode)
 	switch {
 	case code == 0:
 		p.latest.Store(answer.LastStableOffset)
-		return d.read(answer, p)
+		return d.read(ctx, answer, p)
 	case code == kafkago.OffsetOutOfRange:
 		return next, engine.Errorf(engine.Data, "Topic %q partition %d no longer has offset %d: "+
 			"its records were deleted before they were read", p.Topic, p.Index, next)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -94,19 +93,21 @@ func (c *client) layout(ctx context.Context, selection Selection, creation topic
 	return found, nil
 }
 
-// isCompacted asks whether a topic's cleanup policy includes compaction.
-func (c *client) isCompacted(ctx context.Context, topic string) (bool, error) {
-	const key = "cleanup.policy"
+// topicSetting returns the value of one of a topic's settings, or "" if the broker has no such setting.
+// The login needs DescribeConfigs on the topic.
+func (c *client) topicSetting(ctx context.Context, topic, key string) (string, error) {
 	request := &kafkago.DescribeConfigsRequest{Resources: []kafkago.DescribeConfigRequestResource{
 		{ResourceType: kafkago.ResourceTypeTopic, ResourceName: topic, ConfigNames: []string{key}},
 	}}
 	reply, err := c.kafkaGo(requestTimeout).DescribeConfigs(ctx, request)
 	if err != nil || len(reply.Resources) != 1 {
-		return false, err
+		return "", err
 	}
 	described := reply.Resources[0]
-	compacts := func(entry kafkago.DescribeConfigResponseConfigEntry) bool {
-		return entry.ConfigName == key && strings.Contains(entry.ConfigValue, "compact")
+	for _, entry := range described.ConfigEntries {
+		if entry.ConfigName == key {
+			return entry.ConfigValue, nil
+		}
 	}
-	return slices.ContainsFunc(described.ConfigEntries, compacts), described.Error
+	return "", described.Error
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
 )
 
 // Offsets has an offset for each of some partitions.
@@ -24,6 +26,19 @@ const (
 	latestTime   int64 = -1
 )
 
+// newestRecordTime stands for the record with the highest timestamp. Brokers before Kafka 3.0 cannot look for that.
+const newestRecordTime int64 = -3
+
+// seekTimeout is how long a broker may search by time, for which it may have to load segments from tiered storage.
+// A dead broker does not get that long, since connecting has its own timeout and quicker requests come first.
+const seekTimeout = time.Minute
+
+// These are the first versions of ListOffsets that know newestRecordTime, and that carry a timeout.
+const (
+	listOffsetsVersionWithNewest  = 7
+	listOffsetsVersionWithTimeout = 10
+)
+
 // offsetsAt is listOffsets with one timestamp for all partitions of the layout.
 func (c *client) offsetsAt(ctx context.Context, l layout, millis int64, isolation int8) (Offsets, error) {
 	times := map[Partition]int64{}
@@ -34,7 +49,7 @@ func (c *client) offsetsAt(ctx context.Context, l layout, millis int64, isolatio
 }
 
 // listOffsets returns the first offset at or after each timestamp, which is negative where there is none.
-// It asks each leader once.
+// It asks each leader once, and all at the same time.
 func (c *client) listOffsets(
 	ctx context.Context, l layout, times map[Partition]int64, isolation int8,
 ) (Offsets, error) {
@@ -42,12 +57,21 @@ func (c *client) listOffsets(
 	if err != nil {
 		return nil, err
 	}
-	found := Offsets{}
+	replies := make(chan *kmsg.ListOffsetsResponse, len(requests))
+	asking, ctx := errgroup.WithContext(ctx)
 	for leader, request := range requests {
-		reply, err := roundTrip[*kmsg.ListOffsetsResponse](ctx, c, requestTimeout, leader, request)
-		if err != nil {
-			return nil, err
-		}
+		asking.Go(func() error {
+			reply, err := c.sendListOffsets(ctx, leader, request)
+			replies <- reply
+			return err
+		})
+	}
+	if err := asking.Wait(); err != nil {
+		return nil, err
+	}
+	close(replies)
+	found := Offsets{}
+	for reply := range replies {
 		for _, topic := range reply.Topics {
 			for _, answer := range topic.Partitions {
 				partition := Partition{topic.Topic, answer.Partition}
@@ -62,6 +86,32 @@ func (c *client) listOffsets(
 		return nil, fmt.Errorf("the brokers gave %d of %d offsets", len(found), len(times))
 	}
 	return found, nil
+}
+
+// sendListOffsets sends a request in the version, and with the timeout, that its timestamps need.
+func (c *client) sendListOffsets(
+	ctx context.Context, leader int32, request *kmsg.ListOffsetsRequest,
+) (*kmsg.ListOffsetsResponse, error) {
+	var searches, wantsNewest bool
+	for _, topic := range request.Topics {
+		for _, wanted := range topic.Partitions {
+			searches = searches || wanted.Timestamp != earliestTime && wanted.Timestamp != latestTime
+			wantsNewest = wantsNewest || wanted.Timestamp == newestRecordTime
+		}
+	}
+	if !searches {
+		return roundTrip[*kmsg.ListOffsetsResponse](ctx, c, requestTimeout, leader, request)
+	}
+	for _, version := range []int16{listOffsetsVersionWithNewest, listOffsetsVersionWithTimeout} {
+		if err := c.preferVersion(ctx, leader, request, version); err != nil {
+			return nil, err
+		}
+	}
+	if wantsNewest && request.Version < listOffsetsVersionWithNewest {
+		return nil, fmt.Errorf("broker %d cannot find its newest record: %w", leader, kafkago.UnsupportedVersion)
+	}
+	request.TimeoutMillis = int32(seekTimeout.Milliseconds())
+	return roundTrip[*kmsg.ListOffsetsResponse](ctx, c, seekTimeout+requestTimeout, leader, request)
 }
 
 // listOffsetsRequests returns the request for each leader.

@@ -4,68 +4,62 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/tailgate-sql/tailgate/engine"
 )
 
-const (
-	// minEmptyReplies is how many empty replies show that a partition has nothing where it is read.
-	minEmptyReplies = 2
-	// policyInterval is the least time between two requests for a topic's cleanup policy.
-	policyInterval = time.Second
-)
+// gapCheckInterval is the least time between two checks of one gap.
+const gapCheckInterval = time.Second
 
 // gap is what is known of offsets that a partition has, but for which its broker sends nothing.
 type gap struct {
-	emptyReplies int
-	// end is the latest offset at the first of those replies.
-	end int64
-	// askedAt is when the topic's cleanup policy was last asked for.
-	askedAt time.Time
-	// logged means that the user has been told that asking for it fails.
-	logged bool
+	// checkedAt is zero until a check has failed to show that the offsets are gone.
+	checkedAt time.Time
+	// waited is how long the read has stood at the gap since then.
+	waited time.Duration
 }
 
-// skipCompactedTails adds to reached the ends of the gaps of which compaction has left not even an empty batch.
+// skipCompactedTails adds to reached the end of each partition whose last offsets the broker shows to be gone, with
+// not even an empty batch left of them.
 //
 // It stops at the first partition that the broker has served. The broker owes a batch only to the first partition of
 // the request that has one, so for those after it the reply may just have been full.
-func (f *fetcher) skipCompactedTails(ctx context.Context, reached Offsets, served map[Partition]bool) {
+func (f *fetcher) skipCompactedTails(ctx context.Context, reached Offsets, served map[Partition]bool) error {
 	for _, p := range f.positions {
-		if _, moved := reached[p.Partition]; !moved {
-			p.countEmptyReply()
-			if f.isInCompactedGap(ctx, p) {
-				reached[p.Partition] = p.gap.end
-			}
-		}
 		if served[p.Partition] {
-			return
+			break
+		}
+		if !p.isBehind() || time.Since(p.gap.checkedAt) < gapCheckInterval {
+			continue
+		}
+		tail := emptyRange{fetcher: f, position: p, start: p.next.Load(), end: p.latest.Load()}
+		doubt := tail.confirmGone(ctx)
+		if doubt == nil {
+			reached[p.Partition] = tail.end
+		} else if err := f.waitAtGap(p, doubt); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
-// countEmptyReply notes a reply that has not moved the position. That is a gap only if there are offsets to read.
-func (p *position) countEmptyReply() {
-	if !p.isBehind() {
-		p.gap = gap{}
-		return
+// waitAtGap notes a check that has left a doubt. It tells the user at the second, and returns the error that ends the
+// read after the cluster's OutageTimeout.
+func (f *fetcher) waitAtGap(p *position, doubt error) error {
+	last := p.gap
+	p.gap.checkedAt = time.Now()
+	if last.checkedAt.IsZero() {
+		return nil
 	}
-	if p.gap.emptyReplies == 0 {
-		p.gap.end = p.latest.Load()
+	// Any longer time between two checks went on waiting for the reader.
+	p.gap.waited += min(time.Since(last.checkedAt), 2*longPoll)
+	place := fmt.Sprintf("offset %d of %s, where the broker sends nothing", p.next.Load(), p.Partition)
+	if timeout := f.consumer.cluster.OutageTimeout; p.gap.waited > timeout {
+		return engine.Errorf(engine.Unavailable, "Gave up at %s, after %s, which is the cluster's outage_timeout: %v",
+			place, timeout, doubt)
 	}
-	p.gap.emptyReplies++
-}
-
-// isInCompactedGap reports whether compaction explains a partition's empty replies, and asks the broker to find out.
-// A topic on tiered storage also gives empty replies while it loads, but cannot be a compacted one.
-func (f *fetcher) isInCompactedGap(ctx context.Context, p *position) bool {
-	if p.gap.emptyReplies < minEmptyReplies || time.Since(p.gap.askedAt) < policyInterval {
-		return false
+	if last.waited == 0 {
+		f.consumer.log(fmt.Sprintf("Waiting at %s: %v", place, doubt))
 	}
-	compacted, err := f.client.isCompacted(ctx, p.Topic)
-	p.gap.askedAt = time.Now()
-	if err != nil && !p.gap.logged && ctx.Err() == nil {
-		p.gap.logged = true
-		f.consumer.log(fmt.Sprintf("Waiting at offset %d of %s, where the broker sends nothing. "+
-			"It is passed once the broker says that the topic is compacted: %v", p.next.Load(), p.Partition, err))
-	}
-	return compacted
+	return nil
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
 const (
@@ -17,21 +19,58 @@ const (
 )
 
 // roundTrip sends a request to a broker, or to anyBroker, and waits for the reply.
+// The timeout starts after any wait that the broker's last reply has asked for.
 func roundTrip[Reply kmsg.Response](
 	ctx context.Context, c *client, timeout time.Duration, broker int32, request kmsg.Request,
 ) (Reply, error) {
 	var none Reply
+	if err := c.awaitQuota(ctx, broker); err != nil {
+		return none, err
+	}
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	message := &exchange{broker: broker, clientID: c.transport.ClientID, request: request}
-	answered, err := c.transport.RoundTrip(bounded, c.address, message)
+	answered, err := c.RoundTrip(bounded, nil, message)
 	if err == nil {
-		return answered.(*exchange).reply.(Reply), nil
+		reply := answered.(*exchange).reply
+		c.noteThrottle(broker, reply)
+		return reply.(Reply), nil
 	}
-	if ctx.Err() == nil && bounded.Err() != nil {
+	if ctx.Err() != nil {
+		return none, err
+	}
+	if broker == anyBroker {
+		c.forgetBootstrap()
+	}
+	if bounded.Err() != nil {
 		return none, fmt.Errorf("no answer in %s", timeout)
 	}
 	return none, err
+}
+
+// noteThrottle remembers for how long a reply asks the client to send nothing.
+func (c *client) noteThrottle(broker int32, reply kmsg.Response) {
+	throttled, canThrottle := reply.(kmsg.ThrottleResponse)
+	if !canThrottle {
+		return
+	}
+	// A broker before Kafka 2.0 has held the reply back for that time instead.
+	if millis, clientWaits := throttled.Throttle(); clientWaits && millis > 0 {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.throttledUntil[broker] = time.Now().Add(time.Duration(millis) * time.Millisecond)
+	}
+}
+
+// awaitQuota waits until a broker reads requests again. One that was sent before would only time out.
+func (c *client) awaitQuota(ctx context.Context, broker int32) error {
+	c.mu.Lock()
+	wait := time.Until(c.throttledUntil[broker])
+	c.mu.Unlock()
+	if wait <= 0 {
+		return nil
+	}
+	return await.Sleep(ctx, wait)
 }
 
 // exchange takes a request over kafka-go's connections, but past its decoders. Those hide where a record batch ends

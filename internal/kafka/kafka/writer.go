@@ -5,27 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net"
 	"slices"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
-const (
-	// maxProduceBytes is well under the mebibyte that brokers take by default. A larger record goes alone.
-	maxProduceBytes = 512 << 10
-	// recordOverhead is about what a record takes in a request, beside its key, value and headers.
-	recordOverhead = 32
-	resendPause    = 200 * time.Millisecond
-)
+const resendPause = 200 * time.Millisecond
 
-// Writer writes a statement's records to one topic, through a Producer. It picks their partitions, cuts them into
-// requests, and repeats a request where that is safe. One goroutine at a time uses it.
+// Writer writes a statement's records to one topic, through a Producer. It picks their partitions, and repeats a
+// request where that is safe. One goroutine at a time uses it.
 type Writer struct {
 	// Written counts the records that all in-sync replicas have acknowledged.
 	Written int64
@@ -76,8 +68,8 @@ func (w *Writer) Write(ctx context.Context, records []Record) error {
 	w.sticky = (w.sticky + 1) % len(w.partitions)
 	for partition, pending := range byPartition {
 		for len(pending) > 0 {
-			count := countForOneRequest(pending)
-			if err := w.send(ctx, partition, pending[:count]); err != nil {
+			count, err := w.send(ctx, partition, pending)
+			if err != nil {
 				return err
 			}
 			w.Written += int64(count)
@@ -95,63 +87,42 @@ func (w *Writer) partitionOf(key []byte) int {
 	return kafkago.Murmur2Balancer{Consistent: true}.Balance(kafkago.Message{Key: key}, w.partitions...)
 }
 
-// countForOneRequest returns how many of the first records fit maxProduceBytes, and at least one.
-func countForOneRequest(records []Record) int {
-	size := 0
-	for i, record := range records {
-		size += recordOverhead + len(record.Key) + len(record.Value)
-		for _, header := range record.Headers {
-			size += len(header.Key) + len(header.Value)
-		}
-		if size > maxProduceBytes {
-			return max(i, 1)
-		}
-	}
-	return len(records)
-}
-
-// send makes one request. It repeats that only if nothing was stored, since the producer is not idempotent.
-func (w *Writer) send(ctx context.Context, partition int, records []Record) error {
+// send has the first records stored, and returns how many. It repeats a request only if nothing was stored, since the
+// producer is not idempotent.
+func (w *Writer) send(ctx context.Context, partition int, records []Record) (int, error) {
 	target := Partition{w.topic, int32(partition)}
+	if err := w.producer.AwaitQuota(ctx); err != nil {
+		return 0, err
+	}
 	deadline := time.Now().Add(produceTimeout)
 	for ctx.Err() == nil {
-		err := w.producer.Send(ctx, partition, records)
+		count, err := w.producer.Send(ctx, partition, records)
 		if err == nil {
-			return nil
+			return count, nil
 		}
 		if denied := w.cluster.accessDenied(err); denied != nil {
-			return denied
+			return 0, denied
 		}
 		code, fromBroker := errors.AsType[kafkago.Error](err)
+		_, notSent := errors.AsType[notSentError](err)
 		switch {
-		case fromBroker && !code.Temporary():
-			return engine.Errorf(engine.Data, "The broker refused %d records for %s: %w", len(records), target, err)
-		case !storedNothing(err):
-			return engine.Errorf(engine.Unavailable, "%d records for %s were not acknowledged, "+
-				"and may or may not be stored: %w", len(records), target, err)
+		case fromBroker && !code.Temporary() && !notSent:
+			return 0, engine.Errorf(engine.Data, "The broker refused %d records for %s: %w", count, target, err)
+		case !notSent && !slices.Contains(codesBeforeStoring, code):
+			return 0, engine.Errorf(engine.Unavailable, "%d records for %s were not acknowledged, "+
+				"and may or may not be stored: %w", count, target, err)
 		case time.Now().After(deadline):
-			return w.cluster.classify(fmt.Errorf("%s: %w", target, err))
+			return 0, w.cluster.classify(fmt.Errorf("%s: %w", target, err))
 		}
 		_ = await.Sleep(ctx, resendPause) // The loop's condition sees a cancellation.
 	}
-	return context.Cause(ctx)
+	return 0, context.Cause(ctx)
 }
 
-// errorsBeforeStoring are those of a request that is known not to have been stored.
-var errorsBeforeStoring = []error{
-	// The transport had no leader to send it to.
-	protocol.ErrNoTopic, protocol.ErrNoPartition, protocol.ErrNoLeader,
-	// The broker turned it away.
+// codesBeforeStoring are the passing errors with which a broker turns a request away.
+var codesBeforeStoring = []kafkago.Error{
 	kafkago.NotLeaderForPartition, kafkago.LeaderNotAvailable, kafkago.UnknownTopicOrPartition,
 	kafkago.NotEnoughReplicas,
-}
-
-// storedNothing reports whether a request that failed with err is known not to have been stored.
-func storedNothing(err error) bool {
-	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" {
-		return true
-	}
-	return slices.ContainsFunc(errorsBeforeStoring, func(known error) bool { return errors.Is(err, known) })
 }
 
 // Close closes the sockets.

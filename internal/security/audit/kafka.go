@@ -33,12 +33,25 @@ func (s *kafkaSink) write(ctx context.Context, lines [][]byte) (int, error) {
 	for i, line := range lines {
 		records[i] = kafka.Record{Time: time.Now(), Value: line}
 	}
+	stored := 0
+	for stored < len(records) {
+		count, err := s.send(ctx, records[stored:])
+		if err != nil {
+			return stored, fmt.Errorf("topic %q: %w", s.topic, err)
+		}
+		stored += count
+	}
+	return stored, nil
+}
+
+// send makes one request for the first records. A wait for the broker's quota does not count against its timeout.
+func (s *kafkaSink) send(ctx context.Context, records []kafka.Record) (int, error) {
+	if err := s.producer.AwaitQuota(ctx); err != nil {
+		return 0, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, produceTimeout)
 	defer cancel()
-	if err := s.producer.Send(ctx, 0, records); err != nil {
-		return 0, fmt.Errorf("topic %q: %w", s.topic, err)
-	}
-	return len(lines), nil
+	return s.producer.Send(ctx, 0, records)
 }
 
 func (s *kafkaSink) close() { s.producer.Close() }
