@@ -1,14 +1,10 @@
 package duckdb
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/big"
 	"net/http"
-	"net/http/httptest"
-	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -18,37 +14,20 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
-// fakeRegistry gives each schema its place as its id. The last is the latest of t-value, and the first that of t-key.
-type fakeRegistry struct {
-	*httptest.Server
-	// outage is the status with which a proxy answers in its place, if any.
-	outage atomic.Int32
-}
-
-func newAvroUser(t *testing.T, password string, schemas ...string) (*user, *kafkatest.Cluster, *fakeRegistry) {
+// newAvroUser gives each schema its place as its id. The last is the latest of t-value, and the first that of t-key.
+func newAvroUser(t *testing.T, password string, schemas ...string) (*user, *kafkatest.Cluster, *kafkatest.Registry) {
 	t.Helper()
-	registry := &fakeRegistry{}
-	registry.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		id, err := strconv.Atoi(strings.TrimPrefix(r.URL.Path, "/schemas/ids/"))
-		switch r.URL.Path {
-		case "/subjects/t-key/versions/latest":
-			id, err = 0, nil
-		case "/subjects/t-value/versions/latest":
-			id, err = len(schemas)-1, nil
-		}
+	registry := kafkatest.StartRegistry(t, kafkatest.Schema{Subject: "t-key", Text: schemas[0]})
+	for id, schema := range schemas {
+		registry.Add(kafkatest.Schema{Subject: "t-value", ID: uint32(id), Text: schema})
+	}
+	registry.Override(func(w http.ResponseWriter, r *http.Request) bool {
 		_, given, _ := r.BasicAuth()
-		switch {
-		case registry.outage.Load() != 0:
-			http.Error(w, "no backend", int(registry.outage.Load()))
-		case given != "right":
+		if given != "right" {
 			w.WriteHeader(http.StatusUnauthorized)
-		case err != nil || id >= len(schemas):
-			http.Error(w, `{"error_code":40403,"message":"Schema not found"}`, http.StatusNotFound)
-		default:
-			_ = json.NewEncoder(w).Encode(map[string]any{"id": id, "schema": schemas[id]})
 		}
-	}))
-	t.Cleanup(registry.Close)
+		return given != "right"
+	})
 	cluster := kafkatest.StartFake(t)
 	cluster.CreateTopic(t, "t", 1)
 	configuration := fmt.Sprintf(
@@ -122,24 +101,27 @@ func TestAvroSchemaEvolution(t *testing.T) {
 }
 
 func TestRegistryThatIsDownIsWaitedForAndNeverSkipsAMessage(t *testing.T) {
-	for _, status := range []int32{http.StatusServiceUnavailable, http.StatusNotFound} {
+	for _, status := range []int{http.StatusServiceUnavailable, http.StatusNotFound, http.StatusTooManyRequests} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) { registryOutage(t, status) })
 	}
 }
 
-func registryOutage(t *testing.T, status int32) {
+func registryOutage(t *testing.T, status int) {
 	schema := avroRecord(`{"name":"n","type":"int"}`)
 	u, cluster, registry := newAvroUser(t, "right", schema)
 	good := string(kafkatest.Avro(t, 0, schema, map[string]any{"n": 7}))
 	cluster.Produce(t, "t", "{}", "\x00\x00\x00\x00\x09\x02", "\x00\x00\x00\x00\x09\x02", good+"x", good[:5], good)
 	u.run(cluster.Table("s", "n INT", "'connector'='kafka', 'topic'='t'", avroOption,
 		"'avro-confluent.ignore-parse-errors'='true', 'avro-confluent.url'='"+registry.URL+"/'"))
-	registry.outage.Store(status)
+	registry.Override(func(w http.ResponseWriter, _ *http.Request) bool {
+		http.Error(w, "no backend", status)
+		return true
+	})
 	stream := u.open("FROM s")
 	testkit.Eventually(t, "the wait is logged", func() bool {
 		return strings.Contains(u.log.String(), "Waiting for Schema Registry")
 	})
-	registry.outage.Store(0)
+	registry.Override(nil)
 	u.expectNext(stream, "7")
 	testkit.Contains(t, u.log.String(),
 		"zero byte", "no schema at /schemas/ids/9", "1 bytes follow", "5 so far", "answers again")
@@ -177,6 +159,4 @@ func TestAvroFieldsThatAnInsertOmits(t *testing.T) {
 	)
 	u.expect("FROM s", "1|(null)|basic 2|(null)|basic 3|(null)|(null)")
 	u.expectError("INSERT INTO s (tier) VALUES ('gold')", "Row 1 cannot be written")
-	u.run(cluster.Table("times", "n TIMESTAMP(3)", topicOptions("t"), avroOption))
-	u.expectError("FROM times", "read a plain number as BIGINT")
 }

@@ -4,9 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/twmb/avro"
-
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/kafka/avro"
 	"github.com/tailgate-sql/tailgate/internal/kafka/registry"
 	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
@@ -23,71 +22,70 @@ func newAvro(options map[string]string, isKey bool) (Format, error) {
 
 func (avroFormat) Check([]sqltype.Field) error { return nil }
 
-// avroSchema is a parsed schema with its id.
-type avroSchema struct {
-	*avro.Schema
-	ID uint32
-}
-
-func parseAvro(schema registry.Schema) (avroSchema, error) {
-	var types avro.SchemaCache
-	for _, reference := range schema.References {
-		if _, err := types.Parse(reference.Text); err != nil {
-			return avroSchema{}, err
-		}
+func parseAvro(schema registry.Schema) (*avro.Schema, error) {
+	referenced := make([]string, len(schema.References))
+	for i, reference := range schema.References {
+		referenced[i] = reference.Text
 	}
-	parsed, err := types.Parse(schema.Text)
-	return avroSchema{parsed, schema.ID}, err
+	return avro.Parse(schema.Text, referenced...)
 }
 
-func (f avroFormat) latestAvro(ctx context.Context, env Env, topic string) (avroSchema, error) {
+// latestAvro is latestSchema, parsed.
+func (f avroFormat) latestAvro(ctx context.Context, env Env, topic string) (_ *avro.Schema, id uint32, _ error) {
 	schema, err := f.latestSchema(ctx, env, topic)
 	if err != nil {
-		return avroSchema{}, err
+		return nil, 0, err
 	}
 	parsed, err := parseAvro(schema)
-	return parsed, f.unusableLatest(topic, err)
+	return parsed, schema.ID, f.unusableLatest(topic, err)
 }
-
-// isSingleValue reports whether a schema describes one value, such as the string of a key, and not a record.
-func isSingleValue(schema *avro.Schema) bool { return withoutNull(schema.Root()).Type != "record" }
 
 // NewEncoder writes with the subject's latest schema, which must have every column.
 func (f avroFormat) NewEncoder(ctx context.Context, env Env, topic string, fields []sqltype.Field) (Encoder, error) {
-	schema, err := f.latestAvro(ctx, env, topic)
+	schema, id, err := f.latestAvro(ctx, env, topic)
 	if err != nil {
 		return nil, err
 	}
-	if isSingleValue(schema.Schema) && len(fields) == 1 {
-		return func(values []any) ([]byte, error) {
-			return schema.AppendEncode(registry.Prefix(schema.ID), values[0])
-		}, nil
+	writer := avro.Writer{CaseSensitive: env.CaseSensitive}
+	record := schema.WithoutNull()
+	if record.Kind != avro.Record && len(fields) == 1 {
+		return func(values []any) ([]byte, error) { return avroMessage(writer, schema, id, values[0]) }, nil
 	}
-	members := withoutNull(schema.Root()).Fields
 	for _, field := range fields {
-		if !slices.ContainsFunc(members, func(member avro.SchemaField) bool { return member.Name == field.Name }) {
+		if writer.FieldFor(record, field.Name) == nil {
 			return nil, engine.Errorf(engine.Invalid, "The latest schema of the subject %q has no field %s",
 				f.subjectOf(topic), field.Name)
 		}
 	}
 	return func(values []any) ([]byte, error) {
-		record := byName(fields, values)
-		completeRecord(record, members, env.Omitted)
-		return schema.AppendEncode(registry.Prefix(schema.ID), record)
+		members := byName(fields, values)
+		for _, name := range env.Omitted {
+			delete(members, name)
+		}
+		return avroMessage(writer, schema, id, members)
 	}, nil
 }
 
-// completeRecord leaves each member that was given no value to its default, or makes it null if it has none.
-func completeRecord(record map[string]any, members []avro.SchemaField, omitted []string) {
-	for _, member := range members {
-		_, isColumn := record[member.Name]
-		if isColumn && !slices.Contains(omitted, member.Name) {
-			continue
-		}
-		if member.HasDefault {
-			delete(record, member.Name)
-		} else {
-			record[member.Name] = nil
-		}
+// avroMessage returns a message that names its schema and holds a value.
+func avroMessage(writer avro.Writer, schema *avro.Schema, id uint32, value any) ([]byte, error) {
+	payload, err := writer.Append(nil, schema, value)
+	if err != nil {
+		return nil, err
 	}
+	if isBareBytes(schema) {
+		r := avro.NewReader(payload)
+		payload = r.Bytes()
+	}
+	return slices.Concat(registry.Prefix(id), payload), nil
+}
+
+// isBareBytes reports whether a message is only bytes, which Confluent's serializers write without their length.
+func isBareBytes(schema *avro.Schema) bool { return schema.Kind == avro.Bytes }
+
+// newAvroReader returns a reader of what follows the id of a message's schema.
+func newAvroReader(schema *avro.Schema, payload []byte) avro.Reader {
+	if isBareBytes(schema) {
+		payload, _ = avro.Writer{}.Append(nil, &avro.Schema{Kind: avro.Bytes}, payload) // Any bytes fit.
+	}
+	return avro.NewReader(payload)
 }

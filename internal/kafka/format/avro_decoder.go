@@ -2,121 +2,106 @@ package format
 
 import (
 	"context"
-	"fmt"
+	"slices"
 
-	"github.com/twmb/avro"
-
+	"github.com/tailgate-sql/tailgate/internal/kafka/avro"
 	"github.com/tailgate-sql/tailgate/internal/kafka/registry"
-	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
-// avroDecoder hands each message on as JSON, so that both formats fill columns by the same rules.
-type avroDecoder struct {
-	options    avroFormat
-	env        Env
-	rowType    sqltype.Type
-	decodeJSON Decoder
-	// text is reused for each message's JSON.
-	text []byte
+// maxAvroNotes bounds the different lines that one decoder logs.
+const maxAvroNotes = 20
 
-	readers *recordSchemas[avroReader]
+// avroDecoder reads each message by a plan that it makes once for the message's schema.
+type avroDecoder struct {
+	env     Env
+	columns []Column
+	isKey   bool
+	plans   *recordSchemas[avroPlan]
+	// reader is reused, since a new one for each message would be allocated.
+	reader avro.Reader
 }
 
-// avroReader reads the messages that were written with one schema.
-type avroReader struct {
+// avroPlan reads the messages of one schema.
+type avroPlan struct {
 	written *avro.Schema
-	// upgraded reads a message as the subject's latest schema. It is nil unless that is another one, and fits.
-	upgraded      *avro.Schema
-	isSingleValue bool
+	read    avroRowStep
 }
 
 func (f avroFormat) NewDecoder(env Env, columns []Column) Decoder {
-	fields := make([]sqltype.Field, len(columns))
-	for i, c := range columns {
-		fields[i] = c.Field
-	}
-	d := &avroDecoder{
-		options:    f,
-		env:        env,
-		rowType:    sqltype.StructOf(fields),
-		decodeJSON: jsonFormat{times: timeStyle{lacksUnitOption: true}}.NewDecoder(env, columns),
-	}
-	d.readers = newRecordSchemas(f.registered, env, d.compile)
+	d := &avroDecoder{env: env, columns: columns, isKey: f.isKey}
+	d.env.Log = logEachOnce(env.Log)
+	d.plans = newRecordSchemas(f.registered, env, d.compile)
 	return d.decode
 }
 
-func (d *avroDecoder) decode(ctx context.Context, topic string, message []byte, row int) error {
-	reader, frame, err := d.readers.of(ctx, topic, message)
-	if err != nil {
-		return err
+// logEachOnce returns a log that drops repeated lines, since many schemas and messages give the same.
+func logEachOnce(log func(string)) func(string) {
+	var logged []string
+	return func(line string) {
+		if len(logged) < maxAvroNotes && !slices.Contains(logged, line) {
+			logged = append(logged, line)
+			log(line)
+		}
 	}
-	value, err := reader.read(frame.Payload)
-	if err != nil {
-		return err
-	}
-	if reader.isSingleValue && len(d.rowType.Fields) == 1 {
-		value = map[string]any{d.rowType.Fields[0].Name: value}
-	}
-	d.text = timeStyle{iso: true}.appendJSON(d.text[:0], value, d.rowType)
-	return d.decodeJSON(ctx, topic, d.text, row)
 }
 
-// read returns a message's value, with what the latest schema adds to it.
-func (r avroReader) read(payload []byte) (any, error) {
-	var value any
-	rest, err := r.written.Decode(payload, &value)
+func (d *avroDecoder) decode(ctx context.Context, topic string, message []byte, row int) error {
+	plan, frame, err := d.plans.of(ctx, topic, message)
+	if err != nil {
+		return err
+	}
+	r := &d.reader
+	*r = newAvroReader(plan.written, frame.Payload)
+	if err := plan.read(r, row); err != nil && r.Err() == nil {
+		return err
+	}
+	return r.End()
+}
+
+func (d *avroDecoder) compile(ctx context.Context, schema registry.Schema, subject string) (avroPlan, error) {
+	written, err := parseAvro(schema)
+	if err != nil {
+		return avroPlan{}, err
+	}
+	added, err := avroEvolution(ctx, d.plans.Lookup, schema, written, subject)
+	if err != nil {
+		return avroPlan{}, err
+	}
+	planner := newAvroPlanner(d.env, added)
+	if d.isOneColumn(written) {
+		read := planner.settled(written, &d.columns[0])
+		return avroPlan{written, func(r *avro.Reader, _ int) error { return inField(d.columns[0].Name, read(r)) }}, nil
+	}
+	return avroPlan{written, planner.row(written, d.columns)}, nil
+}
+
+// isOneColumn reports whether a message's whole value is that of the only column, as the string of a key is.
+// A record's fields fill columns of their own, and so do those of a union of records if one has the column's name.
+func (d *avroDecoder) isOneColumn(written *avro.Schema) bool {
+	if len(d.columns) != 1 || written.WithoutNull().Kind == avro.Record {
+		return false
+	}
+	name := d.columns[0].Name
+	hasField := func(branch *avro.Schema) bool {
+		return avro.Writer{CaseSensitive: d.env.CaseSensitive}.FieldFor(branch, name) != nil
+	}
+	return name == partName(d.isKey) || !slices.ContainsFunc(written.Branches, hasField)
+}
+
+// avroEvolution returns what the subject's latest schema adds to a message's own. A latest schema that cannot be
+// used adds nothing, since the message is whole without it.
+func avroEvolution(
+	ctx context.Context, lookup registry.Lookup, schema registry.Schema, written *avro.Schema, subject string,
+) (avro.Evolution, error) {
+	latest, ok, err := lookup.LatestBeside(ctx, schema, subject)
 	if err != nil {
 		return nil, err
 	}
-	if len(rest) > 0 {
-		return nil, fmt.Errorf("%d bytes follow the Avro value", len(rest))
-	}
-	if r.upgraded != nil {
-		// The upgrade only adds to what was written, so a value that the latest schema cannot read loses nothing.
-		var upgraded any
-		if _, err := r.upgraded.Decode(payload, &upgraded); err == nil {
-			addMissing(value, upgraded)
+	var added avro.Evolution
+	if ok && latest.Type == registry.Avro {
+		if parsed, err := parseAvro(latest); err == nil {
+			added = avro.Evolve(written, parsed)
 		}
 	}
-	return value, nil
-}
-
-// addMissing gives an old record the defaults and the new names of the latest schema.
-// The record keeps the fields that have been removed since.
-func addMissing(old, upgraded any) {
-	switch upgraded := upgraded.(type) {
-	case []any:
-		elements, _ := old.([]any)
-		for i := range min(len(elements), len(upgraded)) {
-			addMissing(elements[i], upgraded[i])
-		}
-	case map[string]any:
-		members, isRecord := old.(map[string]any)
-		if !isRecord {
-			return
-		}
-		for name, value := range upgraded {
-			if member, present := members[name]; present {
-				addMissing(member, value)
-			} else {
-				members[name] = value
-			}
-		}
-	}
-}
-
-func (d *avroDecoder) compile(ctx context.Context, schema registry.Schema, subject string) (avroReader, error) {
-	written, err := parseAvro(schema)
-	if err != nil {
-		return avroReader{}, err
-	}
-	reader := avroReader{written: written.Schema, isSingleValue: isSingleValue(written.Schema)}
-	latest, ok, err := d.readers.Lookup.LatestBeside(ctx, schema, subject)
-	if !ok || latest.ID == schema.ID {
-		return reader, err
-	}
-	if parsed, err := parseAvro(latest); err == nil {
-		reader.upgraded, _ = avro.Resolve(written.Schema, parsed.Schema) // It is nil where the two do not fit.
-	}
-	return reader, nil
+	return added, nil
 }

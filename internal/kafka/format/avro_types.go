@@ -2,11 +2,10 @@ package format
 
 import (
 	"context"
+	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/twmb/avro"
-
+	"github.com/tailgate-sql/tailgate/internal/kafka/avro"
 	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
@@ -22,6 +21,7 @@ var avroKinds = map[string]sqltype.Kind{
 	"fixed":   sqltype.Bytes,
 
 	"uuid":                   sqltype.String,
+	"big-decimal":            sqltype.String,
 	"duration":               sqltype.String,
 	"date":                   sqltype.Date,
 	"time-millis":            sqltype.Time,
@@ -34,72 +34,59 @@ var avroKinds = map[string]sqltype.Kind{
 	"local-timestamp-nanos":  sqltype.TimestampNanos,
 }
 
+// maxInferredAvroFields bounds the fields at all depths, since a short schema can use its records very many times.
+const maxInferredAvroFields = 100_000
+
 // Infer returns the fields of the subject's latest schema.
 func (f avroFormat) Infer(ctx context.Context, env Env, topic string, _ Sampler) ([]sqltype.Field, error) {
-	schema, err := f.latestAvro(ctx, env, topic)
+	schema, _, err := f.latestAvro(ctx, env, topic)
 	if err != nil {
 		return nil, err
 	}
-	t := avroTypes{}.typeOf(schema.Root(), 0)
+	var types avroTypes
+	t := types.typeOf(schema, nil)
+	if types.fields > maxInferredAvroFields {
+		return nil, f.unusableLatest(topic,
+			fmt.Errorf("it has over %d fields, so declare the columns that you need", maxInferredAvroFields))
+	}
 	if t.Kind != sqltype.Struct {
 		return []sqltype.Field{{Name: partName(f.isKey), Type: t}}, nil
 	}
 	return t.Fields, nil
 }
 
-// withoutNull returns the other branch of a union with null, and any other node as it is.
-func withoutNull(node *avro.SchemaNode) *avro.SchemaNode {
-	isNull := func(branch avro.SchemaNode) bool { return branch.Type == "null" }
-	others := slices.DeleteFunc(slices.Clone(node.Branches), isNull)
-	if len(others) == 1 {
-		return &others[0]
-	}
-	return node
-}
+// avroTypes converts Avro's types to SQL's, and counts the fields that it has made.
+type avroTypes struct{ fields int }
 
-// avroTypes has the SQL types of a schema's named types so far, by their short names.
-// A record is not among them while it is being converted, so one inside itself becomes a STRING.
-type avroTypes map[string]sqltype.Type
-
-// shortName returns a name without its namespace.
-func shortName(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
-
-// typeOf returns the SQL type of a node, and remembers it if the node has a name.
-func (named avroTypes) typeOf(node *avro.SchemaNode, depth int) sqltype.Type {
-	node = withoutNull(node)
-	t := named.convert(node, depth)
-	if node.Name != "" {
-		named[shortName(node.Name)] = t
-	}
-	return t
-}
-
-func (named avroTypes) convert(node *avro.SchemaNode, depth int) sqltype.Type {
-	kind, isScalar := avroKinds[node.LogicalType]
-	if !isScalar {
-		kind, isScalar = avroKinds[node.Type]
-	}
-	isDecimal := node.LogicalType == "decimal"
-	switch {
-	case depth > maxInferredDepth, isDecimal && node.Precision > sqltype.MaxDecimalDigits:
+// typeOf returns the SQL type of a type that is inside the outer ones. A record inside itself becomes a STRING.
+func (t *avroTypes) typeOf(s *avro.Schema, outer []*avro.Schema) sqltype.Type {
+	s = s.WithoutNull()
+	if len(outer) > maxInferredDepth || slices.Contains(outer, s) || t.fields > maxInferredAvroFields {
 		return stringType
-	case isDecimal:
-		return sqltype.Type{Kind: sqltype.Decimal, Precision: node.Precision, Scale: node.Scale}
+	}
+	outer = append(outer, s)
+	kind, isScalar := avroKinds[s.Logical]
+	if !isScalar {
+		kind, isScalar = avroKinds[s.Kind.String()]
+	}
+	switch {
+	case s.Logical == "decimal" && s.Precision > sqltype.MaxDecimalDigits:
+		return stringType
+	case s.Logical == "decimal":
+		return sqltype.Type{Kind: sqltype.Decimal, Precision: s.Precision, Scale: s.Scale}
 	case isScalar:
 		return sqltype.Type{Kind: kind}
-	case node.Type == "array":
-		return sqltype.ListOf(named.typeOf(node.Items, depth+1))
-	case node.Type == "map":
-		return sqltype.MapOf(named.typeOf(node.Values, depth+1))
-	case node.Type == "record" && len(node.Fields) > 0:
-		members := make([]sqltype.Field, len(node.Fields))
-		for i, field := range node.Fields {
-			members[i] = sqltype.Field{Name: field.Name, Type: named.typeOf(&field.Type, depth+1)}
+	case s.Kind == avro.Array:
+		return sqltype.ListOf(t.typeOf(s.Items, outer))
+	case s.Kind == avro.Map:
+		return sqltype.MapOf(t.typeOf(s.Items, outer))
+	case len(s.Fields) > 0:
+		t.fields += len(s.Fields)
+		members := make([]sqltype.Field, len(s.Fields))
+		for i, field := range s.Fields {
+			members[i] = sqltype.Field{Name: field.Name, Type: t.typeOf(field.Type, outer)}
 		}
 		return sqltype.StructOf(members)
-	}
-	if t, isNamed := named[shortName(node.Type)]; isNamed {
-		return t
 	}
 	return stringType
 }
