@@ -55,6 +55,13 @@ func (s *session) runSQL(
 	if err != nil {
 		return nil, err
 	}
+	return binding.Run(ctx, func() (engine.Result, error) { return s.runBound(ctx, script, binding, request) })
+}
+
+// runBound runs a script whose topics have their views.
+func (s *session) runBound(
+	ctx context.Context, script runtime.Script, binding catalog.Binding, request engine.Request,
+) (engine.Result, error) {
 	withHeaders, changed, err := s.frontend.AddHeaders(ctx, script, binding.Insert != nil)
 	if err != nil {
 		return nil, err
@@ -67,8 +74,7 @@ func (s *session) runSQL(
 		}
 	}
 	result, err := s.runtime.Run(ctx, script, binding.Insert, request)
-	err = s.frontend.AdviseOnReservedWords(ctx, script, err)
-	return result, binding.AdviseOnTopics(err)
+	return result, s.frontend.AdviseOnReservedWords(ctx, script, err)
 }
 
 func (s *session) Schemas(ctx context.Context) ([]engine.Schema, error) {

@@ -2,6 +2,7 @@
 // It is the second of the engine's three parts, and asks DuckDB through package runtime.
 //
 // Start with [Session.Bind], which a statement passes on its way to DuckDB. views.go says how a stream is stored,
+// schemas.go which schemas a Kafka cluster has, and hiding.go how topic rules hold in DuckDB's own catalog.
 // find.go resolves a table's name, listings.go answers the clients' catalog calls, and show.go and describe.go
 // answer the statements of those names.
 package catalog
@@ -53,7 +54,7 @@ type Catalog struct {
 	logger *slog.Logger
 }
 
-// Open stores what every database has, where that is missing: the default schema, the demo, a schema for each
+// Open stores what every database has, where that is missing: the default schema, the demo, the schemas of each
 // cluster, and Hive's functions.
 func Open(ctx context.Context, db *runtime.Database, clusters stream.Clusters, logger *slog.Logger) (*Catalog, error) {
 	c := &Catalog{db: db, logger: logger}
@@ -62,11 +63,17 @@ func Open(ctx context.Context, db *runtime.Database, clusters stream.Clusters, l
 		createSchema(demoSchema),
 		createStreamView(demoSchema, stream.Ticks.Demo, stream.Ticks),
 	}
-	for name := range clusters {
-		statements = append(statements, createSchema(name))
-	}
 	err := db.WithAdmin(ctx, func(conn *duck.Conn) error {
-		if err := runtime.ExecAll(ctx, conn, statements...); err != nil {
+		if err := conn.RegisterPredicate(maySeeFunction); err != nil {
+			return err
+		}
+		ofClusters, err := createClusterSchemas(ctx, conn.Strings, clusters)
+		if err != nil {
+			return err
+		}
+		// Without the transaction, a crash could leave a schema without its marker, which would pass for a user's.
+		together := slices.Concat([]string{"BEGIN"}, statements, ofClusters, []string{"COMMIT"})
+		if err := runtime.ExecAll(ctx, conn, together...); err != nil {
 			return err
 		}
 		c.defineMacros(ctx, conn)
@@ -104,11 +111,17 @@ type Session struct {
 	catalog *Catalog
 	runtime *runtime.Session
 	// clusters show only the topics that the user may use.
-	clusters     stream.Clusters
+	clusters stream.Clusters
+	// schemas are those of the clusters, with the derived ones whose names users may have taken.
+	schemas      []clusterSchema
 	tableTargets tableTargets
 }
 
 // NewSession returns the view of a session whose user reaches Kafka through clusters.
 func (c *Catalog) NewSession(session *runtime.Session, clusters stream.Clusters) *Session {
-	return &Session{catalog: c, runtime: session, clusters: clusters}
+	s := &Session{catalog: c, runtime: session, clusters: clusters, schemas: schemasOf(clusters)}
+	if s.HasTopicRules() {
+		session.SetUp = s.hideTopics
+	}
+	return s
 }

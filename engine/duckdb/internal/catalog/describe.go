@@ -28,7 +28,7 @@ func (s *Session) Describe(ctx context.Context, statement sqltext.Tokens) (resul
 	}
 	acceptModifier(&r, "TABLE")
 	isExtended := acceptModifier(&r, "EXTENDED", "FORMATTED")
-	path, column, ok := readDescribed(r)
+	path, column, ok := s.readDescribed(r)
 	if !ok {
 		return nil, false, nil
 	}
@@ -57,9 +57,9 @@ func acceptModifier(r *sqltext.Reader, words ...string) bool {
 
 // readDescribed reads the name of a table, and that of one column if it follows.
 // ok is false if the rest of the statement is anything else, or if the table is in a system schema.
-func readDescribed(r sqltext.Reader) (table, column []string, ok bool) {
+func (s *Session) readDescribed(r sqltext.Reader) (table, column []string, ok bool) {
 	first := r.Peek()
-	table = r.Path()
+	table = s.readTableName(&r)
 	column = r.Path()
 	if table == nil || len(column) > 1 || !r.Done() {
 		return nil, nil, false

@@ -83,7 +83,7 @@ func columnsOfStored(
 	rows, err := conn.Strings(ctx, `
 		SELECT database_name, schema_name, table_name,
 			column_name, data_type, is_nullable, comment, column_default, is_generated
-		FROM duckdb_columns() WHERE NOT internal ORDER BY column_index`)
+		FROM system.main.duckdb_columns() WHERE NOT internal ORDER BY column_index`)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
@@ -21,11 +22,12 @@ type Relation struct {
 }
 
 // These queries have the same columns: the three parts of the name, the comment, the SQL, and whether it is a view.
+// The qualified call gets past the macros of hiding.go.
 const (
 	storedTables = "SELECT database_name, schema_name, table_name, comment, sql, false " +
 		"FROM duckdb_tables() WHERE NOT internal"
 	storedViews = "SELECT database_name, schema_name, view_name, comment, sql, true " +
-		"FROM duckdb_views() WHERE NOT internal"
+		"FROM system.main.duckdb_views() WHERE NOT internal"
 )
 
 // tableNameIn returns the name in the first three columns of a row.
@@ -81,29 +83,60 @@ func (s *Session) relations(ctx context.Context, filter engine.Filter) ([]Relati
 
 // topics asks the brokers for the topics that the filter selects.
 func (s *Session) topics(ctx context.Context, filter engine.Filter) ([]Relation, error) {
+	schemas, err := s.clusterSchemas(ctx, func(schema clusterSchema) bool {
+		return schema.hasTopics() && filter.Catalog.Matches(runtime.CatalogName) && filter.Schema.Matches(schema.name())
+	})
+	if err != nil {
+		return nil, err
+	}
 	var topics []Relation
-	for schema, cluster := range s.clusters {
-		if !filter.Catalog.Matches(runtime.CatalogName) || !filter.Schema.Matches(schema) {
-			continue
-		}
-		names, err := cluster.Topics(ctx)
-		if err != nil {
-			// A cluster that is down must not hide every other table from a tool that lists them all.
-			listsOthers := filter.Schema.Matches(runtime.DefaultSchema)
-			if !listsOthers {
-				return nil, err
+	byCluster := map[string][]string{}
+	for _, schema := range schemas {
+		names, wasAsked := byCluster[schema.cluster.Name]
+		if !wasAsked {
+			names, err = topicsFor(ctx, schema.cluster, filter.Table)
+			if err != nil {
+				// A cluster that is down must not hide every other table from a tool that lists them all.
+				listsOthers := filter.Schema.Matches(runtime.DefaultSchema)
+				if !listsOthers {
+					return nil, err
+				}
+				s.catalog.logger.Warn("a listing left out a cluster's topics", "error", err)
 			}
-			s.catalog.logger.Warn("a listing left out a cluster's topics", "error", err)
+			byCluster[schema.cluster.Name] = names
 		}
 		for _, topic := range names {
-			name := engine.TableName{Catalog: runtime.CatalogName, Schema: schema, Name: topic}
-			if filter.Matches(name) {
-				topics = append(topics, Relation{
-					Table:  engine.Table{TableName: name, Comment: "Kafka topic"},
-					Stream: &stream.Definition{Cluster: schema, Topic: topic},
-				})
+			if filter.Table.Matches(topic) {
+				topics = append(topics, schema.relationOf(topic))
 			}
 		}
 	}
 	return topics, nil
+}
+
+// topicsFor returns some topics, among which are those that a pattern means.
+// It lists them all only for a pattern with wildcards, or for a name that no topic is spelled like.
+func topicsFor(ctx context.Context, cluster stream.Cluster, pattern engine.Pattern) ([]string, error) {
+	// No topic has a backslash in its name, so each of those is an escape.
+	name := strings.ReplaceAll(string(pattern), `\`, "")
+	if name != "" && engine.Literal(name).Like() == pattern.Like() {
+		topics, err := topicsSpelledLike(ctx, cluster, name)
+		if err != nil || len(topics) > 0 {
+			return topics, err
+		}
+	}
+	return cluster.Topics(ctx)
+}
+
+// relationOf returns a topic as a table of the schema.
+func (s clusterSchema) relationOf(topic string) Relation {
+	definition := s.definitionOf(topic)
+	table := engine.Table{
+		TableName: engine.TableName{Catalog: runtime.CatalogName, Schema: s.name(), Name: topic},
+		Comment:   "Kafka topic",
+	}
+	if definition.Snapshot {
+		table.Comment = "Kafka topic, as it stands"
+	}
+	return Relation{Table: table, Stream: &definition}
 }

@@ -136,7 +136,7 @@ func (s *Session) showColumns(ctx context.Context, r sqltext.Reader) (engine.Res
 	if !r.AcceptAny("IN", "FROM") || !r.Peek().IsName() {
 		return nil, engine.Errorf(engine.Invalid, "Write SHOW %s [LIKE 'pattern']", usage)
 	}
-	path := r.Path()
+	path := s.readTableName(&r)
 	chosen, err := readSelection(r, usage)
 	if err != nil {
 		return nil, err

@@ -12,12 +12,15 @@ import (
 
 // showCreate gives a statement that makes the table again here: DuckDB's own, with Hive's quoting and comments.
 func (s *Session) showCreate(ctx context.Context, r sqltext.Reader) (engine.Result, error) {
-	path := r.Path()
+	path := s.readTableName(&r)
 	if path == nil || !r.Done() {
 		return nil, engine.Errorf(engine.Invalid, "SHOW CREATE TABLE takes the name of a table")
 	}
 	table, columns, err := s.inspect(ctx, path)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.checkTopicsIn(table.sql); err != nil {
 		return nil, err
 	}
 	var body string

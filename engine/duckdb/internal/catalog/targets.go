@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tailgate-sql/tailgate/engine"
@@ -57,7 +58,7 @@ func (s *Session) lookUpView(ctx context.Context, path []string) (bool, error) {
 // storedUnder returns each "table" or each "view", as kind says, that has this name in any schema.
 // Only the names and IsView are set, and a stream counts as a view.
 func (s *Session) storedUnder(ctx context.Context, kind, name string) ([]Relation, error) {
-	const query = "SELECT database_name, schema_name, %[1]s_name FROM duckdb_%[1]ss() " +
+	const query = "SELECT database_name, schema_name, %[1]s_name FROM system.main.duckdb_%[1]ss() " +
 		"WHERE lower(%[1]s_name) = lower(%[2]s)"
 	rows, err := s.runtime.Strings(ctx, fmt.Sprintf(query, kind, sqltext.QuoteString(name)))
 	found := make([]Relation, len(rows))
@@ -69,15 +70,10 @@ func (s *Session) storedUnder(ctx context.Context, kind, name string) ([]Relatio
 
 // mayMeanTopic reports whether a name could lead into a cluster's schema.
 func (s *Session) mayMeanTopic(path []string) bool {
-	if slices.ContainsFunc(path[:len(path)-1], s.IsCluster) {
-		return true
-	}
-	for name := range s.clusters {
-		if s.runtime.Searches(name) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.schemas, func(schema clusterSchema) bool {
+		isSchema := func(part string) bool { return strings.EqualFold(part, schema.name()) }
+		return slices.ContainsFunc(path[:len(path)-1], isSchema) || s.runtime.Searches(schema.name())
+	})
 }
 
 // maxTargetBytes bounds the names in a tableTargets.

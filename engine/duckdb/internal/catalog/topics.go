@@ -19,100 +19,140 @@ import (
 var errAmbiguousTopic = errors.New(
 	"differ only in letter case, which SQL names ignore; read each through a CREATE TABLE")
 
-// IsCluster reports whether a schema is that of a Kafka cluster.
-func (s *Session) IsCluster(schema string) bool {
-	for name := range s.clusters {
-		if strings.EqualFold(name, schema) {
-			return true
-		}
-	}
-	return false
+func ambiguousTopics(topics ...string) error {
+	slices.Sort(topics)
+	return engine.Errorf(engine.Invalid, "The topics %s %w", strings.Join(topics, " and "), errAmbiguousTopic)
 }
 
-// exposeTopics makes a view for each topic that one of the names may mean. It returns the errors of all clusters.
+// topicNames are the names in a statement that may mean topics of one schema.
+// The text alone cannot tell a topic from a column or an alias.
+type topicNames struct {
+	schema                 clusterSchema
+	qualified, unqualified []string
+}
+
+func (n topicNames) all() []string { return slices.Concat(n.qualified, n.unqualified) }
+
+// topicNamesIn sorts a statement's names by the schemas in which they may mean topics.
 // target is the table of an INSERT, or nil. Without a qualifier it is not among the names, which are of what is read.
-func (s *Session) exposeTopics(ctx context.Context, names parsed.Names, target []string) error {
-	var problems error
-	for schema, cluster := range s.clusters {
-		qualified := names.QualifiedBy(schema)
-		var unqualified []string
-		if s.runtime.Searches(schema) {
-			unqualified = names.Unqualified()
-			if len(target) == 1 {
-				unqualified = slices.Concat(unqualified, target)
-			}
-		}
-		if len(qualified)+len(unqualified) > 0 {
-			problems = errors.Join(problems, s.catalog.exposeTopicsOf(ctx, cluster, qualified, unqualified))
-		}
+func (s *Session) topicNamesIn(ctx context.Context, names parsed.Names, target []string) ([]topicNames, error) {
+	unqualified := names.Unqualified()
+	if len(target) == 1 {
+		unqualified = slices.Concat(unqualified, target)
 	}
-	return problems
+	namesIn := func(schema clusterSchema) topicNames {
+		found := topicNames{schema: schema, qualified: names.QualifiedBy(schema.name())}
+		if s.runtime.Searches(schema.name()) {
+			found.unqualified = unqualified
+		}
+		return found
+	}
+	schemas, err := s.clusterSchemas(ctx, func(schema clusterSchema) bool {
+		return schema.hasTopics() && len(namesIn(schema).all()) > 0
+	})
+	sorted := make([]topicNames, len(schemas))
+	for i, schema := range schemas {
+		sorted[i] = namesIn(schema)
+	}
+	return sorted, err
 }
 
-// exposeTopicsOf makes a view for each of the names that is a topic of the cluster.
-// A qualified name that is none is an error, which is returned after the other names have their views.
-func (c *Catalog) exposeTopicsOf(ctx context.Context, cluster stream.Cluster, qualified, unqualified []string) error {
-	topics, err := cluster.Topics(ctx)
-	if err != nil {
-		return err
+// topicsSpelledLike returns the topics that have one of the names as it is written, in lower case or in upper case.
+// That finds nearly every topic that is meant, without a listing of them all.
+func topicsSpelledLike(ctx context.Context, cluster stream.Cluster, names ...string) ([]string, error) {
+	var spellings []string
+	for _, name := range names {
+		spellings = append(spellings, name, strings.ToLower(name), strings.ToUpper(name))
 	}
-	var firstMissing error
-	for i, name := range slices.Concat(qualified, unqualified) {
-		var matches []string
-		for _, topic := range topics {
-			if strings.EqualFold(topic, name) {
-				matches = append(matches, topic)
-			}
-		}
-		switch {
-		case len(matches) > 1:
-			return engine.Errorf(engine.Invalid, "The topics %s %w", strings.Join(matches, " and "), errAmbiguousTopic)
-		case len(matches) == 1:
-			if err := c.exposeTopic(ctx, cluster.Name, matches[0]); err != nil {
-				return err
-			}
-		case i < len(qualified) && firstMissing == nil:
-			firstMissing = missingTopic(cluster, name, topics)
-		}
-	}
-	return firstMissing
+	return cluster.TopicsAmong(ctx, spellings)
 }
 
-// exposeTopic makes a topic's view, outside the user's transaction.
-// It leaves alone a table or a view that a user has made under the topic's name.
-func (c *Catalog) exposeTopic(ctx context.Context, cluster, topic string) error {
-	wanted := stream.Definition{Cluster: cluster, Topic: topic}
-	view := sqltext.QuoteName(runtime.CatalogName, cluster, topic)
-	return c.db.WithAdmin(ctx, func(conn *duck.Conn) error {
-		existing, err := conn.Prepare(ctx, "SELECT * FROM "+view)
+// matching returns the topics that have a name in any letter case.
+func matching(name string, topics []string) (matches []string) {
+	for _, topic := range topics {
+		if strings.EqualFold(topic, name) {
+			matches = append(matches, topic)
+		}
+	}
+	return matches
+}
+
+// exposeTopics makes a view for each of the topics that one of the names means, and reports whether any view is new.
+func (c *Catalog) exposeTopics(ctx context.Context, names topicNames, topics []string) (anyIsNew bool, err error) {
+	for _, name := range names.all() {
+		matches := matching(name, topics)
+		if len(matches) > 1 {
+			return false, ambiguousTopics(matches...)
+		}
+		if len(matches) == 0 {
+			continue
+		}
+		isNew, err := c.exposeTopic(ctx, names.schema, matches[0])
 		if err != nil {
-			return conn.Exec(ctx, createStreamView(cluster, topic, wanted))
+			return false, err
+		}
+		anyIsNew = anyIsNew || isNew
+	}
+	return anyIsNew, nil
+}
+
+// exposeTopic gives a topic its view, outside the user's transaction, and reports whether that is new.
+// It leaves alone a table or a view that a user has made under the topic's name.
+func (c *Catalog) exposeTopic(ctx context.Context, schema clusterSchema, topic string) (isNew bool, err error) {
+	wanted := schema.definitionOf(topic)
+	var found stream.Definition
+	err = c.db.WithAdmin(ctx, func(conn *duck.Conn) error {
+		existing, err := conn.Prepare(ctx, "FROM "+sqltext.QuoteName(runtime.CatalogName, schema.name(), topic))
+		if err != nil {
+			isNew = true
+			return conn.Exec(ctx, createStreamView(schema.name(), topic, wanted))
 		}
 		existing.Close()
-		if len(existing.Sources) != 1 {
-			return nil
-		}
-		// The topic may have been made again in another letter case.
-		found, _ := stream.Decode(existing.Sources[0]) // Binding has just decoded it.
-		if found != wanted && strings.EqualFold(found.Topic, topic) {
-			return conn.Exec(ctx, "CREATE OR REPLACE VIEW "+view+" AS "+SelectStream(wanted))
+		if len(existing.Sources) == 1 {
+			found, _ = stream.Decode(existing.Sources[0]) // Binding has just decoded it.
 		}
 		return nil
 	})
+	if err != nil || found == wanted || !strings.EqualFold(found.Topic, topic) {
+		return isNew, err
+	}
+	if found.Topic != topic {
+		// Names that differ in letter case share one view, which must not pass from one topic to another that exists.
+		rivals, err := schema.cluster.TopicsAmong(ctx, []string{found.Topic})
+		if err != nil {
+			return false, err
+		}
+		if len(rivals) > 0 {
+			return false, ambiguousTopics(found.Topic, topic)
+		}
+	}
+	return true, c.db.WithAdmin(ctx, func(conn *duck.Conn) error {
+		return conn.Exec(ctx, replaceStreamView(schema.name(), topic, wanted))
+	})
+}
+
+// firstMissing returns the error for the first qualified name that is none of the topics, or nil.
+func (n topicNames) firstMissing(topics []string) error {
+	for _, name := range n.qualified {
+		if len(matching(name, topics)) == 0 {
+			return missingTopic(n.schema, name, topics)
+		}
+	}
+	return nil
 }
 
 // missingTopic says why a name is not among the topics that the user sees, and which one may have been meant.
-func missingTopic(cluster stream.Cluster, name string, topics []string) error {
-	if err := cluster.CheckAccess(false, name); err != nil {
+func missingTopic(schema clusterSchema, name string, topics []string) error {
+	if err := schema.cluster.CheckAccess(false, name); err != nil {
 		return err
 	}
 	// An unquoted name ends at its first dash or dot.
 	if i := slices.IndexFunc(topics, func(topic string) bool { return strings.HasPrefix(topic, name) }); i >= 0 {
 		topics = topics[i : i+1]
 	}
-	err := cluster.MissingTopic(name)
+	err := schema.cluster.MissingTopic(name)
 	if nearest := suggest.Nearest(name, topics); nearest != "" {
-		err.Message += fmt.Sprintf("; the nearest is %s.`%s`", cluster.Name, nearest)
+		err.Message += fmt.Sprintf("; the nearest is %s.`%s`", schema.name(), nearest)
 	}
 	return err
 }

@@ -24,6 +24,11 @@ func createStreamView(schema, name string, definition stream.Definition) string 
 	return "CREATE VIEW IF NOT EXISTS " + view + " AS " + SelectStream(definition)
 }
 
+func replaceStreamView(schema, name string, definition stream.Definition) string {
+	view := sqltext.QuoteName(runtime.CatalogName, schema, name)
+	return "CREATE OR REPLACE VIEW " + view + " AS " + SelectStream(definition)
+}
+
 // streamView matches a stream's view as DuckDB spells it, and captures the inside of the argument's quotes.
 var streamView = regexp.MustCompile(`(?s) AS SELECT .* FROM ` + runtime.StreamFunction + `\('((?:[^']|'')*)'\);\s*$`)
 

@@ -24,6 +24,9 @@ func (s *Session) guard(ctx context.Context, script runtime.Script) error {
 		Paths:     paths,
 		Searches:  s.runtime.Searches,
 		IsBuiltIn: func(kind sandbox.Kind, name string) (bool, error) { return s.frontend.isBuiltIn(ctx, kind, name) },
+
+		DerivedSchemas: func() ([]string, error) { return s.catalog.DerivedSchemas(ctx) },
+		HasTopicRules:  s.catalog.HasTopicRules(),
 	}
 	for name := range s.clusters {
 		rules.TopicSchemas = append(rules.TopicSchemas, strings.ToLower(name))

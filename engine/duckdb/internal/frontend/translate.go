@@ -30,7 +30,7 @@ func (s *Session) guarded(ctx context.Context, rewritten hivesql.Script) (runtim
 	if err := s.guard(ctx, script); err != nil {
 		return runtime.Script{}, s.frontend.db.AdviseOnFiles(err)
 	}
-	return script, nil
+	return s.catalog.ShareSchemaNames(ctx, script)
 }
 
 // rewrite replaces what DuckDB lacks: Kafka tables and databases, then Hive's spellings, then Flink's hints,

@@ -77,7 +77,11 @@ func (r Rules) checkGenerator(statement sqltext.Tokens, at int) error {
 	name := statement[at]
 	head := statement.Reader()
 	hasOnlyScale := at == 1 && head.Accept("CALL", name.Text, "(", "sf") && !statement.Contains(",")
-	if hasOnlyScale && !r.mayBeIn("", r.TopicSchemas...) {
+	derived, err := r.DerivedSchemas()
+	if err != nil {
+		return err
+	}
+	if hasOnlyScale && !r.mayBeIn("", slices.Concat(r.TopicSchemas, derived)...) {
 		return nil
 	}
 	return onlyForAdmins("Anything but CALL "+name.Value+"(sf = N) outside a Kafka cluster's database",

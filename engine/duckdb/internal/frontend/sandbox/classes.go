@@ -21,7 +21,7 @@ const (
 	concernsOthers
 	// makesTables creates tables in a schema of the caller's choice.
 	makesTables
-	// changesInstance affects all sessions, or takes a pointer into the process.
+	// changesInstance affects all sessions, or takes a pointer into the process or the id of a connection.
 	changesInstance
 )
 
@@ -48,7 +48,7 @@ var namesByClass = map[Class]string{
 	makesTables:    "dbgen dsdgen",
 	changesInstance: `arrow_scan arrow_scan_dumb seq_scan enable_logging disable_logging truncate_duckdb_logs
 		enable_profiling disable_profiling create_external_resource deregister_external_resource
-		destroy_external_resource register_external_resource register_external_resource_type`,
+		destroy_external_resource register_external_resource register_external_resource_type tailgate_may_see`,
 }
 
 var classByName = func() map[string]Class {

@@ -3,8 +3,9 @@
 //
 // It reads the text that DuckDB is about to get, after every rewrite. What it does not know, it refuses.
 //
-// Start with [Rules.Check], which runs four checks in order: the kind of statement (statements.go), the functions that
-// it calls (calls.go), the files that it names (files.go), and the objects that it creates or drops (names.go).
+// Start with [Rules.Check], which checks in order: the kind of statement (statements.go), the functions that it calls
+// (calls.go), what it does to the schemas of Kafka clusters (topics.go), the files that it names (files.go), and the
+// objects that it creates or drops (names.go).
 package sandbox
 
 import (
@@ -26,6 +27,10 @@ type Rules struct {
 	IsBuiltIn func(kind Kind, name string) (bool, error)
 	// TopicSchemas are the schemas of the Kafka clusters, in lower case.
 	TopicSchemas []string
+	// DerivedSchemas returns the clusters' schemas for snapshots and for information, in lower case.
+	DerivedSchemas func() ([]string, error)
+	// HasTopicRules means that the user may be kept from some topics.
+	HasTopicRules bool
 	// Searches reports whether a schema is on the session's search path.
 	Searches func(schema string) bool
 
@@ -46,8 +51,14 @@ func (r Rules) Check(sql string) error {
 	if err := r.checkCalls(statement); err != nil {
 		return err
 	}
+	if err := r.checkDerivedSchemas(statement); err != nil {
+		return err
+	}
 	if r.Admin {
 		return nil
+	}
+	if err := r.checkHiddenTopics(statement); err != nil {
+		return err
 	}
 	if err := r.checkFiles(statement); err != nil {
 		return err

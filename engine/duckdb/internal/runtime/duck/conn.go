@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	bindings "github.com/duckdb/duckdb-go-bindings"
@@ -17,6 +18,8 @@ type Conn struct {
 	handle bindings.Connection
 	id     uint64
 	feed   feed
+	// predicate is nil until SetPredicate.
+	predicate atomic.Pointer[Predicate]
 }
 
 // Connect opens a connection.
