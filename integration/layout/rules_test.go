@@ -78,7 +78,7 @@ var layers = map[string]layer{
 	},
 	"duckdb runtime": {
 		packages: map[string]string{
-			"engine/duckdb/internal/runtime": ". column csvcheck datagen duck epoch plan seek stream",
+			"engine/duckdb/internal/runtime": ". column datagen duck epoch filecheck fileread plan seek stream",
 		},
 		mayImport: []string{"duckdb syntax", "engine", "leaves"},
 	},

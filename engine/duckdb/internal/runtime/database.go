@@ -8,7 +8,9 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -59,11 +61,15 @@ type Database struct {
 	// catalogVersion grows with any DDL.
 	catalogVersion atomic.Int64
 	overwriteLocks *tableLocks
+	files          fileState
 }
 
 // Open opens or creates the database, sets its limits, and locks its settings against users' SQL.
 func Open(ctx context.Context, config Config) (*Database, error) {
-	opened, err := duck.Open(filepath.Join(config.Directory, CatalogName+".duckdb"), map[string]string{
+	path := filepath.Join(config.Directory, CatalogName+".duckdb")
+	_, err := os.Stat(path)
+	isNew := errors.Is(err, os.ErrNotExist)
+	opened, err := duck.Open(path, map[string]string{
 		"autoinstall_known_extensions": "false",
 		"autoload_known_extensions":    "false",
 		"allow_community_extensions":   "false",
@@ -75,6 +81,8 @@ func Open(ctx context.Context, config Config) (*Database, error) {
 		return nil, err
 	}
 	db := &Database{SpillLimit: defaultSpillLimit, config: config, duck: opened, overwriteLocks: newTableLocks()}
+	// A new database has no views to search.
+	db.files.wasSearched.Store(isNew)
 	db.admin, err = db.connect(ctx, "")
 	if err != nil {
 		opened.Close()

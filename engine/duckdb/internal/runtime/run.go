@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
-	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/csvcheck"
 	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
 )
 
@@ -15,32 +14,19 @@ import (
 func (s *Session) Run(
 	ctx context.Context, script Script, insert *ViewInsert, request engine.Request,
 ) (result engine.Result, err error) {
-	s.db.checkCSVFiles(ctx, script, request.Log)
+	script, err = s.checkFiles(ctx, script, request.Log)
+	if err != nil {
+		return nil, s.db.AdviseOnFiles(err)
+	}
 	if insert != nil {
-		result, err = s.insertIntoView(ctx, script, insert, request)
+		// The query in it may have gained options.
+		checked := *insert
+		checked.Insert, _ = script.Insert()
+		result, err = s.insertIntoView(ctx, script, &checked, request)
 	} else {
 		result, err = s.runInDuckDB(ctx, script, request)
 	}
 	return result, s.db.AdviseOnFiles(err)
-}
-
-// checkCSVFiles logs a warning for each poor guess that DuckDB will make about the script's CSV files.
-// It has a connection of its own, so that it cannot abort a transaction. The statement itself reports any error.
-func (db *Database) checkCSVFiles(ctx context.Context, script Script, log func(string)) {
-	paths := csvcheck.Files(script.Main)
-	if paths == nil {
-		return
-	}
-	conn, err := db.connect(ctx, "")
-	if err != nil {
-		return
-	}
-	defer conn.close()
-	for _, path := range paths {
-		for _, warning := range csvcheck.Warnings(ctx, conn.Conn, path) {
-			log("Warning: in " + path + ", " + warning)
-		}
-	}
 }
 
 // AdviseOnFiles adds a way out to an error about a forbidden or unreadable file. It returns any other error as it is.

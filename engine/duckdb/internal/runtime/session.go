@@ -22,6 +22,8 @@ type Session struct {
 	user string
 	// clusters show only the topics that the user may use.
 	clusters stream.Clusters
+	// definitions has a lock of its own.
+	definitions definitionCache
 
 	mu    sync.Mutex
 	state connectionState
