@@ -101,10 +101,11 @@ func applyRegistryFlag(c *config.Config, flags *pflag.FlagSet) error {
 	if address == "" {
 		return nil
 	}
-	if err := setInEmbeddedEngine(c, []string{"kafka_clusters", "kafka", "schema_registry", "url"}, address); err != nil {
+	pathOf := func(key string) []string { return []string{"kafka_clusters", "kafka", "schema_registry", key} }
+	if err := setInEmbeddedEngine(c, pathOf("url"), address); err != nil {
 		return err
 	}
-	return setInEmbeddedEngine(c, []string{"kafka_clusters", "kafka", "schema_registry", "decode"}, true)
+	return setInEmbeddedEngine(c, pathOf("decode"), true)
 }
 
 // listFrom reads a flag, or else its TAILGATE_* variable, whose entries have commas between them.

@@ -68,10 +68,12 @@ func compilePattern(pattern string) (jsonschema.Regexp, error) {
 	if compiled, err := regexp.Compile(pattern); err == nil {
 		return compiled, nil
 	}
-	return regexp.Compile("")
+	return regexp.MustCompile(""), nil
 }
 
-func oneLine(text string) string { return fmt.Sprintf("%.500s", strings.Join(strings.Fields(text), " ")) }
+func oneLine(text string) string {
+	return fmt.Sprintf("%.500s", strings.Join(strings.Fields(text), " "))
+}
 
 // validate refuses JSON that breaks the schema.
 func (s *jsonSchema) validate(text []byte) error {

@@ -59,7 +59,7 @@ func (protoOptions) Check([]sqltype.Field) error { return nil }
 // hasTypedMapKeys marks the formats whose maps may have other keys than strings.
 func (protoOptions) hasTypedMapKeys() {}
 
-// protobufFormat has one bare Protobuf message in each record. Its schema is in a file, which each statement reads anew.
+// protobufFormat has one bare Protobuf message in each record. Each statement reads its schema from a file.
 type protobufFormat struct {
 	protoOptions
 	schemaFile string

@@ -88,7 +88,9 @@ func isOneValue(message protoreflect.MessageDescriptor, column sqltype.Field) bo
 }
 
 // planWellKnown returns the reader of a wrapper or of one of the protoValueTypes, if the message is that and fits.
-func (p *protoPlanner) planWellKnown(message protoreflect.MessageDescriptor, c *Column) (_ protoValueReader, fits bool) {
+func (p *protoPlanner) planWellKnown(
+	message protoreflect.MessageDescriptor, c *Column,
+) (_ protoValueReader, fits bool) {
 	scanner := protobuf.NewScanner(message)
 	valueType, isValueType := valueTypeOf(message)
 	var read func() error
@@ -168,7 +170,8 @@ func readProtoTimeOfDay(c *Column, fields *protobuf.Scanner) error {
 	hours, minutes := fields.Scalar(0).Int(), fields.Scalar(1).Int()
 	seconds, nanos := fields.Scalar(2).Int(), fields.Scalar(3).Int()
 	micros := ((hours*60+minutes)*60+seconds)*1e6 + nanos/1e3
-	if min(hours, minutes, seconds, nanos) < 0 || max(minutes, seconds) > 59 || nanos >= 1e9 || micros > secondsPerDay*1e6 {
+	partsFit := min(hours, minutes, seconds, nanos) >= 0 && max(minutes, seconds) < 60 && nanos < 1e9
+	if !partsFit || micros > secondsPerDay*1e6 {
 		return fmt.Errorf("%d:%d:%d and %d nanoseconds are no time of day", hours, minutes, seconds, nanos)
 	}
 	c.Values.AppendInt(micros)
@@ -178,6 +181,7 @@ func readProtoTimeOfDay(c *Column, fields *protobuf.Scanner) error {
 func writeProtoTimeOfDay(value any, _ sqltype.Type, _ protoreflect.FieldDescriptor) ([]any, error) {
 	clock := value.(time.Duration)
 	return []any{
-		int32(clock / time.Hour), int32(clock / time.Minute % 60), int32(clock / time.Second % 60), int32(clock % time.Second),
+		int32(clock / time.Hour), int32(clock / time.Minute % 60),
+		int32(clock / time.Second % 60), int32(clock % time.Second),
 	}, nil
 }

@@ -45,9 +45,11 @@ import (
 	_ "google.golang.org/protobuf/types/known/wrapperspb"
 )
 
-// confluentTexts describes the files that Confluent's registry has built in, as far as messages depend on them.
-// Options need no definition, so meta.proto has only the message that DecimalSize reads. Each comes after its imports.
-var confluentTexts = [][2]string{
+// builtInTexts describes the built-in files that no Go package registers, each after its imports. Options need no
+// definition, so of those there is only the message that DecimalSize reads.
+var builtInTexts = [][2]string{
+	{"google/protobuf/cpp_features.proto", ""},
+	{"google/protobuf/java_features.proto", ""},
 	{"confluent/meta.proto", `package confluent; message Meta { map<string, string> params = 2; }`},
 	{"confluent/type/decimal.proto",
 		`package confluent.type; message Decimal { bytes value = 1; uint32 precision = 2; int32 scale = 3; }`},
@@ -55,10 +57,10 @@ var confluentTexts = [][2]string{
 	{"confluent/types/decimal.proto", `import public "confluent/type/decimal.proto";`},
 }
 
-// confluentFiles returns the compiled confluentTexts.
-var confluentFiles = sync.OnceValue(func() *protoregistry.Files {
+// compiledTexts returns the compiled builtInTexts.
+var compiledTexts = sync.OnceValue(func() *protoregistry.Files {
 	files := new(protoregistry.Files)
-	for _, source := range confluentTexts {
+	for _, source := range builtInTexts {
 		// The texts are constant, and the tests compile them.
 		described, _ := parseText(source[0], []byte(`syntax = "proto3";`+source[1]))
 		file, _ := protodesc.NewFile(described, files)
@@ -69,11 +71,10 @@ var confluentFiles = sync.OnceValue(func() *protoregistry.Files {
 
 // builtInFile returns a file that a schema may import without giving it.
 func builtInFile(name string) (_ protoreflect.FileDescriptor, found bool) {
-	files := confluentFiles()
-	if strings.HasPrefix(name, "google/protobuf/") || strings.HasPrefix(name, "google/type/") {
-		files = protoregistry.GlobalFiles
+	file, err := compiledTexts().FindFileByPath(name)
+	if err != nil && (strings.HasPrefix(name, "google/protobuf/") || strings.HasPrefix(name, "google/type/")) {
+		file, err = protoregistry.GlobalFiles.FindFileByPath(name)
 	}
-	file, err := files.FindFileByPath(name)
 	return file, err == nil
 }
 

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 )
 
-// maxDepth bounds the nesting of a message that is shown as JSON. It is the limit of Protobuf's readers in Java and C++.
+// maxDepth bounds the nesting of a message that is shown as JSON. Java and C++ have the same limit.
 const maxDepth = 100
 
 // JSON returns a message in Protobuf's own mapping to JSON, with the names that its fields have in the schema, and with
@@ -29,7 +29,9 @@ func (s *Schema) JSON(message protoreflect.MessageDescriptor, parts ...Value) (t
 	if err := w.visit(decoded, 0); err != nil {
 		return nil, false, err
 	}
-	options := protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true, AllowPartial: true, Resolver: w.types}
+	options := protojson.MarshalOptions{
+		UseProtoNames: true, EmitDefaultValues: true, AllowPartial: true, Resolver: w.types,
+	}
 	text, err := options.Marshal(decoded)
 	if err != nil {
 		return nil, false, errors.New(withoutPrefix(err))

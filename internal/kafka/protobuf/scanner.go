@@ -37,13 +37,13 @@ func (f *Field) Scalar(values []Value) protoreflect.Value {
 func (f *Field) reset() { f.Values, f.Err = f.Values[:0], nil }
 
 func (f *Field) add(value Value) {
-	for _, member := range f.oneof {
-		if member != f {
-			member.reset()
-		}
-	}
 	switch {
 	case value.Type == f.wireType:
+		for _, member := range f.oneof {
+			if member != f {
+				member.reset()
+			}
+		}
 		f.Values = append(f.Values, value)
 	case value.Type == protowire.BytesType && f.mayBePacked:
 		f.addPacked(value.Bytes)

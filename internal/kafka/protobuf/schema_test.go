@@ -42,7 +42,8 @@ func mustCompile(t *testing.T, text string, others ...string) *Schema {
 // strictlyCompiled returns what protocompile's whole compiler, which follows protoc, makes of a text.
 func strictlyCompiled(t *testing.T, text string) protoreflect.FileDescriptor {
 	t.Helper()
-	source := &protocompile.SourceResolver{Accessor: protocompile.SourceAccessorFromMap(map[string]string{"a.proto": text})}
+	accessor := protocompile.SourceAccessorFromMap(map[string]string{"a.proto": text})
+	source := &protocompile.SourceResolver{Accessor: accessor}
 	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(source)}
 	files, err := compiler.Compile(t.Context(), "a.proto")
 	testkit.Must(t, err)
@@ -79,7 +80,8 @@ var syntaxSamples = []string{
 	message M { message M { int32 inner = 1; } optional int32 a = 1; M near = 2; .p.q.M far = 3; map<sint64, M> m = 4;
 		oneof o { string s = 5; google.protobuf.Timestamp t = 6; } repeated int32 loose = 7 [packed = false]; }
 	service S { rpc Get(M) returns (stream M); }`,
-	`edition = "2023"; option features.field_presence = IMPLICIT; option features.message_encoding = DELIMITED;
+	`edition = "2023"; import "google/protobuf/java_features.proto"; option features.(pb.java).legacy_closed_enum = true;
+	option features.field_presence = IMPLICIT; option features.message_encoding = DELIMITED;
 	enum E { option features.enum_type = CLOSED; A = 1; B = 2; }
 	message M { int32 a = 1; int32 b = 2 [features.field_presence = EXPLICIT, default = 7]; M grouped = 3;
 		M plain = 4 [features.message_encoding = LENGTH_PREFIXED]; map<string, M> m = 5;
@@ -119,7 +121,7 @@ func TestTextAsConfluentsRegistryHasIt(t *testing.T) {
 	testkit.Equal(t, fmt.Sprint(DecimalSize(fields.Get(1))), "10 2 true")
 	testkit.Equal(t, fmt.Sprint(DecimalSize(fields.Get(2))), "0 4 true")
 	testkit.Equal(t, fmt.Sprint(DecimalSize(fields.Get(3))), "0 0 false")
-	for _, source := range confluentTexts {
+	for _, source := range builtInTexts {
 		mustCompile(t, fmt.Sprintf("import %q;", source[0]))
 	}
 }

@@ -30,7 +30,12 @@ func (c Cluster) formatEnv(log func(string)) format.Env {
 }
 
 // undeclaredFormat returns the format of the keys and the values of a topic that is read without DDL.
-func (c Cluster) undeclaredFormat() format.Format { return format.Text }
+func (c Cluster) undeclaredFormat() format.Format {
+	if c.DecodesUndeclared {
+		return format.DecodedText
+	}
+	return format.Text
+}
 
 // Clusters are the configured clusters by name, and the only ones that a definition can reach.
 type Clusters map[string]Cluster
