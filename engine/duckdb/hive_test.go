@@ -30,7 +30,7 @@ func TestShowAndDescribeInAnySpelling(t *testing.T) {
 	const idsDetails = details + "Table|ids| Type|VIEW| Provider|duckdb|"
 	const items = "id|int|key price|decimal(7,2)|(null) parts|array<struct<n:int,at:timestamp>>|(null)"
 	for sql, want := range map[string]string{
-		"show databases":                            "default demo kafka shop",
+		"show databases":                            "default demo kafka kafka_info kafka_snapshot shop",
 		"show schemas like 'sh*|de_o'":              "demo shop",
 		"show tables in shop":                       "extended ids items orders",
 		"show tables from tailgate.shop 'i*'":       "ids items",
