@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/testing/kafkatest"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
@@ -59,6 +60,8 @@ func TestHeadersKeepTheirOrderAndRepeatedNames(t *testing.T) {
 	u.expect("SELECT (SELECT len(headers)) FROM kafka.t LIMIT 2", "4 0")
 	u.expect("SELECT len(headers) AS headers, count(*) OVER () FROM kafka.t "+boundedHint+" x ORDER BY 1", "0|2 4|2")
 	u.expect("SELECT sum(len(headers))::INT, count(*) FROM kafka.t "+boundedHint, "4|2")
+	u.expect("SELECT len(headers) FROM kafka_snapshot.t", "4 0")
+	u.expect("SELECT offset, len(headers) FROM kafka.t ORDER BY offset DESC LIMIT 1", "1|0")
 	u.run("USE kafka", "BEGIN")
 	u.expect("SELECT len(headers) FROM t LIMIT 1", "4")
 	u.run("COMMIT")
@@ -69,28 +72,31 @@ func TestAStarNeverHasHeaders(t *testing.T) {
 	const where = " WHERE len(headers) > 0"
 	const join = " FROM kafka.t JOIN own ON key = id WHERE len(t.headers) > 0"
 	for sql, want := range map[string]string{
-		"SELECT * FROM kafka.t":                                                            fiveColumns,
-		"SELECT *, headers FROM kafka.t":                                                   fiveColumns + " headers",
-		"SELECT headers, x.* FROM kafka.t AS x":                                            "headers " + fiveColumns,
-		"SELECT x.* FROM x: kafka.t" + where:                                               fiveColumns,
-		"SELECT*FROM`kafka`.`t`" + where:                                                   fiveColumns,
-		"FROM kafka.t" + where:                                                             fiveColumns,
-		"FROM kafka.t SELECT *" + where:                                                    fiveColumns,
-		"FROM own, kafka.t WHERE len(t.headers) > 0":                                       "id headers " + fiveColumns,
-		"SELECT COLUMNS(*) FROM kafka.t" + where:                                           fiveColumns,
-		"SELECT * LIKE '%e%' FROM kafka.t" + where:                                         "offset timestamp key value",
-		"SELECT * EXCLUDE (key, value) FROM kafka.t" + where:                               "partition offset timestamp",
-		"SELECT * EXCLUDE key FROM kafka.t" + where:                                        "partition offset timestamp value",
-		"SELECT * REPLACE (len(headers) AS key) FROM kafka.t":                              fiveColumns,
-		"SELECT * FROM kafka.t " + boundedHint + where:                                     fiveColumns,
-		"SELECT DISTINCT x.* FROM kafka.t " + boundedHint + " x" + where + " ORDER BY ALL": fiveColumns,
-		"SELECT *" + join:                                                                  fiveColumns + " id headers",
-		"SELECT own.*" + join:                                                              "id headers",
-		"SELECT t.*" + join:                                                                fiveColumns,
-		"SELECT * FROM (SELECT * FROM kafka.t" + where + ")":                               fiveColumns,
-		"SELECT * FROM (SELECT *, headers FROM kafka.t)" + where:                           fiveColumns + " headers",
-		"WITH c AS (FROM kafka.t" + where + ") FROM c":                                     fiveColumns,
-		"SELECT * FROM kafka.t" + where + " UNION ALL SELECT * FROM kafka.t":               fiveColumns,
+		"SELECT * FROM kafka.t":                                              fiveColumns,
+		"SELECT *, headers FROM kafka.t":                                     fiveColumns + " headers",
+		"SELECT headers, x.* FROM kafka.t AS x":                              "headers " + fiveColumns,
+		"SELECT x.* FROM x: kafka.t" + where:                                 fiveColumns,
+		"SELECT*FROM`kafka`.`t`" + where:                                     fiveColumns,
+		"FROM kafka.t" + where:                                               fiveColumns,
+		"FROM kafka.t SELECT *" + where:                                      fiveColumns,
+		"FROM own, kafka.t WHERE len(t.headers) > 0":                         "id headers " + fiveColumns,
+		"SELECT COLUMNS(*) FROM kafka.t" + where:                             fiveColumns,
+		"SELECT * LIKE '%e%' FROM kafka.t" + where:                           "offset timestamp key value",
+		"SELECT * EXCLUDE (key, value) FROM kafka.t" + where:                 "partition offset timestamp",
+		"SELECT * EXCLUDE key FROM kafka.t" + where:                          "partition offset timestamp value",
+		"SELECT * REPLACE (len(headers) AS key) FROM kafka.t":                fiveColumns,
+		"SELECT * FROM kafka.t " + boundedHint + where:                       fiveColumns,
+		"SELECT * FROM kafka_snapshot.t" + where:                             fiveColumns,
+		"SELECT * FROM kafka.t " + boundedHint + " x" + where:                fiveColumns,
+		"SELECT DISTINCT * FROM kafka.t" + where + " ORDER BY ALL":           fiveColumns,
+		"FROM own SEMI JOIN kafka.t ON id = t.headers[1].key":                "id headers",
+		"SELECT *" + join:                                                    fiveColumns + " id headers",
+		"SELECT own.*" + join:                                                "id headers",
+		"SELECT t.*" + join:                                                  fiveColumns,
+		"SELECT * FROM (SELECT * FROM kafka.t" + where + ")":                 fiveColumns,
+		"SELECT * FROM (SELECT *, headers FROM kafka.t)" + where:             fiveColumns + " headers",
+		"WITH c AS (FROM kafka.t" + where + ") FROM c":                       fiveColumns,
+		"SELECT * FROM kafka.t" + where + " UNION ALL SELECT * FROM kafka.t": fiveColumns,
 		"SELECT * FROM kafka.t " + boundedHint + " a JOIN kafka.t " + boundedHint + " b USING (key) " +
 			"WHERE a.headers = b.headers": fiveColumns + " partition offset timestamp value",
 	} {
@@ -149,4 +155,13 @@ func TestWhatWouldShowHeadersUnnamedIsRefused(t *testing.T) {
 		u.expectError(sql, "names a topic's headers", what)
 	}
 	u.expect("SELECT to_json(x) ->> 'key' FROM (SELECT *, headers FROM kafka.t) x LIMIT 1", "a")
+}
+
+func TestHeadersFollowTheTopicRules(t *testing.T) {
+	owner, _ := newHeadersUser(t)
+	owner.run("CREATE VIEW six AS SELECT *, headers FROM kafka.t")
+	ada := owner.as(engine.SessionInfo{MayUseTopic: func(string, string, bool) bool { return false }})
+	for _, table := range []string{"kafka.t", "kafka_snapshot.t", "six"} {
+		ada.expectError("SELECT headers FROM "+table+" LIMIT 1", `may not read the topic "t"`)
+	}
 }

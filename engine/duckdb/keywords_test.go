@@ -56,8 +56,8 @@ func TestASyntaxErrorNamesTheReservedWords(t *testing.T) {
 		u.expectError(sql, "syntax error", advice+want)
 	}
 	for _, sql := range []string{
-		"SELEC 1", "SELECT (1", "SELECT * FROM t WHERE", "SELECT 1 2", "SELECT * FROM t WHERE a AND", "SELECT * FROM t ORDER BY",
-		"SELECT a FROM t GROUP a", "SELECT * FROM t LIMIT 10, 5",
+		"SELEC 1", "SELECT (1", "SELECT * FROM t WHERE", "SELECT 1 2", "SELECT * FROM t WHERE a AND",
+		"SELECT * FROM t ORDER BY", "SELECT a FROM t GROUP a", "SELECT * FROM t LIMIT 10, 5",
 	} {
 		_, err := u.try(sql)
 		testkit.Fails(t, err, "syntax error")

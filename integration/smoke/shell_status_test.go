@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/creack/pty"
@@ -96,6 +97,23 @@ func TestShellShowsThatAQuietStreamHasCaughtUp(t *testing.T) {
 	piped.Await(t, "second")
 	testkit.Equal(t, strings.Count(piped.String(), "Caught up"), 1)
 	testkit.Equal(t, strings.ContainsAny(piped.String(), "\r\x1b"), false)
+}
+
+func TestShellShowsTheLogBetweenPagesIfItGetsNoSecondConnection(t *testing.T) {
+	t.Parallel()
+	cluster := kafkatest.StartFake(t)
+	cluster.CreateTopic(t, "t", 1)
+	s := harness.Serve(t, "--kafka", cluster.Broker)
+	const saslComplete = 5
+	var logins atomic.Int32
+	isSecondLogin := func(reply []byte) bool { return len(reply) > 0 && reply[0] == saslComplete && logins.Add(1) > 1 }
+	address := harness.Proxy{CutsAt: isSecondLogin}.Start(t, s.Address)
+	client := harness.Start(t, "sql", address, "-e", "SELECT value FROM kafka.t")
+	testkit.Eventually(t, "the second login is cut", func() bool { return logins.Load() > 1 })
+	testkit.Eventually(t, "the log shows", func() bool {
+		cluster.Produce(t, "t", "row")
+		return strings.Contains(client.String(), "Caught up")
+	})
 }
 
 // startHalfStalled returns a cluster whose topic t has a record in each of two partitions.

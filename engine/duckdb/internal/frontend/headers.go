@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/catalog"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
@@ -215,8 +216,14 @@ func (s *Session) readStream(ctx context.Context, c *cursor, table node) (stream
 		return stream.Definition{}, nil
 	}
 	found, exists, err := s.catalog.Find(ctx, path)
-	if err != nil || !exists || found.Stream == nil {
+	switch {
+	case err != nil:
 		return stream.Definition{}, err
+	case !exists && len(path) > 1 && s.catalog.IsCluster(strings.TrimSuffix(path[len(path)-2], "_snapshot")):
+		// DuckDB would miss only the column, since it has the views of deleted and forbidden topics too.
+		return stream.Definition{}, engine.Errorf(engine.NotFound, "The topic %s does not exist", path[len(path)-1])
+	case found.Stream == nil:
+		return stream.Definition{}, nil
 	}
 	return *found.Stream, nil
 }

@@ -86,7 +86,8 @@ func (q selectQuery) isOrderByAll(star node) bool {
 func (q selectQuery) excludeHeaders(star node, aliases []string) error {
 	var excluded []string
 	for _, alias := range aliases {
-		if table := star.text("relation_name"); table == "" || strings.EqualFold(table, alias) {
+		table := star.text("relation_name")
+		if strings.EqualFold(table, alias) || table == "" && !q.onlyFilters(alias) {
 			excluded = append(excluded, sqltext.QuoteName(alias, stream.HeadersColumn))
 		}
 	}
@@ -117,6 +118,15 @@ func (q selectQuery) excludeHeaders(star node, aliases []string) error {
 	}
 	q.editor.replace(start, c.index(), "* EXCLUDE ("+list)
 	return nil
+}
+
+// onlyFilters reports whether a table is on the right of a SEMI or ANTI JOIN, where a * does not see its columns.
+func (q selectQuery) onlyFilters(alias string) bool {
+	hasAlias := func(table node) bool { return strings.EqualFold(aliasOf(table), alias) }
+	return slices.ContainsFunc(q.below(false), func(join node) bool {
+		isFilter := join.text("join_type") == "SEMI" || join.text("join_type") == "ANTI"
+		return isFilter && slices.ContainsFunc(joinedTables(join.child("right")), hasAlias)
+	})
 }
 
 // writeImpliedStar gives a select list to a query that starts with FROM and has none.
