@@ -30,9 +30,6 @@ func checkJSON(ctx context.Context, conn *duck.Conn, read fileread.Read, files f
 		return Report{}, err
 	}
 	report := checkSample(read, files, whole, guessFor)
-	if report.Refusal != nil {
-		return report, nil
-	}
 
 	var number, timestamp string
 	var a aggregates
@@ -49,7 +46,7 @@ func checkJSON(ctx context.Context, conn *duck.Conn, read fileread.Read, files f
 	if err := a.run(ctx, conn, asObjects(read)); err != nil {
 		return Report{}, err
 	}
-	if number != "" {
+	if number != "" && report.Refusal == nil {
 		report.Refusal = engine.Errorf(engine.Data, "In %s, the number %.60s has more digits than the DOUBLE that it "+
 			"would be read as. read_json(path, columns={...}) takes the types that you name, and "+
 			"read_json_objects(path) gives the text", files, number)
