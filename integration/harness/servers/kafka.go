@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tailgate-sql/tailgate/integration/harness"
 	"github.com/tailgate-sql/tailgate/integration/harness/jvm"
@@ -24,6 +25,9 @@ func StartKafka(tb testing.TB) *kafkatest.Cluster {
 // BrokerPassword is that of the user "gateway" for PLAIN, in [StartSecuredKafka].
 const BrokerPassword = "correct-horse-battery"
 
+// LoginLifetime is how long a SASL session lasts in [StartSecuredKafka], unless the client logs in again.
+const LoginLifetime = 4 * time.Second
+
 const securedSettings = `listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,MUTUAL:SSL,\
   SASL_PLAINTEXT:SASL_PLAINTEXT,SASL_SSL:SASL_SSL
 ssl.keystore.type=PEM
@@ -32,6 +36,7 @@ ssl.truststore.type=PEM
 ssl.truststore.location=%s
 listener.name.mutual.ssl.client.auth=required
 sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+connections.max.reauth.ms=%d
 offsets.topic.replication.factor=2
 transaction.state.log.replication.factor=2
 broker.heartbeat.interval.ms=500
@@ -52,7 +57,8 @@ listener.name.%[1]s.scram-sha-512.sasl.jaas.config=%[2]s.scram.ScramLoginModule 
 // clean their logs eagerly.
 func StartSecuredKafka(tb testing.TB, authority *testkit.Identity) (*kafkatest.Cluster, []*Broker) {
 	tb.Helper()
-	settings := fmt.Sprintf(securedSettings, authority.Issue(tb, "broker").BothFile, authority.CertFile)
+	settings := fmt.Sprintf(securedSettings,
+		authority.Issue(tb, "broker").BothFile, authority.CertFile, LoginLifetime.Milliseconds())
 	for _, listener := range []string{"sasl_plaintext", "sasl_ssl"} {
 		settings += fmt.Sprintf(saslSettings, listener, "org.apache.kafka.common.security", BrokerPassword)
 	}

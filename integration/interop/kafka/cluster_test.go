@@ -67,6 +67,8 @@ func TestInteropKafka(t *testing.T) {
 	run("AvroWithEvolution", avroWithEvolution)
 	run("Tutorial", kafkaTutorial)
 	run("Logins", kafkaLogins)
+	run("DeadBootstrapHosts", deadBootstrapHosts)
+	run("ThrottledBeyondTheLogin", throttledBeyondTheLogin)
 	run("BrokerStopsAndIsKilled", brokerStopsAndIsKilled)
 }
 
