@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"errors"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -71,6 +72,21 @@ func TestClientFindsAnotherBrokerWhenItsFirstIsGone(t *testing.T) {
 		_, err := c.metadata(t.Context(), nil, existingTopics)
 		return err == nil
 	})
+}
+
+func TestQueryThatStartsAsALeaderDiesWaitsForTheNext(t *testing.T) {
+	t.Parallel()
+	fake := kafkatest.StartFake(t)
+	fake.CreateTopic(t, "t", 1)
+	fake.Produce(t, "t", "a")
+	var requests atomic.Int64
+	fake.Fake.ControlKey(int16(kmsg.ListOffsets), func(kmsg.Request) (kmsg.Response, error, bool) {
+		fake.Fake.KeepControl()
+		return nil, errors.New("drop the connection"), requests.Add(1) <= 3
+	})
+	cluster := clusterAt(fake)
+	cluster.Brokers = fake.Fake.ListenAddrs()
+	expectOffsets(t, cluster, wholeTopic, 0, 1)
 }
 
 func TestSlowSeekByTimeIsWaitedFor(t *testing.T) {

@@ -128,11 +128,14 @@ func (c Cluster) bootstrapAddresses() []string {
 	return slices.Compact(addresses)
 }
 
+// failoverTime is how long a cluster takes by default to replace a leader that has died, with some to spare.
+const failoverTime = 12 * time.Second
+
 // withRetries calls try with a new client, and again for a few seconds while the failure may pass. A new topic, for
-// one, has no leaders at first, and a broker may stop while others run. If no broker answers, it fails at once.
+// one, has no leaders at first, and one of several brokers may have died. If no broker answers, it fails at once.
 func (c Cluster) withRetries(ctx context.Context, try func(*client) error) error {
 	const pause = 100 * time.Millisecond
-	deadline := time.Now().Add(requestTimeout)
+	started := time.Now()
 	for isFirst := true; ; isFirst = false {
 		client := newClient(c)
 		err := try(client)
@@ -141,10 +144,10 @@ func (c Cluster) withRetries(ctx context.Context, try func(*client) error) error
 			return err
 		}
 
-		hasTime := time.Now().Before(deadline)
-		mayPass := client.hasConnected.Load() && hasTime
+		elapsed := time.Since(started)
+		mayPass := client.hasConnected.Load() && len(c.Brokers) > 1 && elapsed < failoverTime
 		if code, fromBroker := errors.AsType[kafkago.Error](err); fromBroker {
-			mayPass = code.Temporary() && (hasTime || isFirst)
+			mayPass = code.Temporary() && (elapsed < requestTimeout || isFirst)
 		}
 		if !mayPass {
 			return c.classify(err)

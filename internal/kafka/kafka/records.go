@@ -9,6 +9,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -114,7 +115,23 @@ func (d *decoder) readRecord(r *batchReader, record *kmsg.Record) error {
 	if r.inflater == nil {
 		d.room -= size
 	}
+	// An empty header takes 2 bytes here, and many times that once it is decoded.
+	if size > maxChunkBytes && headerCount(raw)*int64(headerSize) > d.memory.maxRecordBytes() {
+		return d.recordTooLarge()
+	}
 	return record.ReadFrom(raw)
+}
+
+// headerCount returns how many headers a record claims to have, without decoding them.
+func headerCount(record []byte) int64 {
+	fields := kbin.Reader{Src: record}
+	fields.Varint()      // The length.
+	fields.Int8()        // The attributes.
+	fields.Varlong()     // The timestamp.
+	fields.Varint()      // The offset.
+	fields.VarintBytes() // The key.
+	fields.VarintBytes() // The value.
+	return int64(fields.Varint())
 }
 
 // inflateMore adds to the pending bytes, with room for a record of the given length.
@@ -143,7 +160,7 @@ func (d *decoder) inflateMore(r *batchReader, length int64) error {
 	return err
 }
 
-// recordTooLarge returns the error for a compressed message beyond Memory.maxRecordBytes.
+// recordTooLarge returns the error for a message that grows beyond Memory.maxRecordBytes.
 func (d *decoder) recordTooLarge() error {
 	return fmt.Errorf("one message holds more than the limit of %d MiB once it is decompressed; "+
 		"raise kafka_memory to twice its size, or start the read after it", d.memory.maxRecordBytes()>>20)

@@ -142,6 +142,8 @@ func TestBatchThatAsksForTooMuchIsRefusedBeforeItIsAllocated(t *testing.T) {
 	}
 	const zstdMagic, javaSnappy = "\x28\xb5\x2f\xfd", "\x82SNAPPY\x00\x00\x00\x00\x01\x00\x00\x00\x01"
 	gibibyte := string(binary.AppendUvarint(nil, 1<<30))
+	manyHeaders := kmsg.Record{Headers: make([]kmsg.Header, 500_000)}
+	manyHeaders.Length = int32(len(manyHeaders.AppendTo(nil)) - 1)
 	for refusal, batches := range map[string][][]byte{
 		"256 MiB once it is decompressed; have its producer send smaller batches": {
 			compressedBatch(t, compress.Gzip, 9, binary.AppendVarint(nil, 1<<30)),
@@ -151,6 +153,7 @@ func TestBatchThatAsksForTooMuchIsRefusedBeforeItIsAllocated(t *testing.T) {
 		},
 		"16 MiB once it is decompressed; raise kafka_memory": {
 			compressedBatch(t, compress.Lz4, 9, binary.AppendVarint(nil, 17<<20)),
+			compressedBatch(t, compress.Gzip, 9, manyHeaders.AppendTo(nil)),
 		},
 		"zstd window of 512 MiB": {withBody(compress.Zstd, zstdMagic+"\x00\x98\x01\x00\x00")},
 		"unexpected EOF":         {withBody(compress.Snappy, javaSnappy+"\x7f\xff\xff\xff")},

@@ -54,12 +54,12 @@ func (f *fetcher) waitAtGap(p *position, doubt error) error {
 	// Any longer time between two checks went on waiting for the reader.
 	p.gap.waited += min(time.Since(last.checkedAt), 2*longPoll)
 	place := fmt.Sprintf("offset %d of %s, where the broker sends nothing", p.next.Load(), p.Partition)
+	if last.waited == 0 {
+		f.consumer.log(fmt.Sprintf("Waiting at %s: %v", place, doubt))
+	}
 	if timeout := f.consumer.cluster.OutageTimeout; p.gap.waited > timeout {
 		return engine.Errorf(engine.Unavailable, "Gave up at %s, after %s, which is the cluster's outage_timeout: %v",
 			place, timeout, doubt)
-	}
-	if last.waited == 0 {
-		f.consumer.log(fmt.Sprintf("Waiting at %s: %v", place, doubt))
 	}
 	return nil
 }

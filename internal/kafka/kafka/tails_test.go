@@ -123,7 +123,7 @@ func TestReadThatGetsNothingSaysSoAndFails(t *testing.T) {
 	fake := compactedTopic(t)
 	answerFetches(fake, func(int64, *kmsg.FetchResponse) bool { return true })
 	cluster := clusterAt(fake)
-	cluster.OutageTimeout = 2 * longPoll
+	cluster.OutageTimeout = time.Millisecond
 	consumer, log := startReading(t, cluster, wholeTopic)
 	_, err := drain(t, consumer)
 	testkit.Fails(t, err, `Gave up at offset 0 of topic "t" partition 0`, "outage_timeout", "has records there")
