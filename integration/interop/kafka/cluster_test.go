@@ -65,6 +65,7 @@ func TestInteropKafka(t *testing.T) {
 	run("LastFiveMinutes", lastFiveMinutes)
 	run("Formats", kafkaFormats)
 	run("AvroWithEvolution", avroWithEvolution)
+	run("ConfluentSerializers", confluentSerializers)
 	run("Tutorial", kafkaTutorial)
 	run("Logins", kafkaLogins)
 	run("DeadBootstrapHosts", deadBootstrapHosts)
