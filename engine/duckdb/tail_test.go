@@ -27,6 +27,7 @@ func TestLastRowsAreReadFromTheTails(t *testing.T) {
 		"SELECT max(`offset`) FROM $t WHERE `offset` % 7 = 0 AND (key IS NULL OR key LIKE 'a%b')",
 		"SELECT max(`offset`) FROM $t WHERE coalesce(try(value ->> 'n')::INT, 2) BETWEEN 1.5 AND 2.5",
 		"SELECT max(`offset`) FROM $t WHERE get_json_object(value, '$.n') IS NULL AND regexp_matches(value, '^.}')",
+		"SELECT max(`offset`) FROM $t WHERE CASE WHEN `offset` > 97 THEN NULL WHEN key IS NULL THEN true END",
 		"SELECT max(`offset`) FROM $t WHERE `timestamp` < '2024-03-31 13:38:00Z' AND `offset`::DOUBLE > 0.5",
 		"SELECT max(`offset`) FROM $t WHERE `timestamp`::DATE <> '2024-03-30' AND `partition` NOT IN (0, 5)",
 	} {

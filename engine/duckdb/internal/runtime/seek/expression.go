@@ -12,10 +12,11 @@ type expression struct {
 	Children []expression `json:"children"`
 	// Index is the input column that a reference reads.
 	Index int `json:"index"`
-	// Constant is the value of a constant. A NULL has no Value.
+	// Constant is the value of a constant.
 	Constant struct {
-		Type  sqlType         `json:"type"`
-		Value json.RawMessage `json:"value"`
+		IsNull bool            `json:"is_null"`
+		Type   sqlType         `json:"type"`
+		Value  json.RawMessage `json:"value"`
 	} `json:"value"`
 	// Function is the name of a function or an aggregate, after those of its catalog and its schema.
 	Function struct {
@@ -27,6 +28,12 @@ type expression struct {
 		IncludesUpper bool `json:"upper_inclusive"`
 		IsTryCast     bool `json:"try_cast"`
 	} `json:"function_data"`
+	// Whens and Else are the parts of a CASE.
+	Whens []struct {
+		When expression `json:"when_expr"`
+		Then expression `json:"then_expr"`
+	} `json:"case_checks"`
+	Else *expression `json:"else_expr"`
 	// Filter is the FILTER clause of an aggregate, or nil.
 	Filter *expression `json:"filter"`
 }
@@ -48,6 +55,18 @@ func (e expression) column(input []column) column {
 		return column{}
 	}
 	return input[e.Index]
+}
+
+// operands returns the expressions directly under e. Those of a CASE are in the order in which they are written.
+func (e expression) operands() []expression {
+	if e.Else == nil {
+		return e.Children
+	}
+	var parts []expression
+	for _, branch := range e.Whens {
+		parts = append(parts, branch.When, branch.Then)
+	}
+	return append(parts, *e.Else)
 }
 
 // key returns the key of the stream's column if e is a plain reference to one, and otherwise "".

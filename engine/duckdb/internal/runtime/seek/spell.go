@@ -38,7 +38,8 @@ var (
 var pureFunctions = strings.Fields(`+ - * / // % || abs
 	~~ !~~ ~~* !~~* like_escape not_like_escape ilike_escape not_ilike_escape contains prefix suffix starts_with ends_with
 	regexp_matches regexp_full_match lower upper length strlen trim left right substring substr split_part
-	-> ->> json_extract json_extract_string json_valid json_exists struct_extract list_contains epoch_ms`)
+	-> ->> json_extract json_extract_string json_valid json_exists json_array_length to_json
+	struct_extract list_contains epoch_ms`)
 
 // plainTypes are spelled as the plan names them.
 var plainTypes = []string{
@@ -56,7 +57,7 @@ func spell(e expression, input []column) string {
 	}
 	var operands []string
 	size := 0
-	for _, child := range e.Children {
+	for _, child := range e.operands() {
 		operand := spell(child, input)
 		size += len(operand)
 		if operand == "" || size > maxSpelledBytes {
@@ -81,6 +82,8 @@ func spellOperator(e expression, operands []string) string {
 		return "(" + first + " IN (" + rest + "))"
 	case e.Type == "COMPARE_NOT_IN":
 		return "(" + first + " NOT IN (" + rest + "))"
+	case e.Type == "CASE_EXPR":
+		return spellCase(operands)
 	case e.Type == "OPERATOR_COALESCE":
 		return "COALESCE(" + strings.Join(operands, ", ") + ")"
 	case e.Type == "COMPARE_BETWEEN" && len(operands) == 3:
@@ -95,6 +98,16 @@ func spellOperator(e expression, operands []string) string {
 		return sqltext.QuoteName(e.Function.Path...) + "(" + strings.Join(operands, ", ") + ")"
 	}
 	return ""
+}
+
+// spellCase takes each WHEN with its THEN, and then the ELSE.
+func spellCase(operands []string) string {
+	last := len(operands) - 1
+	var branches strings.Builder
+	for branch := range slices.Chunk(operands[:last], 2) {
+		fmt.Fprintf(&branches, " WHEN %s THEN %s", branch[0], branch[1])
+	}
+	return "(CASE" + branches.String() + " ELSE " + operands[last] + " END)"
 }
 
 // spellCast returns "" for a type that it cannot spell. keyword is CAST or TRY_CAST.
@@ -117,14 +130,14 @@ func spellCast(keyword, operand string, to sqlType) string {
 
 func spellConstant(e expression) string {
 	constantType := e.Constant.Type
+	if e.Constant.IsNull {
+		return spellCast("CAST", "NULL", constantType)
+	}
 	if text, ok := e.textConstant(); ok {
 		return spellCast("CAST", sqltext.QuoteString(text), constantType)
 	}
 	switch constantType.ID {
 	case "BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "FLOAT", "DOUBLE":
-		if e.Constant.Value == nil {
-			return ""
-		}
 		return spellCast("CAST", sqltext.QuoteString(string(e.Constant.Value)), constantType)
 	}
 	stored, ok := e.finiteConstant()
