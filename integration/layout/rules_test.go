@@ -17,7 +17,7 @@ var layers = map[string]layer{
 			"internal":          "datadir version",
 			"internal/admin":    "adminapi",
 			"internal/flow":     "await eof panics spill",
-			"internal/kafka":    "format kafka kafkalogin protobuf ranges registry",
+			"internal/kafka":    "avro format kafka kafkalogin protobuf ranges registry",
 			"internal/security": "access audit audit/auditconfig htpasswd redact reload secret sqlcheck tlsconfig",
 			"internal/sessions": "activity hooks",
 			"internal/settings": "bytesize duration hostport problems suggest",

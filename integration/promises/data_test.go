@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,7 +53,8 @@ engines:
 
 				reader := current.serve(t, configuration, "--data-dir", dataDir)
 				for i, q := range questions {
-					if got := q.client.ask(t, reader, q.statements...); got != want[i] {
+					got := keptRules.ReplaceAllString(q.client.ask(t, reader, q.statements...), "")
+					if got != keptRules.ReplaceAllString(want[i], "") {
 						t.Errorf("%s: %s\n got: %.2000s\nwant: %.2000s", q.client.user, q.statements, got, want[i])
 					}
 				}
@@ -60,6 +62,9 @@ engines:
 		}
 	})
 }
+
+// keptRules matches the options with which SHOW CREATE TABLE shows that an older table keeps its rules of decoding.
+var keptRules = regexp.MustCompile(`,\s+'decode\.[a-z-]+'='[a-z-]+'`)
 
 // client is a user of one engine.
 type client struct{ user, engine string }
