@@ -64,6 +64,15 @@ func TestJSONSchemaWithoutProperties(t *testing.T) {
 	u.expectColumns("s", "a BIGINT")
 }
 
+func TestJSONSchemaOfAnArray(t *testing.T) {
+	u := newSchemaUser(t, jsonSchemaOf(1, "t-value", `{"type": "array", "items": {"properties": {"a": {"enum": [1]}}}}`))
+	u.run(u.cluster.Table("s", "", topicOptions("t"), jsonConfluentOption))
+	u.expectColumns("s", "value ARRAY<ROW<a BIGINT>>")
+	u.run("INSERT INTO s VALUES ([{'a': 1}, {'a': NULL}])")
+	testkit.Equal(t, u.lastValue(), framedBy(1, `[{"a":1},{}]`))
+	u.expectText("s", "[{'a': 1}, {'a': NULL}]")
+}
+
 func TestJSONSchemaLoadsOnlyItsReferences(t *testing.T) {
 	u := newSchemaUser(t)
 	path := t.TempDir() + "/other.json"

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/kafka/registry"
 	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
@@ -27,6 +28,10 @@ func newJSONConfluent(options map[string]string, isKey bool) (Format, error) {
 	shared, err := newRegistered("json-confluent", registry.JSON, options, isKey)
 	if err != nil {
 		return nil, err
+	}
+	if options[envelopeOption] == "true" {
+		return nil, engine.Errorf(engine.Unsupported, "'json-confluent.%s' cannot be 'true': "+
+			"the schema is in the registry, and not in an envelope", envelopeOption)
 	}
 	// JSON Schema's date-time is ISO-8601.
 	const standardOption = "timestamp-format.standard"

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -119,10 +120,36 @@ func (p jsonPlace) types() []string {
 			}
 		case len(schema.Properties) > 0:
 			names["object"] = true
+		case schema.Enum != nil:
+			for _, value := range schema.Enum.Values {
+				names[jsonTypeOf(value)] = true
+			}
+		case schema.Const != nil:
+			names[jsonTypeOf(*schema.Const)] = true
 		}
 	}
 	delete(names, "null")
 	return slices.Sorted(maps.Keys(names))
+}
+
+// jsonTypeOf returns the name of a value's type in JSON Schema.
+func jsonTypeOf(value any) string {
+	switch value := value.(type) {
+	case nil:
+		return "null"
+	case bool:
+		return "boolean"
+	case string:
+		return "string"
+	case []any:
+		return "array"
+	case json.Number:
+		if _, err := value.Int64(); err == nil {
+			return "integer"
+		}
+		return "number"
+	}
+	return "object"
 }
 
 // mayBe reports whether the place is given a type, or none at all.

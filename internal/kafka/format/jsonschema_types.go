@@ -62,7 +62,7 @@ func stringTypeAt(place jsonPlace) sqltype.Type {
 	for _, schema := range place {
 		if schema.Format != nil {
 			formats = append(formats, schema.Format.Name)
-		} else if schema.Types != nil && slices.Contains(schema.Types.ToStrings(), "string") {
+		} else if slices.Contains(jsonPlace{schema}.types(), "string") {
 			return stringType
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 // This file has the format protobuf, and protobuf_confluent.go the one with a registry. Both read by a plan
 // (protobuf_decoder.go, protobuf_scalars.go), write by protobuf_encoder.go, and infer by protobuf_types.go.
-// protobuf_wellknown.go has the messages that stand for one value.
+// protobuf_wellknown.go and protobuf_decimal.go have the messages that stand for one value.
 
 // The first three options are Flink's. That finds a compiled class, so it needs no file.
 const (
@@ -70,9 +70,9 @@ type protobufFormat struct {
 func newProtobuf(options map[string]string, isKey bool) (Format, error) {
 	f := protobufFormat{protoOptions: protoOptionsOf(options, isKey), schemaFile: options[schemaFileOption]}
 	if f.schemaFile == "" {
-		return nil, engine.Errorf(engine.Invalid, "The format 'protobuf' needs 'protobuf.%s', the path of a .proto file "+
-			"or of a descriptor set. For messages whose schemas are in a registry, use 'protobuf-confluent'",
-			schemaFileOption)
+		return nil, engine.Errorf(engine.Invalid,
+			"The format 'protobuf' needs 'protobuf.%s', the path of a .proto file or of a descriptor set. "+
+				"For messages whose schemas are in a registry, use 'protobuf-confluent'", schemaFileOption)
 	}
 	// Flink takes an empty list or map for one that is not set.
 	f.emptyIsNull = !f.readsDefaults

@@ -15,25 +15,22 @@ import (
 // This file reads and writes Confluent's Decimal. That has an unscaled value in big-endian two's complement, a
 // precision and a scale, as Java's BigDecimal does.
 
-// maxProtoDecimalSize bounds the bytes and the scale of a decimal, and so the time that its arithmetic takes.
-const maxProtoDecimalSize = 1000
-
 func readProtoDecimal(c *Column, fields *protobuf.Scanner) error {
 	encoded, scale := fields.Scalar(0).Bytes(), int(fields.Scalar(2).Int())
-	if max(len(encoded), scale, -scale) > maxProtoDecimalSize {
-		return fmt.Errorf("a decimal of %d bytes with the scale %d is too large", len(encoded), scale)
+	if len(encoded) == 0 {
+		encoded = []byte{0}
 	}
-	unscaled := new(big.Int).SetBytes(encoded)
-	if len(encoded) > 0 && encoded[0] >= 0x80 {
-		unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(encoded))))
-	}
-	isAsDeclared := c.Type.Kind == sqltype.Decimal && c.Type.Scale == scale && unscaled.IsInt64()
-	if limit := powersOfTen[min(c.Type.Precision, int64Digits)]; isAsDeclared && unscaled.CmpAbs(big.NewInt(limit)) < 0 {
-		c.Values.AppendInt(unscaled.Int64())
+	unscaled, isSmall := smallTwosComplement(encoded)
+	limit := powersOfTen[min(c.Type.Precision, int64Digits)]
+	if isSmall && c.Type.Kind == sqltype.Decimal && c.Type.Scale == scale && -limit < unscaled && unscaled < limit {
+		c.Values.AppendInt(unscaled)
 		return nil
 	}
-	number := new(big.Rat).SetInt(unscaled)
-	return appendProtoText(c, number.Mul(number, tenToThe(-scale)).FloatString(max(scale, 0)))
+	text, ok := spellUnscaled(encoded, scale)
+	if !ok {
+		return fmt.Errorf("a decimal of %d bytes with the scale %d is too large", len(encoded), scale)
+	}
+	return appendProtoText(c, text)
 }
 
 // plainDecimal matches the text that a decimal is written from.

@@ -166,12 +166,13 @@ func (p *protoPlanner) planNested(message protoreflect.MessageDescriptor, c *Col
 	if c.Type.Kind != sqltype.String {
 		return p.planMisfit(message, c)
 	}
+	isQuoted := hasTextAsJSON(message)
 	return func(parts []protobuf.Value) error {
 		text, _, err := p.schema.JSON(message, parts...)
 		if err != nil {
 			return err
 		}
-		if hasTextAsJSON(message) {
+		if isQuoted {
 			// Such text has no escapes.
 			text = text[1 : len(text)-1]
 		}

@@ -69,8 +69,11 @@ func wrappedField(message protoreflect.MessageDescriptor) protoreflect.FieldDesc
 
 // hasTextAsJSON reports whether a message's JSON is always a string, which a STRING column has without its quotes.
 func hasTextAsJSON(message protoreflect.MessageDescriptor) bool {
-	name := message.FullName()
-	return name == "google.protobuf.Timestamp" || name == "google.protobuf.Duration" || name == "google.protobuf.FieldMask"
+	switch message.FullName() {
+	case "google.protobuf.Timestamp", "google.protobuf.Duration", "google.protobuf.FieldMask":
+		return true
+	}
+	return false
 }
 
 // isWellKnownValue reports whether a message is better seen as one value than as a row of its fields.
