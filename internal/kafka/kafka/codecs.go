@@ -19,6 +19,11 @@ const (
 	maxZstdWindow = 128 << 20
 	// zstdBlockBuffers is what the decoder keeps beside its window.
 	zstdBlockBuffers = 1 << 20
+	// snappyHeaderBytes is the size of the header that Java's producer puts before its blocks.
+	snappyHeaderBytes = 16
+	// maxPooledSnappyBytes is the largest single block, as compressed, that goes to kafka-go's reader.
+	// That keeps its buffers in a pool, where nothing counts them.
+	maxPooledSnappyBytes = 128 << 10
 )
 
 // codecCost returns the memory that decompressing a body takes beside its output. The producer has chosen that, and
@@ -44,12 +49,12 @@ func codecCost(compression compress.Compression, body []byte) (int64, error) {
 // snappyCost returns the size of the largest block, before and after, since each is decompressed whole.
 // Java's producer frames many small blocks, and most others send a single one.
 func snappyCost(body []byte) (int64, error) {
-	const javaMagic, javaHeaderBytes, sizeBytes = "\x82SNAPPY\x00", 16, 4
-	if len(body) < javaHeaderBytes || !bytes.HasPrefix(body, []byte(javaMagic)) {
+	const sizeBytes = 4
+	if !isFramedSnappy(body) {
 		return snappyBlockCost(body)
 	}
 	var largest int64
-	for rest := body[javaHeaderBytes:]; len(rest) >= sizeBytes; {
+	for rest := body[snappyHeaderBytes:]; len(rest) >= sizeBytes; {
 		end := sizeBytes + int64(binary.BigEndian.Uint32(rest))
 		if end > int64(len(rest)) {
 			return 0, io.ErrUnexpectedEOF
@@ -62,6 +67,10 @@ func snappyCost(body []byte) (int64, error) {
 		rest = rest[end:]
 	}
 	return largest, nil
+}
+
+func isFramedSnappy(body []byte) bool {
+	return len(body) >= snappyHeaderBytes && bytes.HasPrefix(body, []byte("\x82SNAPPY\x00"))
 }
 
 func snappyBlockCost(block []byte) (int64, error) {
@@ -114,6 +123,10 @@ func zstdWindow(body []byte) (int64, error) {
 func openCodec(compression compress.Compression, body []byte) (io.ReadCloser, error) {
 	if compression == compress.Zstd {
 		return openZstd(body)
+	}
+	if compression == compress.Snappy && len(body) > maxPooledSnappyBytes && !isFramedSnappy(body) {
+		block, err := snappy.Decode(nil, body)
+		return io.NopCloser(bytes.NewReader(block)), err
 	}
 	return compression.Codec().NewReader(bytes.NewReader(body)), nil
 }
