@@ -53,6 +53,7 @@ func TestInteropFlink(t *testing.T) {
 	run("Contract", flinkContract)
 	run("SameTableOnBothEngines", sameTableOnBothEngines)
 	run("EachEngineReadsWhatTheOtherWrote", eachEngineReadsWhatTheOtherWrote)
+	run("OddMessagesOnBothEngines", oddMessagesOnBothEngines)
 	run("WindowsAndChangelogs", windowsAndChangelogs)
 	run("EmptyTopicTimesOutAndResumes", flinkEmptyTopicTimesOutAndResumes)
 	run("EveryWayOfStoppingEndsTheJob", everyWayOfStoppingEndsTheJob)

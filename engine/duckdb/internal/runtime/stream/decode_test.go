@@ -39,14 +39,18 @@ func TestNestedColumnsAreStillFilledAfterCompacting(t *testing.T) {
 }
 
 func BenchmarkDecode(b *testing.B) {
-	for _, c := range []struct{ format, message string }{
-		{"json", `{"id":1234567,"customer":"customer-123","amount":512.25,` +
+	const flat = "id BIGINT, customer STRING, amount DECIMAL(10,2), placed TIMESTAMP"
+	const nested = "id BIGINT, lines ARRAY<ROW<sku STRING, n INT, gift BOOLEAN>>, tags MAP<STRING, STRING>"
+	for _, c := range []struct{ name, format, columns, message string }{
+		{"json", "json", flat, `{"id":1234567,"customer":"customer-123","amount":512.25,` +
 			`"placed":"2024-02-29 13:45:00.125","status":"shipped"}`},
-		{"csv", `1234567,customer-123,512.25,2024-02-29 13:45:00.125`},
+		{"nested-json", "json", nested, `{"kind":"order","id":1234567,"lines":[{"sku":"a-1","n":2},` +
+			`{"sku":"b-22","n":1,"gift":true}],"tags":{"shop":"east","via":"web"}}`},
+		{"csv", "csv", flat, `1234567,customer-123,512.25,2024-02-29 13:45:00.125`},
+		{"quoted-csv", "csv", flat, `1234567,"customer, ""123""",512.25,"2024-02-29 13:45:00.125"`},
 	} {
-		b.Run(c.format, func(b *testing.B) {
-			const columns = "id BIGINT, customer STRING, amount DECIMAL(10,2), placed TIMESTAMP"
-			decode, rows := newDecoder(b, c.format, columns)
+		b.Run(c.name, func(b *testing.B) {
+			decode, rows := newDecoder(b, c.format, c.columns)
 			message := []byte(c.message)
 			b.ReportAllocs()
 			for b.Loop() {
