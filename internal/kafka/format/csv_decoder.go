@@ -20,7 +20,7 @@ type csvDecoder struct {
 }
 
 func (f csvFormat) NewDecoder(env Env, columns []Column) Decoder {
-	d := &csvDecoder{options: f, lines: newCSVSplitter(f), rows: messageRows{columns: columns, onBadRow: env.OnBadRow}}
+	d := &csvDecoder{options: f, lines: newCSVSplitter(f), rows: messageRows{columns: columns, env: env}}
 	return d.decode
 }
 

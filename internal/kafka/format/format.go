@@ -48,6 +48,8 @@ type Env struct {
 	AllowsEnvelope bool
 	// OnBadRow is told of a malformed row, and reports whether the message's other rows may be kept. It may be nil.
 	OnBadRow func(cause error) (skipRow bool)
+	// OnRestart is told that a message is read anew, so that its faults are not counted twice. It may be nil.
+	OnRestart func()
 	// Headers returns those of the record that is being decoded. It may be nil.
 	Headers func() []kmsg.Header
 	// Omitted names an encoder's fields that the INSERT does not list. Their values are nil.

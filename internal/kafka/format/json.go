@@ -46,7 +46,7 @@ func newJSON(options map[string]string, isKey bool) (Format, error) {
 func (jsonFormat) Check([]sqltype.Field) error { return nil }
 
 func (f jsonFormat) NewDecoder(env Env, columns []Column) Decoder {
-	d := &jsonDecoder{jsonReader: newJSONReader(f, env), rows: messageRows{columns: columns, onBadRow: env.OnBadRow}}
+	d := &jsonDecoder{jsonReader: newJSONReader(f, env), rows: messageRows{columns: columns, env: env}}
 	return d.decode
 }
 

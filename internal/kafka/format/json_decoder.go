@@ -23,15 +23,31 @@ type jsonDecoder struct {
 }
 
 func (d *jsonDecoder) decode(_ context.Context, _ string, message []byte, row int) error {
-	d.rows.start(row)
-	text := skipBetweenValues(standardJSON(message))
+	text := skipBetweenValues(withoutByteOrderMark(message))
 	if d.isBareKey(text) {
-		return d.readBareKey(text, row)
+		return d.readBareKey(standardJSON(text), row)
 	}
+	d.rows.start(row)
+	err := d.readRows(text)
+	// Few messages need rewriting, so the others are spared the search for that.
+	if err != nil && isSyntaxError(err) {
+		if standard := standardJSON(text); len(standard) != len(text) {
+			d.rows.restart()
+			err = d.readRows(standard)
+		}
+	}
+	if err != nil {
+		return d.rows.abandonRest(err)
+	}
+	return d.rows.finish()
+}
+
+// readRows reads the objects and the arrays of objects that a message holds.
+func (d *jsonDecoder) readRows(text []byte) error {
 	for len(text) > 0 {
 		d.start(text)
 		if err := eachRow(&d.tokens, d.readRow); err != nil {
-			return d.rows.abandonRest(err)
+			return err
 		}
 		text = skipBetweenValues(text[d.tokens.InputOffset():])
 		if len(text) > 0 && bytes.IndexByte(text, '{') < 0 {
@@ -41,7 +57,7 @@ func (d *jsonDecoder) decode(_ context.Context, _ string, message []byte, row in
 			break
 		}
 	}
-	return d.rows.finish()
+	return nil
 }
 
 func skipBetweenValues(text []byte) []byte {

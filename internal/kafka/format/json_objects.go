@@ -28,8 +28,10 @@ func (r *jsonReader) readObject(columns []Column, row int, schema *connectSchema
 
 // dropSetAside forgets the members that were set aside from a position on.
 func (r *jsonReader) dropSetAside(start int) {
-	clear(r.setAside[start:])
-	r.setAside = r.setAside[:start]
+	if len(r.setAside) > start {
+		clear(r.setAside[start:])
+		r.setAside = r.setAside[:start]
+	}
 }
 
 // readMembers reads the members that have exactly the name of a column, and counts the columns that it has filled.
@@ -56,7 +58,10 @@ func (r *jsonReader) readMembers(columns []Column, row int, schema *connectSchem
 			} else {
 				filled++
 			}
-			return inField(c.Name, r.readValue(c, row, schema.member(name)))
+			if err := r.readValue(c, row, schema.member(name)); err != nil {
+				return inField(c.Name, err)
+			}
+			return nil
 		}
 		if filled == len(columns) {
 			return r.tokens.SkipValue()
@@ -72,7 +77,7 @@ func (r *jsonReader) readName() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if needsUnescaping(quoted) {
+	if r.hasEscapes && needsUnescaping(quoted) {
 		return bytes.Clone(r.unquote(quoted)), nil
 	}
 	return quoted[1 : len(quoted)-1], nil
@@ -208,19 +213,22 @@ func withoutRepeats(members []jsonMember) []jsonMember {
 	}
 	kept := members[:0]
 	for _, member := range members {
-		at, isRepeat := index[string(member.name)]
+		at := len(kept)
 		if index == nil {
-			at = slices.IndexFunc(kept, func(m jsonMember) bool { return bytes.Equal(m.name, member.name) })
-			isRepeat = at >= 0
+			at = 0
+			for at < len(kept) && !bytes.Equal(kept[at].name, member.name) {
+				at++
+			}
+		} else if first, isRepeat := index[string(member.name)]; isRepeat {
+			at = first
+		} else {
+			index[string(member.name)] = at
 		}
-		if isRepeat {
+		if at == len(kept) {
+			kept = append(kept, member)
+		} else {
 			kept[at] = member
-			continue
 		}
-		if index != nil {
-			index[string(member.name)] = len(kept)
-		}
-		kept = append(kept, member)
 	}
 	return kept
 }

@@ -27,6 +27,8 @@ type jsonReader struct {
 	text   []byte
 	input  bytes.Buffer
 	tokens jsontext.Decoder
+	// hasEscapes means that text has a backslash. Most has none, and its strings then need no search for one.
+	hasEscapes bool
 	// setAside has the members that the open objects have kept for later, the innermost object's last.
 	setAside []jsonMember
 	// inner reads the values of such members. It is nil until one needs it.
@@ -42,10 +44,10 @@ func newJSONReader(f jsonFormat, env Env) *jsonReader {
 // start makes text the input.
 func (r *jsonReader) start(text []byte) {
 	r.text = text
+	r.hasEscapes = bytes.IndexByte(text, '\\') >= 0
 	r.input = *bytes.NewBuffer(text)
 	r.tokens.Reset(&r.input, lenientJSON...)
-	clear(r.setAside)
-	r.setAside = r.setAside[:0]
+	r.dropSetAside(0)
 }
 
 // innerReader returns a second reader whose input is a value that r has read whole.
@@ -66,7 +68,7 @@ func isSyntaxError(err error) bool {
 // readValue appends the next value to a column that has row values, or NULL for a bad one if the table allows that.
 func (r *jsonReader) readValue(c *Column, row int, schema *connectSchema) error {
 	var err error
-	if r.opens(c, schema) {
+	if c.Type.Kind.IsNested() && r.opens(c, schema) {
 		err = r.readNested(c, row, schema)
 	} else {
 		var value []byte
@@ -93,16 +95,11 @@ func (r *jsonReader) appendValue(c *Column, value []byte, schema *connectSchema)
 
 // opens reports whether the next token starts the contents of a nested column.
 func (r *jsonReader) opens(c *Column, schema *connectSchema) bool {
-	switch c.Type.Kind {
-	case sqltype.List:
-		return r.tokens.PeekKind() == '['
-	case sqltype.Map:
-		next := r.tokens.PeekKind()
-		return next == '{' || next == '[' && schema.isMap()
-	case sqltype.Struct:
-		return r.tokens.PeekKind() == '{'
+	next := r.tokens.PeekKind()
+	if c.Type.Kind == sqltype.List {
+		return next == '['
 	}
-	return false
+	return next == '{' || next == '[' && c.Type.Kind == sqltype.Map && schema.isMap()
 }
 
 // readNested appends an array or an object to a nested column.
@@ -190,6 +187,14 @@ func (r *jsonReader) readWhole() ([]byte, error) {
 
 // unquote returns the text of a JSON string, which is valid until the next call.
 func (r *jsonReader) unquote(quoted []byte) []byte {
+	if !r.hasEscapes {
+		return quoted[1 : len(quoted)-1]
+	}
+	return r.unescape(quoted)
+}
+
+// unescape is unquote for a string that may have escapes.
+func (r *jsonReader) unescape(quoted []byte) []byte {
 	if !needsUnescaping(quoted) {
 		return quoted[1 : len(quoted)-1]
 	}

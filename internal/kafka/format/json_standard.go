@@ -2,7 +2,6 @@ package format
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 
 	"golang.org/x/text/encoding/unicode"
@@ -18,10 +17,6 @@ var nonFiniteWords = [][]byte{[]byte("NaN"), []byte("Infinity"), []byte("-Infini
 // the control characters in its strings. It returns the message itself if that needs no change.
 func standardJSON(message []byte) []byte {
 	text := withoutByteOrderMark(message)
-	hasWord := bytes.Contains(text, nonFiniteWords[0]) || bytes.Contains(text, nonFiniteWords[1])
-	if !hasWord && !hasControlCharacter(text) {
-		return text
-	}
 	// rewritten stands for text[:done].
 	var rewritten []byte
 	done := 0
@@ -35,7 +30,7 @@ func standardJSON(message []byte) []byte {
 		case inString && c < ' ':
 			rewritten = fmt.Appendf(append(rewritten, text[done:i]...), `\u%04x`, c)
 			done = i + 1
-		case !inString && hasWord:
+		case !inString:
 			if word := nonFiniteWordAt(text[i:]); word != nil {
 				rewritten = fmt.Appendf(append(rewritten, text[done:i]...), `"%s"`, word)
 				done = i + len(word)
@@ -67,22 +62,4 @@ func withoutByteOrderMark(text []byte) []byte {
 	}
 	converted, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), text) // These transformers never fail.
 	return converted
-}
-
-// hasControlCharacter reports whether text has a byte below the space. It tests eight bytes at a time.
-func hasControlCharacter(text []byte) bool {
-	const eachByte = 0x0101010101010101
-	for ; len(text) >= 8; text = text[8:] {
-		word := binary.LittleEndian.Uint64(text)
-		// Taking a space from a smaller byte sets its highest bit, which it did not have before.
-		if (word-eachByte*' ')&^word&(eachByte*0x80) != 0 {
-			return true
-		}
-	}
-	for _, c := range text {
-		if c < ' ' {
-			return true
-		}
-	}
-	return false
 }

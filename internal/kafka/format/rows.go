@@ -13,14 +13,29 @@ var errTooManyRows = fmt.Errorf("it holds more than %d rows", maxRowsInMessage)
 // messageRows counts the rows of one message, for a format in which it may hold several.
 type messageRows struct {
 	columns []Column
-	// onBadRow is Env.OnBadRow.
-	onBadRow func(cause error) bool
+	env     Env
 	// first is the message's first row in the columns, and next the one that is being read.
 	first, next int
 }
 
 // start begins a message.
 func (m *messageRows) start(row int) { m.first, m.next = row, row }
+
+// restart takes back all that has been read of the message.
+func (m *messageRows) restart() {
+	m.next = m.first
+	m.dropUnfinished()
+	if m.env.OnRestart != nil {
+		m.env.OnRestart()
+	}
+}
+
+// dropUnfinished takes back the values of the rows from next on.
+func (m *messageRows) dropUnfinished() {
+	for i := range m.columns {
+		m.columns[i].Values.Truncate(m.next)
+	}
+}
 
 // end takes the outcome of reading a row. It returns nil if the next row may be read.
 func (m *messageRows) end(err error) error {
@@ -30,10 +45,8 @@ func (m *messageRows) end(err error) error {
 	case err == nil:
 		m.next++
 	case errors.Is(err, ErrNoRow):
-	case m.onBadRow != nil && m.onBadRow(err):
-		for i := range m.columns {
-			m.columns[i].Values.Truncate(m.next)
-		}
+	case m.env.OnBadRow != nil && m.env.OnBadRow(err):
+		m.dropUnfinished()
 	default:
 		return err
 	}

@@ -25,8 +25,6 @@ func (style timeStyle) scalarText(value any, t sqltype.Type) (text string, isBar
 		return value, false
 	case []byte:
 		return base64.StdEncoding.EncodeToString(value), false
-	case [16]byte: // A UUID.
-		return fmt.Sprintf("%x-%x-%x-%x-%x", value[:4], value[4:6], value[6:8], value[8:10], value[10:]), false
 	case time.Time:
 		return style.timeText(value, t.Kind)
 	case time.Duration:
@@ -37,8 +35,6 @@ func (style timeStyle) scalarText(value any, t sqltype.Type) (text string, isBar
 		return floatText(float64(value), 32)
 	case float64:
 		return floatText(value, 64)
-	case fmt.Stringer:
-		return value.String(), false
 	}
 	return fmt.Sprint(value), true
 }

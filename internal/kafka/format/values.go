@@ -14,8 +14,8 @@ import (
 
 // Value returns a cell of an Arrow column that has been cast to the field's type, in the form that encoders take.
 //
-// That form is the Go type that the Avro library gives a value: nil, bool, an integer, a float, string, []byte,
-// *big.Rat, time.Time, time.Duration for a time of day, []any, or map[string]any for a map or a row.
+// That form is one of nil, bool, int64, a float, string, []byte, *big.Rat,
+// time.Time, time.Duration for a time of day, []any, or map[string]any for a map or a row.
 func Value(values arrow.Array, row int, field sqltype.Field) (any, error) {
 	if values.IsNull(row) {
 		if field.NotNull {

@@ -115,6 +115,7 @@ func (p *partDecoder) start(env format.Env) {
 			return true
 		}
 	}
+	env.OnRestart = func() { p.found = findings{} }
 	p.decode = p.format.NewDecoder(env, p.columns)
 }
 
