@@ -52,11 +52,19 @@ func checkWellFormed(t *testing.T, v *column.Vector) {
 	}
 }
 
-// fuzzTable reads any bytes as a record's key and value. Where a strict table gives rows, one that ignores errors
-// must give the same.
-func fuzzTable(t *testing.T, columns, options, ignoring string, record kafka.Record) *column.Vector {
+// fuzzedTable has two decoders of a table, of which the second ignores errors.
+type fuzzedTable struct{ strict, lenient *rowDecoder }
+
+func newFuzzedTable(f *testing.F, columns, options, ignoring string) fuzzedTable {
+	return fuzzedTable{newTableDecoder(f, columns, options), newTableDecoder(f, columns, options+", "+ignoring)}
+}
+
+// read returns a record's rows. Where the strict decoder gives any, the lenient one must give the same.
+func (table fuzzedTable) read(t *testing.T, record kafka.Record) *column.Vector {
 	t.Helper()
-	strict, lenient := newTableDecoder(t, columns, options), newTableDecoder(t, columns, options+", "+ignoring)
+	strict, lenient := table.strict, table.lenient
+	strict.rows.Truncate(0)
+	lenient.rows.Truncate(0)
 	_, err := lenient.add(t.Context(), &record)
 	testkit.Must(t, err)
 	checkWellFormed(t, lenient.rows)
@@ -79,19 +87,22 @@ func fuzzTable(t *testing.T, columns, options, ignoring string, record kafka.Rec
 func FuzzJSON(f *testing.F) {
 	const columns = "id INT, s STRING, x DOUBLE, m DECIMAL(20,2), y BYTES, ts TIMESTAMP(9), d DATE, t TIME, " +
 		"a ARRAY<ROW<n INT NOT NULL, b BOOLEAN>>, kv MAP<STRING, ARRAY<STRING>>, o BIGINT METADATA FROM 'offset'"
-	f.Add([]byte(`{"id":1}`), []byte(`[{"S":{"a": "\ud83d"},"x":NaN,"m":"1e3","y":"/wA=","id":1,"id":2},{}] {"t":"13:45"}`))
+	f.Add([]byte(`{"id":1}`),
+		[]byte(`[{"S":{"a": "\ud83d"},"x":NaN,"m":"1e3","y":"/wA=","id":1,"id":2},{}] {"t":"13:45"}`))
 	f.Add([]byte(`7`), []byte("\uFEFF{\"a\":[{\"n\":1},{\"n\":null,\"b\":[0]}],\"kv\":{\"k\":[\"\n\"],\"k\":null}}"))
 	f.Add([]byte(``), []byte(`{"ts":"2024-02-29 13:45:00 +0000 UTC","d":"2024-2-9"}`))
 	f.Add([]byte(`{}`), []byte(`{"schema":{"type":"struct","fields":[{"field":"kv","type":"map","values":{}},`+
 		`{"field":"m","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"}},`+
 		`{"field":"s","name":"io.debezium.data.VariableScaleDecimal"},{"field":"ts","name":"io.debezium.time.Date"}]},`+
 		`"payload":{"m":"BNI=","s":{"scale":1,"value":"/w=="},"ts":19782,"kv":[[1,["a"]]]}}`))
+	const ignoring = "'json.ignore-parse-errors'='true', 'key.json.ignore-parse-errors'='true'"
+	const options = "'format'='json', 'key.format'='json', 'key.fields'='id'"
+	plain := newFuzzedTable(f, columns, options, ignoring)
+	wrapped := newFuzzedTable(f, columns,
+		options+", 'json.schema-include'='true', 'decode.shared-columns'='key'", ignoring)
 	f.Fuzz(func(t *testing.T, key, value []byte) {
-		const ignoring = "'json.ignore-parse-errors'='true', 'key.json.ignore-parse-errors'='true'"
-		const options = "'format'='json', 'key.format'='json', 'key.fields'='id'"
-		record := kafka.Record{Key: key, Value: value}
-		fuzzTable(t, columns, options, ignoring, record)
-		fuzzTable(t, columns, options+", 'json.schema-include'='true', 'decode.shared-columns'='key'", ignoring, record)
+		plain.read(t, kafka.Record{Key: key, Value: value})
+		wrapped.read(t, kafka.Record{Key: key, Value: value})
 	})
 }
 
@@ -99,16 +110,19 @@ func FuzzCSV(f *testing.F) {
 	f.Add([]byte("1,\"a\"\"b\" ,1;2,3;x,2024-02-29\r\n# note\n2,b,,,,"))
 	f.Add([]byte("1§|a^|b|§§§"))
 	f.Add([]byte("a,\"b\nc\""))
+	const columns = "id INT NOT NULL, s STRING, a ARRAY<INT>, r ROW<n INT NOT NULL, s STRING>, ts TIMESTAMP(3)"
+	const ignoring = "'csv.ignore-parse-errors'='true'"
+	usual := newFuzzedTable(f, columns, "'format'='csv', 'csv.allow-comments'='true'", ignoring)
+	odd := newFuzzedTable(f, columns, "'format'='csv', 'csv.field-delimiter'='§', 'csv.quote-character'='|', "+
+		"'csv.escape-character'='^', 'csv.null-literal'='-'", ignoring)
+	texts := newFuzzedTable(f, "a STRING, b STRING", "'format'='csv'", ignoring)
 	f.Fuzz(func(t *testing.T, value []byte) {
-		const columns = "id INT NOT NULL, s STRING, a ARRAY<INT>, r ROW<n INT NOT NULL, s STRING>, ts TIMESTAMP(3)"
-		const ignoring = "'csv.ignore-parse-errors'='true'"
 		record := kafka.Record{Value: value}
-		fuzzTable(t, columns, "'format'='csv', 'csv.allow-comments'='true'", ignoring, record)
-		fuzzTable(t, columns, "'format'='csv', 'csv.field-delimiter'='§', 'csv.quote-character'='|', "+
-			"'csv.escape-character'='^', 'csv.null-literal'='-'", ignoring, record)
+		usual.read(t, record)
+		odd.read(t, record)
 
 		// encoding/csv is the oracle for standard CSV, except that it drops a \r.
-		rows := fuzzTable(t, "a STRING, b STRING", "'format'='csv'", ignoring, record)
+		rows := texts.read(t, record)
 		lines, err := csv.NewReader(strings.NewReader(string(value))).ReadAll()
 		if err != nil || len(lines) == 0 || len(lines[0]) != 2 || !utf8.Valid(value) ||
 			strings.ContainsAny(string(value), "\r\uFEFF") {
