@@ -40,7 +40,7 @@ func TestSnapshotSchemaHasTheTopicsAsTheyStand(t *testing.T) {
 	columns, err := u.session.(engine.Catalog).Columns(t.Context(), filter)
 	testkit.Must(t, err)
 	testkit.Equal(t, len(columns), 5)
-	testkit.Equal(t, columns[0].Table, engine.TableName{Catalog: "tailgate", Schema: "kafka_snapshot", Name: "web-app.logs"})
+	testkit.Equal(t, columns[0].Table.Schema+"/"+columns[0].Table.Name, "kafka_snapshot/web-app.logs")
 }
 
 func TestUsersCanTakeTheNameOfADerivedSchema(t *testing.T) {
@@ -59,6 +59,7 @@ func TestUsersCanTakeTheNameOfADerivedSchema(t *testing.T) {
 		u.expect("SHOW TABLES IN "+schema, "")
 		u.expectError(count, "does not exist")
 		u.expectError("CREATE SCHEMA "+schema, "already exists")
+		u.expectError("CREATE SEQUENCE "+schema+".tailgate_made_this_schema", "not allowed")
 		u.run("CREATE TABLE " + schema + ".topics AS FROM range(7)")
 		u.another().expect(count, "7")
 		u.expectError("DROP SCHEMA "+schema, "topics")
@@ -165,7 +166,9 @@ func TestAViewStaysWithItsTopicAmongNamesThatDifferInCase(t *testing.T) {
 		cluster.Produce(t, topic, topic)
 	}
 	u.run("CREATE VIEW v AS SELECT value FROM kafka_snapshot.Ab")
-	u.expectError("FROM kafka_snapshot.aB", "Ab and aB differ only in letter case")
+	u.expectError("FROM kafka_snapshot.aB", "aB and Ab differ only in letter case")
+	ada := u.as(engine.SessionInfo{MayUseTopic: func(_, topic string, _ bool) bool { return topic == "aB" }})
+	ada.expectError("FROM kafka_snapshot.aB", "aB and one that you may not read differ")
 	u.expect("FROM v", "Ab")
 	testkit.Must(t, cluster.Fake.DeleteTopic("Ab"))
 	u.expect("SELECT value FROM kafka_snapshot.aB", "aB")

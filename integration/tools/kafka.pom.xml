@@ -10,6 +10,18 @@
       <artifactId>kafka_2.13</artifactId>
       <version>4.1.2</version>
     </dependency>
+    <!-- The command-line tools. Those that the tests run need nothing but the broker's jars. -->
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-tools</artifactId>
+      <version>4.1.2</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>

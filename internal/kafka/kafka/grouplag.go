@@ -34,10 +34,15 @@ const groupsPerRequest = 200
 func (c Cluster) DescribeGroups(
 	ctx context.Context, groups, topics Names, log func(string),
 ) (positions []GroupPosition, err error) {
+	var found []group
 	err = c.withRetries(ctx, func(client *client) error {
-		positions, err = client.groupPositions(ctx, groups, topics)
+		found, err = client.groupsWithCommits(ctx, groups, topics)
 		if err != nil {
 			return err
+		}
+		positions = nil
+		for _, g := range found {
+			positions = append(positions, c.positionsOf(g, topics)...)
 		}
 		// The ends come after the commits, so that a group that keeps up is never ahead of them.
 		return client.fillLatest(ctx, positions)
@@ -48,15 +53,15 @@ func (c Cluster) DescribeGroups(
 	slices.SortFunc(positions, func(a, b GroupPosition) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), a.compare(b.Partition))
 	})
-	if at := slices.IndexFunc(positions, func(p GroupPosition) bool { return p.State == "" }); at >= 0 {
-		log(fmt.Sprintf("The server's credentials lack the right Describe on some groups or on their topics, "+
-			"such as %q, so their state is NULL and partitions may be missing.", positions[at].Group))
+	if slices.ContainsFunc(found, func(g group) bool { return g.state == "" }) {
+		log("The server's credentials lack the right Describe on some groups or on their topics, " +
+			"so their state is NULL and their partitions may be missing.")
 	}
 	return positions, nil
 }
 
-// groupPositions returns the positions without their Latest.
-func (c *client) groupPositions(ctx context.Context, groups, topics Names) ([]GroupPosition, error) {
+// groupsWithCommits describes the wanted groups, with their commits in at least the wanted topics.
+func (c *client) groupsWithCommits(ctx context.Context, groups, topics Names) ([]group, error) {
 	// A nil list asks for the commits in all topics.
 	var asked []kmsg.OffsetFetchRequestGroupTopic
 	if topics.Only {
@@ -73,7 +78,7 @@ func (c *client) groupPositions(ctx context.Context, groups, topics Names) ([]Gr
 	if err != nil {
 		return nil, err
 	}
-	var positions []GroupPosition
+	var found []group
 	for coordinator, ids := range byCoordinator {
 		for batch := range slices.Chunk(ids, groupsPerRequest) {
 			described, err := c.describeGroups(ctx, coordinator, batch)
@@ -83,12 +88,10 @@ func (c *client) groupPositions(ctx context.Context, groups, topics Names) ([]Gr
 			if err := c.fillCommitted(ctx, coordinator, described, asked); err != nil {
 				return nil, err
 			}
-			for _, g := range described {
-				positions = append(positions, c.cluster.positionsOf(g, topics)...)
-			}
+			found = append(found, described...)
 		}
 	}
-	return positions, nil
+	return found, nil
 }
 
 func partitionsToFetch(topics []kmsg.MetadataResponseTopic) []kmsg.OffsetFetchRequestGroupTopic {
@@ -193,7 +196,8 @@ func asBatched(id string, reply *kmsg.OffsetFetchResponse) kmsg.OffsetFetchRespo
 // committedIn returns the offsets in a reply. A group that has just been deleted, or is withheld, has none.
 func committedIn(reply kmsg.OffsetFetchResponseGroup) (Offsets, error) {
 	committed := Offsets{}
-	if code := kafkago.Error(reply.ErrorCode); code == kafkago.GroupIdNotFound || code == kafkago.GroupAuthorizationFailed {
+	code := kafkago.Error(reply.ErrorCode)
+	if code == kafkago.GroupIdNotFound || code == kafkago.GroupAuthorizationFailed {
 		return committed, nil
 	}
 	for _, topic := range reply.Topics {

@@ -2,7 +2,8 @@
 // It is the second of the engine's three parts, and asks DuckDB through package runtime.
 //
 // Start with [Session.Bind], which a statement passes on its way to DuckDB. views.go says how a stream is stored,
-// schemas.go which schemas a Kafka cluster has, and hiding.go how topic rules hold in DuckDB's own catalog.
+// schemas.go which schemas a Kafka cluster has, derived.go how two of those give way to users' own, and hiding.go how
+// topic rules hold in DuckDB's own catalog.
 // find.go resolves a table's name, listings.go answers the clients' catalog calls, and show.go and describe.go
 // answer the statements of those names.
 package catalog
@@ -63,17 +64,18 @@ func Open(ctx context.Context, db *runtime.Database, clusters stream.Clusters, l
 		createSchema(demoSchema),
 		createStreamView(demoSchema, stream.Ticks.Demo, stream.Ticks),
 	}
+	for name := range clusters {
+		statements = append(statements, createSchema(name))
+	}
 	err := db.WithAdmin(ctx, func(conn *duck.Conn) error {
 		if err := conn.RegisterPredicate(maySeeFunction); err != nil {
 			return err
 		}
-		ofClusters, err := createClusterSchemas(ctx, conn.Strings, clusters)
-		if err != nil {
-			return err
+		// Nothing that users have stored may stop a start.
+		if err := storeDerivedSchemas(ctx, conn, clusters); err != nil {
+			logger.Warn("the Kafka clusters' schemas for snapshots and information could not be stored", "error", err)
 		}
-		// Without the transaction, a crash could leave a schema without its marker, which would pass for a user's.
-		together := slices.Concat([]string{"BEGIN"}, statements, ofClusters, []string{"COMMIT"})
-		if err := runtime.ExecAll(ctx, conn, together...); err != nil {
+		if err := execTogether(ctx, conn, statements); err != nil {
 			return err
 		}
 		c.defineMacros(ctx, conn)
@@ -89,14 +91,20 @@ func createSchema(name string) string {
 	return "CREATE SCHEMA IF NOT EXISTS " + sqltext.QuoteName(runtime.CatalogName, name)
 }
 
+// execTogether runs all of the statements or none. One transaction also writes to the disk only once.
+func execTogether(ctx context.Context, conn *duck.Conn, statements []string) error {
+	err := runtime.ExecAll(ctx, conn, slices.Concat([]string{"BEGIN"}, statements, []string{"COMMIT"})...)
+	if err != nil {
+		_ = conn.Exec(ctx, "ROLLBACK") // This fails after a failed COMMIT, which has rolled back.
+	}
+	return err
+}
+
 // defineMacros stores Hive's functions. It only logs a failure, since nothing that users have stored may stop a start.
 func (c *Catalog) defineMacros(ctx context.Context, conn *duck.Conn) {
-	// One transaction writes to the disk only once.
-	together := slices.Concat([]string{"BEGIN"}, hivesql.Macros(), []string{"COMMIT"})
-	if err := runtime.ExecAll(ctx, conn, together...); err == nil {
+	if err := execTogether(ctx, conn, hivesql.Macros()); err == nil {
 		return
 	}
-	_ = conn.Exec(ctx, "ROLLBACK") // This fails after a failed COMMIT, which has rolled back.
 	for _, sql := range hivesql.Macros() {
 		// DuckDB cannot replace a macro that a table's default, check or index uses, so that one stays as it was.
 		if err := conn.Exec(ctx, sql); err != nil && !duck.IsDependencyError(err) {

@@ -20,7 +20,6 @@ var errAmbiguousTopic = errors.New(
 	"differ only in letter case, which SQL names ignore; read each through a CREATE TABLE")
 
 func ambiguousTopics(topics ...string) error {
-	slices.Sort(topics)
 	return engine.Errorf(engine.Invalid, "The topics %s %w", strings.Join(topics, " and "), errAmbiguousTopic)
 }
 
@@ -117,18 +116,28 @@ func (c *Catalog) exposeTopic(ctx context.Context, schema clusterSchema, topic s
 		return isNew, err
 	}
 	if found.Topic != topic {
-		// Names that differ in letter case share one view, which must not pass from one topic to another that exists.
-		rivals, err := schema.cluster.TopicsAmong(ctx, []string{found.Topic})
-		if err != nil {
+		if err := checkIsGone(ctx, schema.cluster, found.Topic, topic); err != nil {
 			return false, err
-		}
-		if len(rivals) > 0 {
-			return false, ambiguousTopics(found.Topic, topic)
 		}
 	}
 	return true, c.db.WithAdmin(ctx, func(conn *duck.Conn) error {
 		return conn.Exec(ctx, replaceStreamView(schema.name(), topic, wanted))
 	})
+}
+
+// checkIsGone returns an error if the topic that has a view still exists, when one in another letter case wants it.
+// Others' queries would go on with the wrong topic, whether or not this user may read the first.
+func checkIsGone(ctx context.Context, cluster stream.Cluster, holder, topic string) error {
+	whole := cluster
+	whole.Allows = nil
+	existing, err := whole.TopicsAmong(ctx, []string{holder})
+	if err != nil || len(existing) == 0 {
+		return err
+	}
+	if cluster.CheckAccess(false, holder) != nil {
+		holder = "one that you may not read"
+	}
+	return ambiguousTopics(topic, holder)
 }
 
 // firstMissing returns the error for the first qualified name that is none of the topics, or nil.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/catalog"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/sandbox"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
@@ -26,6 +27,7 @@ func (s *Session) guard(ctx context.Context, script runtime.Script) error {
 		IsBuiltIn: func(kind sandbox.Kind, name string) (bool, error) { return s.frontend.isBuiltIn(ctx, kind, name) },
 
 		DerivedSchemas: func() ([]string, error) { return s.catalog.DerivedSchemas(ctx) },
+		Marker:         catalog.Marker,
 		HasTopicRules:  s.catalog.HasTopicRules(),
 	}
 	for name := range s.clusters {

@@ -29,6 +29,8 @@ type Rules struct {
 	TopicSchemas []string
 	// DerivedSchemas returns the clusters' schemas for snapshots and for information, in lower case.
 	DerivedSchemas func() ([]string, error)
+	// Marker names the sequence by which the engine knows those schemas.
+	Marker string
 	// HasTopicRules means that the user may be kept from some topics.
 	HasTopicRules bool
 	// Searches reports whether a schema is on the session's search path.

@@ -56,6 +56,9 @@ func (r Rules) checkDerivedSchemas(statement sqltext.Tokens) error {
 	if !isDDL || path == nil || head.isTemporary || head.object.IsAny("SCHEMA", "INDEX", "TRIGGER") {
 		return nil
 	}
+	if head.verb.Is("CREATE") && strings.EqualFold(path[len(path)-1], r.Marker) {
+		return notAllowed("The name " + r.Marker)
+	}
 	// The engine keeps only views and a sequence there, so any other object that exists is elsewhere.
 	if !head.verb.Is("CREATE") && !head.object.IsAny("VIEW", "SEQUENCE") {
 		return nil
