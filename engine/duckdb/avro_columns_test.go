@@ -78,6 +78,8 @@ func (a *avroTopics) expectRows(table, want string) {
 func TestAvroTypesInOtherColumnsThanTheirOwn(t *testing.T) {
 	a := newAvroTopics(t)
 	millis := avroLogical("long", "timestamp-millis")
+	debeziumMicros := `{"type":"long","connect.name":"io.debezium.time.MicroTimestamp"}`
+	duration := `{"type":"fixed","name":"D","size":12,"logicalType":"duration"}`
 	ints := `{"type":"map","values":"int"}`
 	repeatedKey := "\x06" + avroString("b") + "\x02" + avroString("a") + "\x04" + avroString("b") + "\x06\x00"
 	for _, c := range []struct{ avro, payload, column, want string }{
@@ -101,7 +103,7 @@ func TestAvroTypesInOtherColumnsThanTheirOwn(t *testing.T) {
 		{`"int"`, avroLong(19782), "DATE", "2024-02-29"},
 		{`"long"`, avroLong(1709214300125), "TIMESTAMP(3)", "2024-02-29 13:45:00.125"},
 		{`"long"`, avroLong(1709214300125000), "TIMESTAMP(3)", "!read a plain number as BIGINT"},
-		{`{"type":"long","connect.name":"io.debezium.time.MicroTimestamp"}`, "\x02", "TIMESTAMP", "1970-01-01 00:00:00.000001"},
+		{debeziumMicros, "\x02", "TIMESTAMP", "1970-01-01 00:00:00.000001"},
 		{avroDecimalType(9, 3), avroString("\xfb\x2d"), "DECIMAL(5,2)", "-1.24"},
 		{avroDecimalType(9, 0), avroString("\x64"), "DECIMAL(2,0)", "!fits DECIMAL(2,0)"},
 		{avroDecimalType(50, 2), avroString("\x01\xf4"), "", "5"},
@@ -110,8 +112,7 @@ func TestAvroTypesInOtherColumnsThanTheirOwn(t *testing.T) {
 		{`"bytes"`, avroString("\x01\xf4"), "DECIMAL(5,2)", "5.00"},
 		{avroLogical("bytes", "big-decimal"), avroString(avroString("\x07") + "\x04"), "", "0.07"},
 		{avroLogical("string", "timestamp-millis"), avroString("soon"), "", "soon"},
-		{`{"type":"fixed","name":"D","size":12,"logicalType":"duration"}`, "\x0d\x00\x00\x00\x02\x00\x00\x00\xdc\x05\x00\x00",
-			"", "P1Y1M2DT1.500S"},
+		{duration, "\x0d\x00\x00\x00\x02\x00\x00\x00\xdc\x05\x00\x00", "", "P1Y1M2DT1.500S"},
 		{ints, repeatedKey, "", "{a=2, b=3}"},
 		{ints, repeatedKey, "ROW<B BIGINT, c INT>", "{'B': 3, 'c': NULL}"},
 		{ints, repeatedKey, "STRING", `{"a":2,"b":3}`},
@@ -173,8 +174,8 @@ func TestAvroMessagesWithHostileLengthsAndDepth(t *testing.T) {
 	a := newAvroTopics(t)
 	doubling := `"null"`
 	for i := range 60 {
-		doubling = fmt.Sprintf(`{"type":"record","name":"D%d","fields":[{"name":"a","type":%s},{"name":"b","type":"D%d"}]}`,
-			i+1, doubling, i)
+		doubling = fmt.Sprintf(`{"type":"record","name":"D%d","fields":[
+			{"name":"a","type":%s},{"name":"b","type":"D%d"}]}`, i+1, doubling, i)
 	}
 	doubling = strings.Replace(doubling, `"D0"`, `"null"`, 1)
 	for _, c := range []struct{ avro, payload, want string }{
@@ -202,9 +203,11 @@ func TestAvroEvolutionInsideNestedValues(t *testing.T) {
 		{"name":"tags","type":{"type":"map","values":"bytes"},"default":{"k":"a"}},
 		{"name":"note","type":"string","default":null}`)}
 	const payload = "\x04\x02\x02\x02\x04\x00"
-	a.expectRows(a.table(schemas, "v ARRAY<ROW<`old` INT, `new` INT, tags MAP<STRING, BYTES>, note STRING>>", "", payload),
+	const columns = "v ARRAY<ROW<`old` INT, `new` INT, tags MAP<STRING, BYTES>, note STRING>>"
+	a.expectRows(a.table(schemas, columns, "", payload),
 		`[{'old': 1, 'new': 1, 'tags': {k=a}, 'note': NULL}, {'old': 2, 'new': 2, 'tags': {k=a}, 'note': NULL}]`)
-	a.expectRows(a.table(schemas, "v STRING", "", "\x02\x02\x02\x00"), `[{"new":1,"note":null,"old":1,"tags":{"k":"YQ=="}}]`)
+	a.expectRows(a.table(schemas, "v STRING", "", "\x02\x02\x02\x00"),
+		`[{"new":1,"note":null,"old":1,"tags":{"k":"YQ=="}}]`)
 
 	unrelated := avroRecord(`{"name":"v","type":"string"},{"name":"tier","type":"string","default":"basic"}`)
 	a.expectRows(a.table([]string{avroField(`"int"`), unrelated}, "v INT, tier STRING", "", "\x02"), "1|(null)")
@@ -263,4 +266,14 @@ func TestAvroSchemaByContextAndByHeader(t *testing.T) {
 		&kgo.Record{Topic: "orders", Value: []byte("\x04\x00"), Headers: []kgo.RecordHeader{header}})
 	a.run(a.cluster.Table("orders", "v ROW<n INT>", topicOptions("orders"), avroOption))
 	a.expect("SELECT v.n FROM orders", "1 2")
+}
+
+func TestAvroValueThatDoesNotFitIsNullWhereErrorsAreIgnored(t *testing.T) {
+	a := newAvroTopics(t)
+	schema := avroRecord(`{"name":"Items","type":{"type":"array","items":` + avroListType + `}},
+		{"name":"id","type":"int"}`)
+	items := "\x04" + avroLong(300) + "\x02\x02\x00" + "\x02\x00" + "\x00"
+	table := a.table([]string{schema}, "items ARRAY<ROW<n TINYINT NOT NULL>>, id TINYINT NOT NULL", avroSkipOption,
+		items+"\x02", items+avroLong(300), items[:4], "\x00\x08")
+	a.expectRows(table, "[NULL, {'n': 1}]|1 []|4")
 }

@@ -106,4 +106,6 @@ func avroWithEvolution(t *testing.T, s stage) {
 		"'connector'='kafka', 'topic'='strays', 'format'='avro-confluent', 'avro-confluent.ignore-parse-errors'='true'",
 		boundedOption))
 	testkit.Equal(t, s.All("FROM strays"), "4")
+
+	avroFromConfluent(t, s)
 }

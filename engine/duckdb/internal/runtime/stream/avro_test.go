@@ -19,7 +19,9 @@ import (
 )
 
 // newAvroDecoder is newDecoder for messages whose schemas have the ids 1, 2 and so on. The last is the latest.
-func newAvroDecoder(tb testing.TB, columns string, nullsBadValues bool, schemas ...string) (format.Decoder, *column.Vector) {
+func newAvroDecoder(
+	tb testing.TB, columns string, nullsBadValues bool, schemas ...string,
+) (format.Decoder, *column.Vector) {
 	tb.Helper()
 	fake := kafkatest.StartRegistry(tb)
 	for i, schema := range schemas {
