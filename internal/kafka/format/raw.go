@@ -56,7 +56,10 @@ func hasRawForm(kind sqltype.Kind) bool {
 func (f rawFormat) NewDecoder(_ Env, columns []Column) Decoder {
 	c := &columns[0]
 	return func(_ context.Context, _ string, message []byte, row int) error {
-		return c.settle(row, f.appendMessage(c, message))
+		if err := f.appendMessage(c, message); err != nil {
+			return c.settle(row, err)
+		}
+		return nil
 	}
 }
 

@@ -173,8 +173,13 @@ func parseLooseTimestamp(text string) (_ time.Time, zoned, ok bool) {
 	date, clock, seconds := parts[1], parts[2], parts[3]
 	utc, offsetHours, offsetMinutes := parts[4], parts[5], parts[6]
 	offset := cmp.Or(offsetHours, "+00") + ":" + cmp.Or(offsetMinutes, "00")
+	// ISO-8601 may spell midnight as the end of the day before.
+	days := 0
+	if clock == "24:00" && strings.Trim(seconds, ":0.,") == "" {
+		clock, days = "00:00", 1
+	}
 	instant, err := time.Parse(time.RFC3339, date+"T"+clock+cmp.Or(seconds, ":00")+offset)
-	return instant, utc != "" || offsetHours != "", err == nil
+	return instant.Add(time.Duration(days) * 24 * time.Hour), utc != "" || offsetHours != "", err == nil
 }
 
 // timeText spells a moment for a column of the kind, as Flink reads it. isNumber means that it needs no quotes.

@@ -65,11 +65,8 @@ func (d *rowDecoder) place() string {
 	return fmt.Sprintf("topic %q, partition %d, offset %d", d.record.Topic, d.record.Index, d.record.Offset)
 }
 
-// reportFaults counts and logs what was wrong with a part of a record that has given rows. The part may be nil.
+// reportFaults counts and logs what was wrong with a part of a record that has given rows.
 func (d *rowDecoder) reportFaults(ctx context.Context, p *partDecoder) {
-	if p == nil {
-		return
-	}
 	if p.found.firstBadRow != nil {
 		d.countSkipped(ctx, p, "a part of a malformed message", p.found.firstBadRow)
 	}

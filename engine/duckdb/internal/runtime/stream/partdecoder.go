@@ -119,6 +119,11 @@ func (p *partDecoder) start(env format.Env) {
 	p.decode = p.format.NewDecoder(env, p.columns)
 }
 
+// hasFaults reports whether there is something to tell about the current message.
+func (p *partDecoder) hasFaults() bool {
+	return p.found.nulls > 0 || p.found.firstBadRow != nil || p.found.fillsNoColumn
+}
+
 // read appends a message's rows to columns that have first rows, and counts them. An absent message has none.
 func (p *partDecoder) read(ctx context.Context, topic string, message []byte, first int) (count int, _ error) {
 	p.message = message

@@ -113,8 +113,12 @@ func (d *rowDecoder) add(ctx context.Context, record *kafka.Record) (added bool,
 	failed, err := d.decode(ctx, record, first)
 	if err == nil {
 		d.hasRead = true
-		d.reportFaults(ctx, d.key)
-		d.reportFaults(ctx, d.value)
+		if d.key != nil && d.key.hasFaults() {
+			d.reportFaults(ctx, d.key)
+		}
+		if d.value.hasFaults() {
+			d.reportFaults(ctx, d.value)
+		}
 		return true, nil
 	}
 	d.rows.Truncate(first)
@@ -156,9 +160,16 @@ func (d *rowDecoder) decode(ctx context.Context, record *kafka.Record, first int
 			count, maxRepeatedBytes)
 	}
 	count = max(count, 1)
-	for position := range d.sources {
-		if failed, err := d.complete(position, first, count); err != nil {
-			return failed, err
+	for position, metadata := range d.table.Metadata {
+		switch {
+		case metadata != "":
+			for range count {
+				appendMetadata(d.rows.Children[position], metadata, record)
+			}
+		case d.sources[position].key != nil || record.Value == nil:
+			if failed, err := d.complete(position, first, count); err != nil {
+				return failed, err
+			}
 		}
 	}
 	d.rows.EndRows(count)
@@ -185,7 +196,7 @@ func (d *rowDecoder) decodeKey(ctx context.Context) error {
 	return nil
 }
 
-// complete gives a field its values for the current record's rows, unless the value has.
+// complete gives a field of the message the key's value or NULL in the current record's rows, unless the value has it.
 func (d *rowDecoder) complete(position, first, count int) (failed *partDecoder, _ error) {
 	source, values := d.sources[position], d.rows.Children[position]
 	hasValue := source.inValue && d.record.Value != nil
@@ -196,11 +207,9 @@ func (d *rowDecoder) complete(position, first, count int) (failed *partDecoder, 
 	} else if hasValue {
 		return nil, nil
 	}
-	field, metadata := &d.table.Fields[position], d.table.Metadata[position]
+	field := &d.table.Fields[position]
 	for range count {
 		switch {
-		case metadata != "":
-			appendMetadata(values, metadata, d.record)
 		case hasKey && (!field.NotNull || !source.key.Nulls[0]):
 			values.AppendRow(source.key, 0)
 		case field.NotNull && d.record.Value != nil:
