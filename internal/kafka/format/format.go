@@ -52,6 +52,8 @@ type Env struct {
 	OnRestart func()
 	// Headers returns those of the record that is being decoded. It may be nil.
 	Headers func() []kmsg.Header
+	// Event gets what each message of a changelog says beside its rows. It may be nil for other formats.
+	Event *Event
 	// Omitted names an encoder's fields that the INSERT does not list. Their values are nil.
 	Omitted []string
 }

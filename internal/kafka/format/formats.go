@@ -21,6 +21,8 @@ var formats = map[string]struct {
 	"avro-confluent":     {avroChoices, newAvro},
 	"json-confluent":     {jsonConfluentChoices, newJSONConfluent},
 	"protobuf-confluent": {protobufConfluentChoices, newProtobufConfluent},
+	debeziumJSONName:     {debeziumJSONChoices, newDebeziumJSON},
+	debeziumAvroName:     {avroChoices, newDebeziumAvro},
 }
 
 // Names lists the formats.

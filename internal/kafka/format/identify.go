@@ -81,7 +81,10 @@ func identifyFramed(ctx context.Context, env Env, frame registry.Frame, subject 
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if env.Registry != nil {
-		schemaType, err := env.Registry.TypeOf(ctx, frame.ID, subject)
+		schemaType, text, err := env.Registry.Peek(ctx, frame.ID, subject)
+		if schemaType == registry.Avro && isAvroEnvelope(text) {
+			return Guess{What: fmt.Sprint("Debezium's Avro with the schema ", frame.ID), Format: debeziumAvroName}
+		}
 		if name, isKnown := formatOfSchemaType[schemaType]; isKnown && err == nil {
 			what := fmt.Sprintf("a message with the registry's %s schema %s", schemaType, frame.ID)
 			return Guess{What: what, Format: name}
@@ -106,10 +109,11 @@ func identifyJSON(text []byte) Guess {
 	if hasEnvelope {
 		members = membersOf(valueOf(members, "payload"))
 	}
-	isChange := valueOf(members, "op") != nil && (valueOf(members, "after") != nil || valueOf(members, "before") != nil)
+	isChange := valueOf(members, opField) != nil &&
+		(valueOf(members, afterField) != nil || valueOf(members, beforeField) != nil)
 	guess := Guess{What: "JSON", Format: "json"}
 	if isChange {
-		guess = Guess{What: "Debezium's JSON", Format: "debezium-json"}
+		guess = Guess{What: "Debezium's JSON", Format: debeziumJSONName}
 	}
 	if hasEnvelope {
 		guess.What += " in Kafka Connect's envelope"

@@ -133,15 +133,15 @@ func (l Lookup) ByID(ctx context.Context, id ID, subject string) (Schema, error)
 	return l.withReferences(ctx, found, contextOf(found.Subject))
 }
 
-// TypeOf returns the type of the schema that a record names, with one request and no retry.
-func (c *Client) TypeOf(ctx context.Context, id ID, subject string) (string, error) {
+// Peek returns the type and the text of the schema that a record names, with one request and no retry.
+func (c *Client) Peek(ctx context.Context, id ID, subject string) (schemaType, text string, _ error) {
 	body, err := c.get(ctx, id.path()+subjectQuery(subject))
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	var found entry
 	err = json.Unmarshal(body, &found)
-	return cmp.Or(found.Type, Avro), err
+	return cmp.Or(found.Type, Avro), found.Schema, err
 }
 
 // subjectOfID asks under which subject, with its context, a schema was found. Older registries do not give that with

@@ -39,7 +39,7 @@ func (q *query) findSeeks(sql string) (map[string]seek.Wanted, error) {
 	for definition, source := range q.inputs.sources {
 		if slices.ContainsFunc(source.Metadata, seek.CanUse) {
 			keys[definition] = source.Metadata
-		} else if source.NarrowedBy != nil {
+		} else if source.NarrowedBy != nil || source.IsChangelog {
 			keys[definition] = narrowingNames(source)
 		}
 	}

@@ -23,12 +23,16 @@ type epochRows = map[int]*column.Vector
 // evaluateNextEpoch waits for an epoch, and puts the rows that come of it in m.ready and the query's cursor.
 // An error follows those rows.
 func (m *microBatches) evaluateNextEpoch() error {
-	q := m.query
-	input, err := m.union.Next(q.ctx)
+	input, err := m.union.Next(m.query.ctx)
 	if err != nil {
 		return err
 	}
-	m.input = input
+	return m.evaluateExplained(input)
+}
+
+// whileUnchanged locks the connection for some work, unless DDL has changed what the query means.
+func (m *microBatches) whileUnchanged(work func() error) error {
+	q := m.query
 	return q.held.use(q.ctx, func() error {
 		version := q.held.session.Scope().catalogVersion
 		if version != m.catalogVersion {
@@ -37,6 +41,14 @@ func (m *microBatches) evaluateNextEpoch() error {
 				return errRedefined
 			}
 		}
+		return work()
+	})
+}
+
+// evaluateExplained is evaluate, except that after a bad record it keeps the rows before it, and names it.
+func (m *microBatches) evaluateExplained(input epochRows) error {
+	m.input = input
+	return m.whileUnchanged(func() error {
 		err := m.evaluate(input)
 		if err == nil {
 			return nil
@@ -122,7 +134,7 @@ func (m *microBatches) explain(failure error) (before epochRows, _ error) {
 	before = epochRows{}
 	for _, i := range slices.Sorted(maps.Keys(m.input)) {
 		rows := m.input[i]
-		bad, ok := search.find(ctx, scannedRows{definition: m.events[i], reader: m.readers[i], rows: rows})
+		bad, ok := search.find(ctx, scannedRows{definition: m.events[i], reader: m.readerOf(i), rows: rows})
 		if ok {
 			before[i] = rowsBetween(rows, 0, bad.row)
 			return before, bad.err

@@ -3,7 +3,6 @@ package runtime
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/tailgate-sql/tailgate/engine"
@@ -68,8 +67,7 @@ func (in *inputs) where(matches func(stream.Source) bool) (definitions []string)
 // checkAsOf refuses a temporal join by event time, which would get the table's present rows instead.
 func (in *inputs) checkAsOf(columns []string) error {
 	for _, name := range columns {
-		isName := func(other string) bool { return strings.EqualFold(other, name) }
-		declaresIt := func(source stream.Source) bool { return slices.ContainsFunc(source.ProcessingTimes, isName) }
+		declaresIt := func(source stream.Source) bool { return declaresAny(source, []string{name}) }
 		if len(in.where(declaresIt)) == 0 {
 			return engine.Errorf(engine.Unsupported, "FOR SYSTEM_TIME AS OF takes only processing time: "+
 				"PROCTIME(), or a stream's column that is declared AS PROCTIME(), which %s is not. "+

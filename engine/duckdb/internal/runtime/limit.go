@@ -3,6 +3,7 @@ package runtime
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/plan"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
@@ -17,7 +18,7 @@ func (m *microBatches) dropLimitClause(statement sqltext.Tokens) error {
 		return err
 	}
 	m.sql = sql
-	m.flow = plan.Flow{Sources: m.flow.Sources, Limit: plan.NoLimit}
+	m.flow = plan.Flow{Sources: m.flow.Sources, Limit: plan.NoLimit, MayFanOut: m.flow.MayFanOut}
 	if !m.planHolds() {
 		return &plan.Refusal{What: "OFFSET anywhere but at the end of the query"}
 	}
@@ -51,14 +52,18 @@ func withoutLimit(statement sqltext.Tokens) sqltext.Tokens {
 }
 
 // trim takes over batch, and returns the part of it within OFFSET and LIMIT. ok is false if that has no rows.
-func (m *microBatches) trim(batch arrow.RecordBatch) (part arrow.RecordBatch, ok bool) {
+func (m *microBatches) trim(batch arrow.RecordBatch) (part engine.Batch, ok bool) {
 	defer batch.Release()
 	skipped := min(m.rowsToSkip, batch.NumRows())
 	kept := min(m.rowsLeft, batch.NumRows()-skipped)
 	m.rowsToSkip -= skipped
 	m.rowsLeft -= kept
-	if kept == 0 {
-		return nil, false
+	if m.changes != nil {
+		part.Changes = m.takeChanges(int(batch.NumRows()))[skipped : skipped+kept]
 	}
-	return batch.NewSlice(skipped, skipped+kept), true
+	if kept == 0 {
+		return engine.Batch{}, false
+	}
+	part.Rows = batch.NewSlice(skipped, skipped+kept)
+	return part, true
 }

@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -38,7 +39,9 @@ type microBatches struct {
 	// they all see the same now() and the same views.
 	isEndless, isInTransaction bool
 
-	// input is the present epoch.
+	// changes is nil unless the result is a changelog.
+	changes *changeTracker
+	// input has the rows that were run last.
 	input epochRows
 	// ready has the next rows, before those of the query's cursor. failure is what follows both, or nil.
 	ready   []arrow.RecordBatch
@@ -61,6 +64,12 @@ func newMicroBatches(q *query, sql string, prepared *duck.Statement, flow plan.F
 	}
 }
 
+// isChangelog reports whether the rows of some stream are changes.
+func (m *microBatches) isChangelog() bool {
+	sources := m.query.inputs.sources
+	return slices.ContainsFunc(m.events, func(definition string) bool { return sources[definition].IsChangelog })
+}
+
 // describe learns the result's schema from a run over no rows. The connection must be locked.
 func (m *microBatches) describe() error {
 	if !m.isEndless {
@@ -74,7 +83,11 @@ func (m *microBatches) describe() error {
 		return err
 	}
 	defer rows.Close()
-	m.query.info = engine.ResultInfo{Schema: rows.Schema(), Unbounded: m.isEndless && m.rowsLeft == plan.NoLimit}
+	m.query.info = engine.ResultInfo{
+		Schema:    rows.Schema(),
+		Unbounded: m.isEndless && m.rowsLeft == plan.NoLimit,
+		Changelog: m.isChangelog(),
+	}
 	// Running to the end spares Close an interrupt.
 	return rows.Prefetch(m.query.ctx)
 }
@@ -93,10 +106,13 @@ func (m *microBatches) open() error {
 	if err != nil {
 		return err
 	}
+	if m.isChangelog() {
+		m.trackChanges()
+	}
 	if m.isEndless {
 		in.progress.follow()
 	}
-	if m.isEndless && len(m.events) == 1 && m.rowsLeft != plan.NoLimit {
+	if m.isEndless && len(m.events) == 1 && m.changes == nil && m.rowsLeft != plan.NoLimit {
 		in.logIfLimitWaits(m.events[0], m.rowsLeft)
 	}
 	m.union = epoch.Start(m.query.ctx, events, lookups)
@@ -156,10 +172,10 @@ func (m *microBatches) followLookups() (lookups []epoch.Lookup, _ error) {
 }
 
 // next returns the next rows of the result, and waits for as many epochs as that takes.
-func (m *microBatches) next() (arrow.RecordBatch, error) {
+func (m *microBatches) next() (engine.Batch, error) {
 	for m.rowsLeft > 0 {
 		if err := m.awaitRows(); err != nil {
-			return nil, err
+			return engine.Batch{}, err
 		}
 		batch := m.ready[0]
 		m.ready = slices.Delete(m.ready, 0, 1)
@@ -167,7 +183,7 @@ func (m *microBatches) next() (arrow.RecordBatch, error) {
 			return kept, nil
 		}
 	}
-	return nil, io.EOF
+	return engine.Batch{}, io.EOF
 }
 
 // awaitRows returns nil once m.ready has a batch, or else how the result has ended.
@@ -178,6 +194,8 @@ func (m *microBatches) awaitRows() error {
 			m.readCursor()
 		case m.failure != nil:
 			return m.failure
+		case m.changes != nil:
+			m.failure = m.evaluateNextPiece()
 		default:
 			m.failure = m.evaluateNextEpoch()
 		}
@@ -207,7 +225,7 @@ func (m *microBatches) endTransaction() error {
 
 // run starts the query on one epoch.
 func (m *microBatches) run(input epochRows) (*duck.Rows, error) {
-	m.query.held.conn.Feed(m.feed(input))
+	m.query.held.conn.Feed(m.feed(input), slices.Collect(maps.Keys(m.lookups))...)
 	return m.prepared.Run(m.query.ctx)
 }
 

@@ -178,7 +178,7 @@ func (q *query) Next(ctx context.Context) (batch engine.Batch, err error) {
 	stopForwarding := context.AfterFunc(ctx, func() { q.cancel(context.Cause(ctx)) })
 	defer stopForwarding()
 	if q.batches != nil {
-		batch.Rows, err = q.batches.next()
+		batch, err = q.batches.next()
 	} else {
 		batch.Rows, err = q.lateFailure.release(q.cursor.next())
 		err = q.withBadRecord(err)

@@ -65,6 +65,9 @@ func (q *query) planQuery(script Script, prepared *duck.Statement, catalogVersio
 	if !needsAllRows {
 		return err
 	}
+	if q.planWithChangelogLookups(script, prepared, catalogVersion) {
+		return nil
+	}
 	endless := q.inputs.endless()
 	q.endsByLimit, err = q.hasLimits(script.SQL, endless)
 	if err != nil || len(endless) == 0 || q.endsByLimit {
@@ -77,6 +80,9 @@ func (q *query) planQuery(script Script, prepared *duck.Statement, catalogVersio
 func (q *query) planFollowing(script Script, batches *microBatches) error {
 	if script.mustEnd && batches.flow.Limit == plan.NoLimit {
 		return &plan.Refusal{What: "an INSERT without a LIMIT"}
+	}
+	if script.mustEnd && batches.isChangelog() {
+		return &plan.Refusal{What: "an INSERT of changes"}
 	}
 	if batches.flow.Offset > 0 {
 		if err := batches.dropLimitClause(script.Main); err != nil {
@@ -102,8 +108,11 @@ func (q *query) planBounded(batches *microBatches) {
 
 // hasLimits reports whether there are endless streams, and a LIMIT ends the statement's read of each. In the mode
 // follow that does not count for a topic, which might make the statement wait for ever without a row.
+// Nor does it for a changelog, whose changes would pass for rows.
 func (q *query) hasLimits(sql string, endless []string) (bool, error) {
-	if len(endless) == 0 || slices.ContainsFunc(endless, q.inputs.hasPresentEnd) {
+	isChangelog := func(definition string) bool { return q.inputs.sources[definition].IsChangelog }
+	if len(endless) == 0 || slices.ContainsFunc(endless, q.inputs.hasPresentEnd) ||
+		slices.ContainsFunc(endless, isChangelog) {
 		return false, nil
 	}
 	serialized, err := q.planOf(sql, endless)

@@ -1,6 +1,7 @@
 package duck
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/tailgate-sql/tailgate/engine"
@@ -9,16 +10,20 @@ import (
 )
 
 // Feed sets where this connection's scans of the table function get their rows.
-func (c *Conn) Feed(open OpenScan) {
+// The rows for the arguments in tables are a table's, whatever Describe says.
+func (c *Conn) Feed(open OpenScan, tables ...string) {
 	c.feed.mu.Lock()
 	defer c.feed.mu.Unlock()
 	c.feed.open = open
+	c.feed.tables = tables
 }
 
 // feed is what a connection shares with the callbacks of the table function, which run on DuckDB's threads.
 type feed struct {
 	mu   sync.Mutex
 	open OpenScan
+	// tables is what was given to Feed.
+	tables []string
 	// bound has the argument of each call that has been bound since the last reset.
 	bound []string
 	// err is the last error of a callback since the last reset.
@@ -51,6 +56,7 @@ func (f *feed) bind(argument string, describe Describe) (description, error) {
 		f.descriptions[argument] = described
 	}
 	f.bound = append(f.bound, argument)
+	described.isTable = described.isTable || slices.Contains(f.tables, argument)
 	return described, nil
 }
 

@@ -1,5 +1,7 @@
 package plan
 
+import "slices"
+
 // analysis follows the streams of one plan from its leaves to its root.
 type analysis struct {
 	// ctes has the CTEs that have been met, by their table index.
@@ -47,6 +49,7 @@ func (a analysis) flowOf(op *operator) (Flow, error) {
 		return refuse("a filter or a join over a subquery's LIMIT")
 	}
 	input.IsJoined = input.IsJoined || len(op.Children) > 1
+	input.MayFanOut = input.MayFanOut || op.kind() != "FILTER"
 	return input, nil
 }
 
@@ -76,7 +79,7 @@ func (a analysis) streamInput(op *operator) (stream Flow, side int, _ error) {
 // If one has a stream then all must, since a table's rows would come again with every batch.
 func (a analysis) flowOfUnion(branches []*operator) (Flow, error) {
 	var sources []string
-	hasTable := false
+	hasTable, mayFanOut := false, false
 	for _, branch := range branches {
 		flow, err := a.flowOf(branch)
 		switch {
@@ -87,6 +90,8 @@ func (a analysis) flowOfUnion(branches []*operator) (Flow, error) {
 		case flow.isLimited():
 			return refuse("a UNION with a LIMIT in a branch")
 		default:
+			isRepeated := func(source string) bool { return slices.Contains(sources, source) }
+			mayFanOut = mayFanOut || flow.MayFanOut || slices.ContainsFunc(flow.Sources, isRepeated)
 			sources = append(sources, flow.Sources...)
 		}
 	}
@@ -96,7 +101,7 @@ func (a analysis) flowOfUnion(branches []*operator) (Flow, error) {
 	if hasTable {
 		return refuse("a UNION with a table")
 	}
-	return Flow{Sources: sources, Limit: NoLimit}, nil
+	return Flow{Sources: sources, Limit: NoLimit, MayFanOut: mayFanOut}, nil
 }
 
 // flowOfLimit adds the LIMIT and the OFFSET of an operator to the flow of its input.

@@ -24,11 +24,14 @@ type Flow struct {
 	Limit, Offset int64
 	// IsJoined means that a single stream meets other rows, whose hash tables each batch would build anew.
 	IsJoined bool
+	// MayFanOut is false only if each row of a stream gives at most one row, and those keep their order.
+	MayFanOut bool
 }
 
-// Equal reports whether the flows have the same limit, offset and sources, in the same order.
+// Equal reports whether the flows have the same limit, offset, fan-out and sources, in the same order.
 func (f Flow) Equal(other Flow) bool {
-	return slices.Equal(f.Sources, other.Sources) && f.Limit == other.Limit && f.Offset == other.Offset
+	return slices.Equal(f.Sources, other.Sources) && f.Limit == other.Limit && f.Offset == other.Offset &&
+		f.MayFanOut == other.MayFanOut
 }
 
 func (f Flow) readsStream() bool { return len(f.Sources) > 0 }

@@ -43,6 +43,7 @@ type Wanted struct {
 	// Tail is nil unless the query keeps only the last of the rows that meet Condition.
 	Tail *ranges.Tail
 	// Condition is SQL that names the stream's columns by position, as #1. It is empty for one that all rows meet.
+	// Without a Tail, it is also empty if the query's conditions on the stream cannot be spelled.
 	Condition string
 }
 
@@ -72,6 +73,9 @@ func Find(serialized string, keys map[string][]string, zone *time.Location) map[
 	found := map[string]Wanted{}
 	for _, s := range f.scans {
 		wanted := s.wanted
+		if s.isSpelled() {
+			wanted.Condition = strings.Join(s.conditions, " AND ")
+		}
 		// All scans of a stream read the same, so one that is scanned twice has no tail.
 		if earlier, seen := found[s.definition]; seen {
 			wanted = Wanted{Records: wanted.Records.Or(earlier.Records), Texts: texts(wanted.Texts).or(earlier.Texts)}
@@ -193,11 +197,12 @@ func (s *scan) project(expressions []expression) {
 // keepOnly notes the tail, which may be nil, that the operator above the scan keeps.
 // A reader can find that only if it can tell which rows meet the conditions.
 func (s *scan) keepOnly(tail *ranges.Tail) {
-	if tail != nil && !slices.Contains(s.conditions, "") {
+	if tail != nil && s.isSpelled() {
 		s.wanted.Tail = tail
-		s.wanted.Condition = strings.Join(s.conditions, " AND ")
 	}
 }
+
+func (s *scan) isSpelled() bool { return !slices.Contains(s.conditions, "") }
 
 // startScan records and returns a new scan if op reads a stand-in, and otherwise returns nil.
 func (f *finder) startScan(op *operator) *scan {

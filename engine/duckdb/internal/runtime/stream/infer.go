@@ -179,9 +179,10 @@ func (k *kafkaTable) spellInferred(keys, values []sqltype.Field) string {
 	options := maps.Clone(k.Options)
 	var primaryKey []string
 	if len(keys) > 0 {
-		if k.isLookup() {
+		if k.isLookup() || k.isChangelog() {
 			primaryKey = keyNames
-		} else {
+		}
+		if !k.isLookup() {
 			options[keyFieldsOption] = strings.Join(keyNames, ";")
 		}
 		if len(onlyInKey) == len(keys) {

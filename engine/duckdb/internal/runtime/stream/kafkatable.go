@@ -44,6 +44,9 @@ func newKafkaTable(t table, clusters Clusters) (*kafkaTable, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := k.checkChangelog(); err != nil {
+		return nil, err
+	}
 	k.key.positions, err = k.keyPositions()
 	if err != nil {
 		return nil, err
@@ -126,6 +129,7 @@ func (k *kafkaTable) formatEnv(cluster Cluster, log func(string)) format.Env {
 	env.CaseSensitive = k.options[caseOption] == "true"
 	env.KeepsJSONText = k.options[jsonTextOption] == verbatim
 	env.AllowsEnvelope = k.options[envelopeOption] == plainJSON
+	env.Event = new(format.Event)
 	return env
 }
 

@@ -8,10 +8,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
-	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 )
 
 // longWait is how long a lookup table may wait for its topic before the user is told.
@@ -50,9 +48,9 @@ type Lookup struct {
 	// applied has the offsets up to which the records are in latest.
 	applied kafka.Offsets
 
-	memory *LookupMemory
-	// reserved is how much of memory the table holds.
-	reserved int64
+	// add applies a record to latest.
+	add    func(ctx context.Context, record *kafka.Record) error
+	memory reservation
 	// waitTimer logs a long wait. It is nil before the first wait.
 	waitTimer *time.Timer
 }
@@ -68,6 +66,13 @@ func (k *kafkaTable) follow(ctx context.Context, env Env) (*Lookup, error) {
 
 func startLookup(ctx context.Context, located locatedTable, env Env) *Lookup {
 	decoder := newRowDecoder(located.table, located.cluster, env)
+	l := newLookup(ctx, located, env, decoder, newLatestRows(decoder.rows))
+	l.add = l.upsert
+	return l
+}
+
+// newLookup starts to read. The caller sets add.
+func newLookup(ctx context.Context, located locatedTable, env Env, decoder *rowDecoder, latest *latestRows) *Lookup {
 	consumer := located.extent.Consume(ctx, env.Log, &env.Meter.Lag)
 	return &Lookup{
 		table:    located.table,
@@ -75,9 +80,9 @@ func startLookup(ctx context.Context, located locatedTable, env Env) *Lookup {
 		consumer: consumer,
 		ends:     consumer.WatchEnds(),
 		decoder:  decoder,
-		latest:   newLatestRows(decoder.rows),
+		latest:   latest,
 		applied:  maps.Clone(consumer.Start),
-		memory:   located.cluster.Lookups,
+		memory:   reservation{table: located.table, memory: located.cluster.Lookups},
 	}
 }
 
@@ -127,14 +132,8 @@ func (l *Lookup) apply(ctx context.Context, batch kafka.Batch) error {
 	l.decoder.batch = batch.Records
 	defer func() { l.decoder.batch = nil }()
 	for i := range batch.Records {
-		record := &batch.Records[i]
-		added, err := l.decoder.add(ctx, record)
-		if err != nil {
+		if err := l.add(ctx, &batch.Records[i]); err != nil {
 			return err
-		}
-		if added {
-			l.latest.upsertLast(l.decoder.keys.Children, record.Value == nil)
-			l.env.Meter.Rows.Add(1)
 		}
 	}
 	maps.Copy(l.applied, batch.Reached)
@@ -142,37 +141,17 @@ func (l *Lookup) apply(ctx context.Context, batch kafka.Batch) error {
 	if len(batch.Records) == 0 {
 		return nil
 	}
-	return l.fitMemory()
+	return l.memory.fit(l.latest)
 }
 
-// fitMemory reserves what the table takes, or fails. Replaced rows never count towards a failure.
-func (l *Lookup) fitMemory() error {
-	if l.latest.isWorthCompacting() {
-		l.latest.compact()
+// upsert is add for a topic whose records each replace or delete the row of their key.
+func (l *Lookup) upsert(ctx context.Context, record *kafka.Record) error {
+	added, err := l.decoder.add(ctx, record)
+	if added {
+		l.latest.upsertLast(l.decoder.keys.Children, record.Value == nil)
+		l.env.Meter.Rows.Add(1)
 	}
-	fits := l.tryReserve(l.latest.size())
-	if !fits && l.latest.deadCount() > 0 {
-		l.latest.compact()
-		fits = l.tryReserve(l.latest.size())
-	}
-	if fits {
-		return nil
-	}
-	return engine.Errorf(engine.Exhausted, "The lookup table of topic %q has reached %d rows in %s, "+
-		"and all lookup tables together are over lookup_memory, which is %s",
-		l.table.label(), l.latest.liveCount(), bytesize.Bytes(l.latest.size()), bytesize.Bytes(l.memory.limit))
-}
-
-// tryReserve changes the table's reservation to size, and reports whether there was room for that.
-func (l *Lookup) tryReserve(size int64) bool {
-	growth := size - l.reserved
-	if growth <= 0 {
-		l.memory.bytes.Release(-growth)
-	} else if !l.memory.bytes.TryAcquire(growth) {
-		return false
-	}
-	l.reserved = size
-	return true
+	return err
 }
 
 // Scan returns a function that gives the table's rows, and then io.EOF. The table must not change meanwhile.
@@ -184,5 +163,5 @@ func (l *Lookup) Close() {
 	l.consumer.Close()
 	l.decoder.reportSkipped()
 	l.ends.Close()
-	l.tryReserve(0)
+	l.memory.resize(0)
 }

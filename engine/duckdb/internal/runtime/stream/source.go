@@ -4,7 +4,8 @@
 // Start reading at Definition, which is what the database stores of such a table. Clusters.Declare makes one
 // (declare.go), and Clusters.Resolve turns one into a Source, whose Reader yields micro-batches: a row for each
 // record (topic.go), or the latest row for each key (lookup.go). Clusters.OpenSink writes rows (sink.go).
-// kafkatable.go checks what a table's options mean for all three.
+// A table of Debezium's events has readers of its own (changesource.go). kafkatable.go checks what a table's options
+// mean for all of these.
 package stream
 
 import (
@@ -32,8 +33,13 @@ type Source struct {
 	Bounded bool
 	// IsTopic means that its rows are made from Kafka's records, in their order. Its readers are RecordReaders.
 	IsTopic bool
-	// IsTable means that it is small and has no events, so that a query may join it with a stream that it follows.
-	// Its readers give all its rows in their first Read, and those stay valid.
+	// IsChangelog means that its rows are changes. Its readers are ChangeReaders.
+	IsChangelog bool
+	// AsLookup is the lookup table that a changelog with a primary key can serve as, and otherwise nil.
+	// It can only be followed.
+	AsLookup *Source
+	// IsTable means that it fits in memory and has no events, so that a query may join it with a stream that it
+	// follows. Its readers give all its rows in their first Read, and those stay valid.
 	IsTable bool
 	// Locate fixes where reading starts and ends. It needs no Env.Meter.
 	Locate func(ctx context.Context, env Env) (Open, error)
@@ -85,4 +91,11 @@ type RecordReader interface {
 	Reader
 	// Origins returns the record of each row that Read gave last. They are valid as long as those rows.
 	Origins() []*kafka.Record
+}
+
+// ChangeReader is a RecordReader whose rows are changes.
+type ChangeReader interface {
+	RecordReader
+	// Changes returns the change of each row that Read gave last. They are valid as long as those rows.
+	Changes() []engine.Change
 }

@@ -14,6 +14,9 @@ const maxBatchRows = 16 << 10
 // source returns the source that reads the table's topics.
 func (k *kafkaTable) source() Source {
 	source := Source{Name: fmt.Sprintf("topic %q", k.label()), Label: k.label(), Fields: k.Fields}
+	if k.isChangelog() {
+		return k.changelogSource(source)
+	}
 	if k.isLookup() {
 		source.Bounded = true
 		source.Locate = k.locateSnapshot

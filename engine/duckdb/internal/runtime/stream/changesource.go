@@ -1,0 +1,235 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/flinkddl"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
+	"github.com/tailgate-sql/tailgate/internal/kafka/format"
+	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
+)
+
+// This file has the three ways to read a table of Debezium's events: as changes, as the rows that those leave,
+// and as a lookup table.
+
+func (k *kafkaTable) isChangelog() bool { return format.IsChangelog(k.value.format) }
+
+// checkChangelog refuses what does not go with a changelog, or needs one. It makes a changelog's primary key NOT NULL.
+func (k *kafkaTable) checkChangelog() error {
+	if !k.isChangelog() {
+		if i := slices.IndexFunc(k.Metadata, flinkddl.IsEventMetadata); i >= 0 {
+			return engine.Errorf(engine.Invalid, "The metadata key '%s' needs one of Debezium's formats", k.Metadata[i])
+		}
+		return nil
+	}
+	if k.isLookup() {
+		return engine.Errorf(engine.Invalid, "The format '%s' needs the connector '%s'. "+
+			"With a PRIMARY KEY, such a table serves as a lookup table too", k.value.name, kafkaConnector)
+	}
+	for _, position := range k.primaryKeyPositions() {
+		k.Fields[position].NotNull = true
+	}
+	return nil
+}
+
+// changelogSource completes the source of a changelog.
+func (k *kafkaTable) changelogSource(source Source) Source {
+	if k.wanted.Bounded() {
+		source.Bounded = true
+		source.IsTable = true
+		source.Locate = k.locateCurrentRows
+		return source
+	}
+	lookup := source
+	source.IsTopic = true
+	source.IsChangelog = true
+	source.Locate = k.locateChanges
+	if len(k.PrimaryKey) == 0 {
+		// With a primary key a change depends on the records before it, so none may be passed over.
+		source.Metadata = k.Metadata
+		return source
+	}
+	lookup.Bounded = true
+	lookup.Follow = k.followCurrentRows
+	source.AsLookup = &lookup
+	return source
+}
+
+// locateWhole fixes the offsets from the topic's earliest record, since current rows depend on all changes.
+func (k *kafkaTable) locateWhole(ctx context.Context, env Env, end kafka.Point) (locatedTable, error) {
+	if k.wanted.Start.Mode != kafka.Open {
+		env.Log(fmt.Sprintf("The current rows of topic %q depend on all its changes, so it is read from its earliest "+
+			"record. '%s' applies only where its changes are followed.", k.label(), startPrefix+modeSuffix))
+	}
+	whole := *k
+	whole.wanted.Start = kafka.Point{Mode: kafka.Open}
+	env.Wanted = Env{}.Wanted
+	return whole.locate(ctx, env, end)
+}
+
+// startCurrentRows starts a Lookup that keeps the rows that a changelog leaves.
+func startCurrentRows(ctx context.Context, located locatedTable, env Env) (*Lookup, *changelog) {
+	changes := newChangelog(located, env)
+	changes.current = newCurrentRows(located.table)
+	lookup := newLookup(ctx, located, env, changes.decoder, changes.current.latestRows)
+	lookup.add = func(ctx context.Context, record *kafka.Record) error {
+		env.Meter.Rows.Add(1)
+		return changes.add(ctx, record)
+	}
+	changes.startAt(lookup.consumer.Start)
+	for partition, offset := range lookup.consumer.Start {
+		if offset > 0 {
+			env.Log(fmt.Sprintf("Topic %q no longer has the records before offset %d of partition %d. If retention "+
+				"removed them, and not compaction, rows that have not changed since are missing.",
+				partition.Topic, offset, partition.Index))
+			break
+		}
+	}
+	return lookup, changes
+}
+
+// followCurrentRows is Source.Follow.
+func (k *kafkaTable) followCurrentRows(ctx context.Context, env Env) (*Lookup, error) {
+	located, err := k.locateWhole(ctx, env, kafka.Point{Mode: kafka.Open})
+	if err != nil {
+		return nil, err
+	}
+	lookup, _ := startCurrentRows(ctx, located, env)
+	return lookup, nil
+}
+
+// locateCurrentRows is Source.Locate for a changelog that has an end.
+func (k *kafkaTable) locateCurrentRows(ctx context.Context, env Env) (Open, error) {
+	located, err := k.locateWhole(ctx, env, k.wanted.End)
+	if err != nil {
+		return nil, err
+	}
+	located.extent.LogOpenTransactions(env.Log)
+	return func(ctx context.Context, env Env) Reader {
+		lookup, changes := startCurrentRows(ctx, located, env)
+		return &currentRowsReader{snapshotReader: snapshotReader{lookup: lookup}, changes: changes}
+	}, nil
+}
+
+// currentRowsReader gives, in its first Read, the rows that a changelog leaves at its end.
+type currentRowsReader struct {
+	snapshotReader
+	changes *changelog
+	isDone  bool
+}
+
+var errUnmatched = errors.New(`no row equals its field "before", which is partial, or belongs to a row that the ` +
+	"topic lacks. Declare the table's PRIMARY KEY, or " + fullIdentityAdvice)
+
+func (r *currentRowsReader) Read(ctx context.Context) (*column.Vector, error) {
+	if r.isDone {
+		return nil, io.EOF
+	}
+	r.isDone = true
+	if err := r.load(ctx); err != nil {
+		return nil, err
+	}
+	current := r.changes.current
+	if record := current.firstUnmatched(); record != nil {
+		if err := r.changes.refuse(ctx, record, errUnmatched); err != nil {
+			return nil, err
+		}
+	}
+	if current.liveCount() == 0 {
+		return nil, io.EOF
+	}
+	if current.deadCount() > 0 {
+		current.compact()
+	}
+	return current.rows, nil
+}
+
+// locateChanges is Source.Locate for a changelog that is followed.
+func (k *kafkaTable) locateChanges(ctx context.Context, env Env) (Open, error) {
+	located, err := k.locate(ctx, env, k.wanted.End)
+	if err != nil {
+		return nil, err
+	}
+	located.extent.LogOpenTransactions(env.Log)
+	k.logIgnoredGroup(env.Log)
+	return func(ctx context.Context, env Env) Reader {
+		changes := newChangelog(located, env)
+		changes.out = &changeBatch{rows: column.NewRows(k.Fields), metadata: k.Metadata}
+		if len(k.PrimaryKey) > 0 {
+			changes.current = newCurrentRows(k)
+		}
+		r := &changeReader{changes: changes, memory: reservation{table: k, memory: located.cluster.Lookups}}
+		r.eventReader = eventReader{decoder: changes.decoder, env: env}
+		r.consume(ctx, located.extent, &env.Meter.Lag)
+		changes.startAt(r.consumer.Start)
+		return r
+	}, nil
+}
+
+// changeReader is the ChangeReader of a topic.
+type changeReader struct {
+	eventReader
+	changes *changelog
+	memory  reservation
+}
+
+func (r *changeReader) Read(ctx context.Context) (*column.Vector, error) {
+	out := r.changes.out
+	out.clear()
+	clear(r.origins)
+	r.origins = r.origins[:0]
+	for out.rows.Len() == 0 && r.err == nil {
+		r.err = r.applyMore(ctx)
+		r.decoder.reportSkippedIfDue()
+	}
+	if out.rows.Len() == 0 {
+		r.decoder.reportSkipped()
+		return nil, r.err
+	}
+	r.env.Meter.Rows.Add(int64(out.rows.Len()))
+	return out.rows, nil
+}
+
+func (r *changeReader) Changes() []engine.Change { return r.changes.out.changes }
+
+// applyMore makes changes of the pending records, and first waits for some if there are none.
+// A truncate stays pending until all its rows have been given.
+func (r *changeReader) applyMore(ctx context.Context) error {
+	if len(r.pending) == 0 {
+		if err := r.fetch(ctx); err != nil {
+			return err
+		}
+	}
+	out := r.changes.out
+	for len(r.pending) > 0 && !out.isFull() {
+		record := &r.pending[0]
+		if r.changes.truncating == noRow {
+			if err := r.changes.add(ctx, record); err != nil {
+				return err
+			}
+		}
+		isWhole := r.changes.finishTruncate()
+		for len(r.origins) < out.rows.Len() {
+			r.origins = append(r.origins, record)
+		}
+		if !isWhole {
+			// Fitting the memory could move the rows that are yet to be deleted.
+			return nil
+		}
+		r.pending = r.pending[1:]
+	}
+	if r.changes.current == nil {
+		return nil
+	}
+	return r.memory.fit(r.changes.current.latestRows)
+}
+
+func (r *changeReader) Close() {
+	r.eventReader.Close()
+	r.memory.resize(0)
+}
