@@ -55,6 +55,7 @@ func TestInteropFlink(t *testing.T) {
 	run("EachEngineReadsWhatTheOtherWrote", eachEngineReadsWhatTheOtherWrote)
 	run("OddMessagesOnBothEngines", oddMessagesOnBothEngines)
 	run("WindowsAndChangelogs", windowsAndChangelogs)
+	run("DebeziumOnBothEngines", debeziumOnBothEngines)
 	run("EmptyTopicTimesOutAndResumes", flinkEmptyTopicTimesOutAndResumes)
 	run("EveryWayOfStoppingEndsTheJob", everyWayOfStoppingEndsTheJob)
 	run("SIGTERMEndsTheStreamAndItsJob", sigtermEndsTheStreamAndItsJob)

@@ -66,6 +66,7 @@ func TestInteropKafka(t *testing.T) {
 	run("Formats", kafkaFormats)
 	run("AvroWithEvolution", avroWithEvolution)
 	run("ConfluentSerializers", confluentSerializers)
+	run("Debezium", debeziumEvents)
 	run("Tutorial", kafkaTutorial)
 	run("Logins", kafkaLogins)
 	run("DeadBootstrapHosts", deadBootstrapHosts)
