@@ -129,7 +129,9 @@ func (m *microBatches) open() error {
 
 func (m *microBatches) openEvents() (events []epoch.Events[*column.Vector], _ error) {
 	in := &m.query.inputs
-	in.catchUp = in.newCatchUp(m.events)
+	if m.rowsLeft > 0 {
+		in.catchUp = in.newCatchUp(m.events)
+	}
 	for _, definition := range m.events {
 		reader, err := in.open(m.query.ctx, definition, in.sources[definition])
 		if err != nil {
