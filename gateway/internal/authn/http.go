@@ -24,7 +24,7 @@ func (c *Checker) LogInAdmin(r *http.Request) (auth.Identity, error) {
 	if err := c.checkTLS(peer, ViaAdmin); err != nil {
 		return auth.Identity{}, err
 	}
-	identity, _, err := c.checkAuthorization(r, peer, ViaAdmin)
+	identity, _, err := c.checkAuthorization(r, peer, ViaAdmin, nil)
 	return identity, err
 }
 
@@ -40,7 +40,7 @@ func (c *Checker) LogInHTTP(w http.ResponseWriter, r *http.Request, peer Peer, c
 	if !hasHeader && len(r.CookiesNamed(cookieName)) > 0 {
 		return c.checkClaims(claims)
 	}
-	identity, claim, err := c.checkAuthorization(r, peer, ViaHTTP)
+	identity, claim, err := c.checkAuthorization(r, peer, ViaHTTP, claims)
 	if err != nil {
 		return auth.Identity{}, err
 	}
@@ -53,7 +53,10 @@ func (c *Checker) LogInHTTP(w http.ResponseWriter, r *http.Request, peer Peer, c
 
 // checkAuthorization logs in with the request's Authorization header, which may be missing.
 // The claim is what a cookie would hold: the login's ticket, or the name where that is taken on trust.
-func (c *Checker) checkAuthorization(r *http.Request, peer Peer, via string) (_ auth.Identity, claim string, _ error) {
+// held has the claims of the request's own cookies.
+func (c *Checker) checkAuthorization(
+	r *http.Request, peer Peer, via string, held []string,
+) (_ auth.Identity, claim string, _ error) {
 	header := r.Header.Get("Authorization")
 	user, password, isBasic := r.BasicAuth()
 	credentials := peer.credentials(user, password)
@@ -68,7 +71,7 @@ func (c *Checker) checkAuthorization(r *http.Request, peer Peer, via string) (_ 
 	if !c.ChecksLogins() {
 		return auth.Identity{User: user}, user, nil
 	}
-	return c.Gate().AdmitAndRemember(r.Context(), via, credentials)
+	return c.Gate().AdmitAndRemember(r.Context(), via, credentials, held...)
 }
 
 // checkClaims returns the identity behind the first of the cookies' claims that still holds.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/gateway/auth"
@@ -34,10 +33,21 @@ func (g *Gate) Admit(ctx context.Context, via string, c auth.Credentials) (auth.
 }
 
 // AdmitAndRemember is Admit for HTTP, where credentials come with every call. It checks the same credentials only once
-// in a while, and returns a ticket that Recall takes in their place.
-func (g *Gate) AdmitAndRemember(ctx context.Context, via string, c auth.Credentials) (auth.Identity, string, error) {
+// in a while, and returns a ticket that Recall takes in their place. held has the tickets in the client's cookies.
+func (g *Gate) AdmitAndRemember(
+	ctx context.Context, via string, c auth.Credentials, held ...string,
+) (auth.Identity, string, error) {
 	ticket := g.cache.ticketFor(via, c)
+	// A client that has logged in with these very credentials is not guessing, so it takes no turn.
+	if g.cache.isSocketsOwn(c.Address, ticket) || slices.Contains(held, ticket) {
+		if identity, isRemembered := g.cache.get(ticket); isRemembered {
+			return identity, ticket, nil
+		}
+	}
 	identity, err := g.admit(ctx, via, c, ticket)
+	if err == nil {
+		g.cache.noteSocket(c.Address, ticket)
+	}
 	return identity, ticket, err
 }
 
@@ -49,6 +59,10 @@ type loginResult struct {
 	// identity and method are set if the client is let in.
 	identity auth.Identity
 	method   string
+	// isRevoked is set if the method is a revoker.
+	isRevoked func() bool
+	// wasRemembered means that the identity is from the cache.
+	wasRemembered bool
 	// err is for the client. reason is for the audit log, and may say more.
 	err    error
 	reason string
@@ -58,27 +72,55 @@ type loginResult struct {
 func (g *Gate) admit(ctx context.Context, via string, c auth.Credentials, ticket string) (auth.Identity, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	var result loginResult
-	var remembered bool
-	// A remembered login waits its turn too, or its speed would tell a guesser that the guess was right.
-	err := g.throttle.run(ctx, c.Address, c.User, func() (failed bool) {
-		result.identity, remembered = g.cache.get(ticket)
-		if !remembered {
-			result = g.check(ctx, c)
-		}
-		return result.err != nil && !errors.Is(result.err, ErrNoCredentials)
-	})
-	if err != nil {
-		result = loginResult{err: ErrTooMany, reason: "too many failures from this address"}
+	result, isSettled := g.checkWithoutTurn(ctx, c, ticket)
+	if !isSettled {
+		result = g.checkInTurn(ctx, c, ticket)
 	}
-	if remembered {
+	if result.wasRemembered {
 		return result.identity, nil
 	}
 	if result.err == nil && ticket != "" {
-		g.cache.put(ticket, result.identity)
+		g.cache.put(ticket, result.identity, result.isRevoked)
 	}
 	g.report(via, c, result)
 	return result.identity, result.err
+}
+
+// checkWithoutTurn settles the attempts that cannot be guesses, and so need not wait for others' failures:
+// those with a certificate, with a token that the issuer has signed, or with no secret at all.
+func (g *Gate) checkWithoutTurn(ctx context.Context, c auth.Credentials, ticket string) (_ loginResult, isSettled bool) {
+	hasSecret := c.Password != "" || c.Token != ""
+	isForCustom := c.Certificate != nil && len(g.customMethods) > 0
+	switch {
+	case g.allowCertificates && c.Certificate != nil, !hasSecret && !isForCustom, g.isAnonymous(c):
+		return g.recallOrCheck(ctx, c, ticket), true
+	case g.hasJWT(c):
+		// A token that fails here takes its turn like any other failure, and may yet be a custom method's.
+		result, err := try(ctx, c, method{"jwt", g.tokens})
+		_, result.wasRemembered = g.cache.get(ticket)
+		return result, err == nil && result.err == nil
+	}
+	return loginResult{}, false
+}
+
+// checkInTurn runs an attempt under the throttle.
+// A remembered login takes its turn too, or its speed would tell a guesser that the guess was right.
+func (g *Gate) checkInTurn(ctx context.Context, c auth.Credentials, ticket string) (result loginResult) {
+	err := g.throttle.run(ctx, c.Address, c.User, func() (admitted string, ok bool) {
+		result = g.recallOrCheck(ctx, c, ticket)
+		return result.identity.User, result.err == nil
+	})
+	if err != nil {
+		return loginResult{err: ErrTooMany, reason: "too many failures from this address"}
+	}
+	return result
+}
+
+func (g *Gate) recallOrCheck(ctx context.Context, c auth.Credentials, ticket string) loginResult {
+	if identity, isRemembered := g.cache.get(ticket); isRemembered {
+		return loginResult{identity: identity, wasRemembered: true}
+	}
+	return g.check(ctx, c)
 }
 
 // report writes an attempt to the audit log, and a refusal to the server's log too.
@@ -102,62 +144,4 @@ func (g *Gate) report(via string, c auth.Credentials, result loginResult) {
 		g.logger.Info("login refused", "user", shortName, "client", c.Address, "reason", result.reason)
 	}
 	g.Record(event)
-}
-
-// check chooses the methods by what the client has shown, and tries them.
-func (g *Gate) check(ctx context.Context, c auth.Credentials) loginResult {
-	hasCertificate := c.Certificate != nil
-	switch {
-	case g.allowCertificates && hasCertificate:
-		identity := auth.Identity{User: c.Certificate.Subject.CommonName, Expires: c.Certificate.NotAfter}
-		return accept("client_certificate", identity)
-	case g.tokens != nil && (c.Token != "" || looksLikeToken(c.Password)):
-		return g.tryInOrder(ctx, c, slices.Concat([]method{{"jwt", g.tokens}}, g.customMethods))
-	case c.Token != "":
-		return g.tryInOrder(ctx, c, g.customMethods)
-	case g.allowAnonymous && (c.Password == "" || c.User == "" || c.User == Anonymous):
-		return accept(Anonymous, auth.Identity{User: Anonymous})
-	case c.Password != "", hasCertificate && len(g.customMethods) > 0:
-		return g.tryInOrder(ctx, c, slices.Concat(g.passwordMethods, g.customMethods))
-	}
-	return loginResult{err: ErrNoCredentials, reason: "no password and no token"}
-}
-
-// tryInOrder returns the result of the first method that accepts the credentials, or a refusal with the reasons of all.
-func (g *Gate) tryInOrder(ctx context.Context, c auth.Credentials, methods []method) loginResult {
-	if len(methods) == 0 {
-		return loginResult{err: errNoMethod, reason: "no method takes such credentials"}
-	}
-	forClient := ErrWrongPassword
-	var reasons []string
-	for _, m := range methods {
-		identity, err := m.Authenticate(ctx, c)
-		if err == nil {
-			return accept(m.name, identity)
-		}
-		reason := m.name + ": " + withoutSecrets(err.Error(), c)
-		reasons = append(reasons, reason)
-		if bad, isBadToken := errors.AsType[badToken](err); isBadToken {
-			forClient = bad
-		} else if !errors.Is(err, auth.ErrRejected) {
-			forClient = ErrUnchecked
-			g.logger.Error("a login could not be checked", "error", reason)
-		}
-	}
-	return loginResult{err: forClient, reason: strings.Join(reasons, "; ")}
-}
-
-// accept lets in the identity that a method has returned, if its name can be used.
-func accept(method string, identity auth.Identity) loginResult {
-	if !IsValidUserName(identity.User) {
-		return loginResult{err: errBadName, reason: method + ": the name is empty, too long or not printable"}
-	}
-	return loginResult{identity: identity, method: method}
-}
-
-// withoutSecrets masks the password and the token, in case a method's error quotes them.
-func withoutSecrets(text string, c auth.Credentials) string {
-	var known redact.Known
-	known.LearnSettings(map[string]string{"password": c.Password, "token": c.Token})
-	return known.Text(text)
 }

@@ -21,12 +21,26 @@ type loginCache struct {
 	lifetime time.Duration
 
 	mu sync.Mutex
-	// identities is keyed by ticket. Each one's Expires is when its entry ends.
-	identities map[string]auth.Identity
+	// logins is keyed by ticket.
+	logins map[string]cachedLogin
+	// ticketsBySocket has the ticket of the last login from each host and port.
+	ticketsBySocket map[string]string
+}
+
+type cachedLogin struct {
+	// The Expires of identity is when the entry ends.
+	identity auth.Identity
+	// isRevoked is nil if only another check could tell.
+	isRevoked func() bool
 }
 
 func newLoginCache(lifetime time.Duration) *loginCache {
-	return &loginCache{hashKey: []byte(rand.Text()), lifetime: lifetime, identities: map[string]auth.Identity{}}
+	return &loginCache{
+		hashKey:         []byte(rand.Text()),
+		lifetime:        lifetime,
+		logins:          map[string]cachedLogin{},
+		ticketsBySocket: map[string]string{},
+	}
 }
 
 // ticketFor returns the same ticket for the same credentials, from the same address, over the same interface.
@@ -39,17 +53,20 @@ func (l *loginCache) ticketFor(via string, c auth.Credentials) string {
 	return string(mac.Sum(nil))
 }
 
+// get returns the identity of a login that has neither ended nor been revoked.
 func (l *loginCache) get(ticket string) (auth.Identity, bool) {
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	if identity := l.identities[ticket]; time.Now().Before(identity.Expires) {
-		return identity, true
+	login := l.logins[ticket]
+	l.mu.Unlock()
+	hasEnded := !time.Now().Before(login.identity.Expires)
+	if hasEnded || login.isRevoked != nil && login.isRevoked() {
+		return auth.Identity{}, false
 	}
-	return auth.Identity{}, false
+	return login.identity, true
 }
 
 // put remembers a login for the cache's lifetime, or until its credentials expire if that is sooner.
-func (l *loginCache) put(ticket string, identity auth.Identity) {
+func (l *loginCache) put(ticket string, identity auth.Identity, isRevoked func() bool) {
 	now := time.Now()
 	latest := now.Add(l.lifetime)
 	if identity.Expires.IsZero() || identity.Expires.After(latest) {
@@ -57,11 +74,33 @@ func (l *loginCache) put(ticket string, identity auth.Identity) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.identities) >= maxCachedLogins {
+	if len(l.logins) >= maxCachedLogins {
 		// Free a quarter of the room. Whoever is forgotten early only logs in again.
-		maps.DeleteFunc(l.identities, func(_ string, old auth.Identity) bool {
-			return old.Expires.Before(now) || len(l.identities) > maxCachedLogins/4*3
+		maps.DeleteFunc(l.logins, func(_ string, old cachedLogin) bool {
+			return old.identity.Expires.Before(now) || len(l.logins) > maxCachedLogins/4*3
 		})
 	}
-	l.identities[ticket] = identity
+	l.logins[ticket] = cachedLogin{identity: identity, isRevoked: isRevoked}
+}
+
+// noteSocket remembers that the socket at a client's address has logged in with the ticket's credentials.
+func (l *loginCache) noteSocket(address, ticket string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.ticketsBySocket) >= maxCachedLogins {
+		clear(l.ticketsBySocket) // Whoever is forgotten only takes a turn again.
+	}
+	l.ticketsBySocket[address] = ticket
+}
+
+// isSocketsOwn reports whether the socket has logged in with the ticket's credentials. Other credentials make it forget
+// the socket, so that a guesser who shares one through a proxy, or takes over its port, learns of one guess at most.
+func (l *loginCache) isSocketsOwn(address, ticket string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ticketsBySocket[address] == ticket {
+		return true
+	}
+	delete(l.ticketsBySocket, address)
+	return false
 }

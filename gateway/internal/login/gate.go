@@ -2,7 +2,7 @@
 //
 // A [Gate] holds the configured methods. Start at [Gate.Admit] in admit.go, which slows an attempt after earlier
 // failures (throttle.go), spares a repeated one its check (cache.go), and otherwise tries the methods that fit the
-// credentials (passwords.go, ldap.go, jwt.go).
+// credentials (check.go, passwords.go, ldap.go, jwt.go).
 package login
 
 import (
@@ -29,6 +29,12 @@ const maxNameBytes = 256
 type method struct {
 	name string
 	auth.Authenticator
+}
+
+// revoker is a method that can tell at little cost that a remembered login may have stopped being good.
+type revoker interface {
+	// watch returns a function that reports whether what the credentials are checked against has changed since.
+	watch(c auth.Credentials) (hasChanged func() bool)
 }
 
 // Gate decides who a client is, by all the configured methods. Its methods may be called at the same time.

@@ -18,6 +18,8 @@ import (
 type keySource interface {
 	// get returns all current keys. The id of the wanted one, which may be empty, says when to look for new ones.
 	get(ctx context.Context, wantedID string) ([]jose.JSONWebKey, error)
+	// current returns the keys without waiting for a server.
+	current() []jose.JSONWebKey
 }
 
 // parseKeys returns the public keys for signatures in a JSON Web Key Set.
@@ -62,10 +64,13 @@ func newKeyFile(path string, logger *slog.Logger) (keySource, error) {
 	return &keyFile{file: file, logger: logger}, nil
 }
 
-func (f *keyFile) get(context.Context, string) ([]jose.JSONWebKey, error) {
+func (f *keyFile) get(context.Context, string) ([]jose.JSONWebKey, error) { return f.current(), nil }
+
+// current returns the keys as the file has them at this moment.
+func (f *keyFile) current() []jose.JSONWebKey {
 	keys, err := f.file.Get()
 	if err != nil {
 		f.logger.Warn("jwks_file has changed and cannot be used, so the earlier keys stay", "error", err)
 	}
-	return keys, nil
+	return keys
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -89,6 +91,17 @@ func (v *tokenVerifier) Authenticate(ctx context.Context, c auth.Credentials) (a
 		}
 	}
 	return auth.Identity{}, badToken("is not signed with a key of the issuer")
+}
+
+// watch notices that one of the issuer's keys has been withdrawn.
+func (v *tokenVerifier) watch(auth.Credentials) func() bool {
+	before := v.keys.current()
+	return func() bool {
+		now := v.keys.current()
+		return slices.ContainsFunc(before, func(old jose.JSONWebKey) bool {
+			return !slices.ContainsFunc(now, func(key jose.JSONWebKey) bool { return reflect.DeepEqual(key, old) })
+		})
+	}
 }
 
 // identify returns the identity in the claims of a token whose signature is good.

@@ -12,13 +12,14 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-jose/go-jose/v4"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/tailgate-sql/tailgate/config"
-	"github.com/tailgate-sql/tailgate/internal/flow/await"
 	"github.com/tailgate-sql/tailgate/internal/settings/hostport"
 )
 
@@ -45,13 +46,29 @@ type keyServer struct {
 	transport strictTransport
 	logger    *slog.Logger
 
-	// turn guards the rest, and is held during a fetch.
-	turn      await.Mutex
+	// turn is held during a fetch, and state is replaced only under it.
+	turn  *semaphore.Weighted
+	state atomic.Pointer[keyState]
+}
+
+// keyState is the outcome of the fetches so far. It does not change.
+type keyState struct {
 	keys      []jose.JSONWebKey
 	fetchedAt time.Time
 	// triedAt is when the last fetch ended, and failure why it failed, if it did.
 	triedAt time.Time
 	failure error
+}
+
+// canServe reports whether the wanted key is there, and not too old to be used at all.
+func (k *keyState) canServe(wantedID string) bool {
+	isWanted := func(key jose.JSONWebKey) bool { return wantedID == "" || key.KeyID == wantedID }
+	return slices.ContainsFunc(k.keys, isWanted) && time.Since(k.fetchedAt) <= longestOutage
+}
+
+func (k *keyState) needsFetch(wantedID string) bool {
+	isStale := time.Since(k.fetchedAt) > keyLifetime
+	return (isStale || !k.canServe(wantedID)) && time.Since(k.triedAt) > fetchInterval
 }
 
 func newKeyServer(c config.JWT, logger *slog.Logger) (keySource, error) {
@@ -64,13 +81,15 @@ func newKeyServer(c config.JWT, logger *slog.Logger) (keySource, error) {
 		return nil, fmt.Errorf("tls.%w", err)
 	}
 	network := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, DisableKeepAlives: true}
-	return &keyServer{
+	server := &keyServer{
 		issuer:    c.Issuer,
 		keysURL:   c.JWKSURL,
 		transport: strictTransport{network},
 		logger:    logger,
-		turn:      await.NewMutex(),
-	}, nil
+		turn:      semaphore.NewWeighted(1),
+	}
+	server.state.Store(&keyState{})
+	return server, nil
 }
 
 // isSafeURL reports whether keys that come from a URL can be trusted: it must be https, or on this machine.
@@ -82,37 +101,49 @@ func isSafeURL(text string) bool {
 	return address.Scheme == "https" || (address.Scheme == "http" && hostport.IsLoopback(address.Hostname()))
 }
 
+func (s *keyServer) current() []jose.JSONWebKey { return s.state.Load().keys }
+
 func (s *keyServer) get(ctx context.Context, wantedID string) ([]jose.JSONWebKey, error) {
-	if err := s.turn.Lock(ctx); err != nil {
+	if err := s.refresh(ctx, wantedID); err != nil {
 		return nil, err
 	}
-	defer s.turn.Unlock()
-	isWanted := func(key jose.JSONWebKey) bool { return wantedID == "" || key.KeyID == wantedID }
-	isKnown := slices.ContainsFunc(s.keys, isWanted)
-	isStale := time.Since(s.fetchedAt) > keyLifetime
-	if (!isKnown || isStale) && time.Since(s.triedAt) > fetchInterval {
-		keys, err := s.fetch(ctx)
-		if ctx.Err() != nil {
-			return nil, ctx.Err() // The client gave up, which says nothing about the server.
-		}
-		s.noteFetch(keys, err)
+	state := s.state.Load()
+	if state.failure != nil && !state.canServe(wantedID) {
+		return nil, state.failure
 	}
-	if s.failure != nil && (!isKnown || time.Since(s.fetchedAt) > longestOutage) {
-		return nil, s.failure
-	}
-	return s.keys, nil
+	return state.keys, nil
 }
 
-// noteFetch keeps the outcome of a fetch. After a failure the earlier keys stay.
-func (s *keyServer) noteFetch(keys []jose.JSONWebKey, err error) {
-	s.triedAt = time.Now()
-	s.failure = err
-	if err != nil {
-		s.logger.Warn("the keys for tokens could not be fetched", "error", err)
-		return
+// refresh fetches the keys if that is due. Only a login whose key is missing waits for another's fetch.
+// After a failure the earlier keys stay. It returns an error only if ctx ends during that wait.
+func (s *keyServer) refresh(ctx context.Context, wantedID string) error {
+	switch state := s.state.Load(); {
+	case !state.needsFetch(wantedID):
+		return nil
+	case !state.canServe(wantedID):
+		if err := s.turn.Acquire(ctx, 1); err != nil {
+			return err
+		}
+	case !s.turn.TryAcquire(1):
+		return nil
 	}
-	s.keys = keys
-	s.fetchedAt = s.triedAt
+	defer s.turn.Release(1)
+	next := *s.state.Load()
+	if !next.needsFetch(wantedID) {
+		return nil
+	}
+	// Clients that hang up must not keep a withdrawn key in use. fetchTimeout bounds the wait.
+	keys, err := s.fetch(context.WithoutCancel(ctx))
+	next.triedAt = time.Now()
+	next.failure = err
+	if err == nil {
+		next.keys = keys
+		next.fetchedAt = next.triedAt
+	} else {
+		s.logger.Warn("the keys for tokens could not be fetched", "error", err)
+	}
+	s.state.Store(&next)
+	return nil
 }
 
 func (s *keyServer) fetch(ctx context.Context) ([]jose.JSONWebKey, error) {

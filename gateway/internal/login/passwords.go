@@ -1,6 +1,7 @@
 package login
 
 import (
+	"bytes"
 	"context"
 	"log/slog"
 
@@ -22,12 +23,25 @@ func newPasswordFile(path string, logger *slog.Logger) (*passwordFile, error) {
 	return &passwordFile{file, logger}, err
 }
 
-// Authenticate compares a password with the user's bcrypt hash.
-func (p *passwordFile) Authenticate(_ context.Context, c auth.Credentials) (auth.Identity, error) {
+// hashes returns each user's hash as the file has it at this moment.
+func (p *passwordFile) hashes() map[string][]byte {
 	hashes, err := p.file.Get()
 	if err != nil {
 		p.logger.Warn("the password file has changed and cannot be used, so the earlier users stay", "error", err)
 	}
+	return hashes
+}
+
+// watch notices that the user has been removed, or has another password.
+func (p *passwordFile) watch(c auth.Credentials) func() bool {
+	user := c.User // The function must not keep the password.
+	hash := p.hashes()[user]
+	return func() bool { return !bytes.Equal(p.hashes()[user], hash) }
+}
+
+// Authenticate compares a password with the user's bcrypt hash.
+func (p *passwordFile) Authenticate(_ context.Context, c auth.Credentials) (auth.Identity, error) {
+	hashes := p.hashes()
 	hash, known := hashes[c.User]
 	if !known {
 		// Compare with anybody else's hash. That takes as long, so the time does not tell who exists.

@@ -50,10 +50,15 @@ const (
 	maxCounters = 50_000
 	// maxExcessFailures bounds the failures that count beyond the free ones, and so the time until all are forgotten.
 	maxExcessFailures = 15
+	// regularFor is how long a name counts as a regular of the address from which it has logged in.
+	regularFor = 7 * 24 * time.Hour
 )
 
-// throttle slows the guessing of passwords. It makes an attempt wait before its check,
-// because a wait after it could be skipped, by hanging up or by guessing in parallel.
+// throttle slows the guessing of passwords, in ways that neither hanging up nor guessing in parallel can skip.
+//
+// After failures under one name, each attempt with that name waits before its check. Failures under other names must
+// not cost a good login that time. So at the address only an attempt that has failed waits, and keeps its slot
+// meanwhile, even if its client leaves.
 type throttle struct {
 	mu       sync.Mutex
 	counters map[string]*failureCounter
@@ -71,6 +76,8 @@ type failureCounter struct {
 	attempts int
 	// clearAt is when all failures will have been forgotten. Their number follows from it.
 	clearAt time.Time
+	// regularUntil is set for a name that has logged in from the address.
+	regularUntil time.Time
 }
 
 func newThrottle() *throttle { return &throttle{counters: map[string]*failureCounter{}} }
@@ -88,34 +95,76 @@ func originOf(address string) string {
 	return host.String()
 }
 
-// run calls attempt once it has waited for its turn and its delay, and counts it if it fails.
+// plainName drops letter case and spaces. A directory ignores them, so a guesser must gain nothing by varying them.
+func plainName(user string) string { return strings.ToLower(strings.Join(strings.Fields(user), "")) }
+
+// run calls attempt, which returns whom it has let in, once it has had its turn. It counts one that fails.
 // It returns an error only if ctx ends before that turn.
-func (t *throttle) run(ctx context.Context, address, user string, attempt func() (failed bool)) error {
+func (t *throttle) run(ctx context.Context, address, user string, attempt func() (admitted string, ok bool)) error {
 	origin := originOf(address)
-	// A directory ignores letter case and spaces, so a guesser must gain nothing by varying them.
-	name := strings.ToLower(strings.Join(strings.Fields(user), ""))
-	counters := []*failureCounter{
-		t.acquire(fmt.Sprintf("%s %.64s", origin, name), userAtAddress),
-		t.acquire(origin, wholeAddress),
-	}
+	name := plainName(user)
+	ofName := t.acquire(fmt.Sprintf("%s %.64s", origin, name), userAtAddress)
+	ofAddress := t.acquire(origin, wholeAddress)
+	counters := []*failureCounter{ofName, ofAddress}
 	defer t.release(counters)
-	for _, counter := range counters {
-		if err := counter.slots.Acquire(ctx, 1); err != nil {
+
+	// A token comes without a name, and the tokens of different people must not count as one user's.
+	if name != "" {
+		if err := ofName.slots.Acquire(ctx, 1); err != nil {
 			return err
 		}
-		defer counter.slots.Release(1)
-		if delay := t.delay(counter); delay > 0 {
+		defer ofName.slots.Release(1)
+		if delay := t.delay(ofName); delay > 0 {
 			if err := await.Sleep(ctx, delay); err != nil {
 				return err
 			}
 		}
 	}
-	failed := attempt()
-	// A success clears nothing: a guesser with a token or an account of its own could have one at any time.
-	if failed {
+	// A regular does not queue behind a flood of others' failures. That gives a guesser a try a minute at the name.
+	freeSlot := func() {}
+	if name == "" || !t.isRegular(ofName) {
+		if err := ofAddress.slots.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		freeSlot = func() { ofAddress.slots.Release(1) }
+	}
+	var penalty time.Duration
+	defer func() { servePenalty(ctx, penalty, freeSlot) }()
+
+	admitted, ok := attempt()
+	if !ok {
+		penalty = t.delay(ofAddress)
 		t.countFailure(counters)
+		return nil
+	}
+	// A success clears nothing: a guesser with a token or an account of its own could have one at any time.
+	if plainName(admitted) == name {
+		t.noteRegular(ofName)
 	}
 	return nil
+}
+
+// servePenalty calls freeSlot once the penalty is over. It waits for that, unless ctx ends first.
+func servePenalty(ctx context.Context, penalty time.Duration, freeSlot func()) {
+	end := time.Now().Add(penalty)
+	if penalty > 0 && await.Sleep(ctx, penalty) != nil {
+		time.AfterFunc(time.Until(end), freeSlot)
+		return
+	}
+	freeSlot()
+}
+
+// isRegular reports whether a name has logged in from its address lately, and has no failures there.
+func (t *throttle) isRegular(ofName *failureCounter) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return time.Now().Before(ofName.regularUntil) && ofName.failures() == 0
+}
+
+func (t *throttle) noteRegular(ofName *failureCounter) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	ofName.regularUntil = time.Now().Add(regularFor)
 }
 
 // acquire returns the counter for a key, which it creates if need be, and keeps it from eviction until release.
@@ -134,12 +183,13 @@ func (t *throttle) acquire(key string, b backoff) *failureCounter {
 	return counter
 }
 
-// evict drops unused counters: all that have no failures, and others until a quarter of the room is free.
+// evict drops unused counters: all that hold nothing, and others until a quarter of the room is free.
 // The caller holds mu.
 func (t *throttle) evict() {
 	now := time.Now()
 	maps.DeleteFunc(t.counters, func(_ string, counter *failureCounter) bool {
-		return counter.attempts == 0 && (counter.clearAt.Before(now) || len(t.counters) > maxCounters/4*3)
+		isEmpty := counter.clearAt.Before(now) && counter.regularUntil.Before(now)
+		return counter.attempts == 0 && (isEmpty || len(t.counters) > maxCounters/4*3)
 	})
 }
 
