@@ -107,6 +107,9 @@ func (c *Config) PrivateFiles() []string {
 			files = append(files, client.CAFile, client.CertFile, client.KeyFile)
 		}
 	}
+	for _, entry := range c.Engines {
+		files = append(files, entry.privateFiles()...)
+	}
 	if c.Audit.File != "" {
 		files = append(files, c.Audit.File+"*") // Rotation adds to the name.
 	}

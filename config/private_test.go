@@ -1,0 +1,28 @@
+package config
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
+)
+
+func TestTheFilesOfEnginesSecretsAndKeysArePrivate(t *testing.T) {
+	c, err := load(t, `
+default_engine: local
+engines:
+  local:
+    type: duckdb
+    allowed_directories: [/x/shared]
+    kafka_clusters:
+      a: {sasl: {password: {file: /x/sasl}}, tls: &tls {ca_file: /x/ca, cert_file: &cert /x/cert, key_file: /x/key}}
+      b: {schema_registry: {password: {file: /x/registry}, tls: {<<: *tls, cert_file: *cert, key_file: /x/key2}}}
+  remote: {type: trino, token: {file: /x/token}, password: {env: /x/name}}
+  custom: {type: csv, file: /x/data, options: {file: /x/rows, header: true}}
+`, nil)
+	testkit.Must(t, err)
+	files := slices.DeleteFunc(c.PrivateFiles(), func(file string) bool { return !strings.HasPrefix(file, "/x/") })
+	slices.Sort(files)
+	testkit.Equal(t, strings.Join(slices.Compact(files), " "), "/x/ca /x/cert /x/key /x/key2 /x/registry /x/sasl /x/token")
+}
