@@ -70,7 +70,7 @@ func (s *session) runDetached(ctx context.Context, work func() (engine.Result, e
 		return work()
 	}
 	closeUnwanted := func(late engine.Result) {
-		_ = late.Close(s.ctx) // Closing the session closes it otherwise.
+		s.inBackground(func() { _ = late.Close(s.ctx) }) // Closing the session closes it otherwise.
 	}
 	return await.Detached(ctx, &s.background, pool.CancelTimeout+time.Second, workAndUnlock, closeUnwanted)
 }
@@ -130,7 +130,7 @@ func (s *session) startLocked(
 		err = r.describeQueryLocked(ctx, statement, request)
 	}
 	if err != nil {
-		s.background.Go(func() { _ = r.Close(s.ctx) }) // The first error says more.
+		s.inBackground(func() { _ = r.Close(s.ctx) }) // The first error says more.
 		return nil, pool.MarkMayHaveRun(err)
 	}
 	return r, nil

@@ -26,7 +26,7 @@ func Factory(spec engine.Spec) (engine.Starter, error) {
 	if _, err := flinkOptions(c.Properties); err != nil {
 		return nil, fmt.Errorf("properties: %w", err)
 	}
-	shared, err := rest.NewDriver(c, rest.UTF8)
+	shared, err := rest.NewDriver(c, rest.UTF8, spec.Logger)
 	if err != nil {
 		return nil, err
 	}

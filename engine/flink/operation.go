@@ -83,13 +83,13 @@ func (s *session) submitLocked(ctx context.Context, request engine.Request, form
 
 // closeInBackground closes an operation whose outcome is known.
 func (s *session) closeInBackground(o *operation) {
-	s.background.Go(func() { _ = o.close(s.ctx) }) // Closing the session closes it otherwise.
+	s.inBackground(func() { _ = o.close(s.ctx) }) // Closing the session closes it otherwise.
 }
 
 // closeOnceStarted is closeInBackground for a query whose job has been submitted, but whose rows cannot be fetched.
 // No row can then show that the job is running, so it waits the whole time; see result.awaitJobStart for why.
 func (s *session) closeOnceStarted(o *operation) {
-	s.background.Go(func() {
+	s.inBackground(func() {
 		if await.Sleep(s.ctx, jobStartTime) == nil {
 			_ = o.close(s.ctx) // Closing the session closes it otherwise.
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/flow/panics"
 )
 
 // openGracePeriod is how long the call that opens a session goes on after its caller has given up.
@@ -49,9 +50,9 @@ func (c *connector) open(ctx context.Context, backend string, prepare func(*sess
 	s := &session{connector: c, url: sessionURL, planningMu: await.NewMutex()}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.heartbeats.Go(func() {
-		await.Every(s.ctx, c.Heartbeat, func() {
+		await.Every(s.ctx, c.Heartbeat, panics.Logged(c.Logger, func() {
 			_ = s.Ping(s.ctx) // The next statement finds out for itself.
-		})
+		}))
 	})
 
 	// While it is being prepared, a cancel can simply end the session.
@@ -85,6 +86,9 @@ func (c *connector) createSession(ctx context.Context, backend string) (string, 
 	}
 	return sessionsURL + "/" + url.PathEscape(reply.Handle), nil
 }
+
+// inBackground starts work that Close waits for. A panic in it is only logged.
+func (s *session) inBackground(work func()) { s.background.Go(panics.Logged(s.Logger, work)) }
 
 // Ping sends a heartbeat.
 func (s *session) Ping(ctx context.Context) error {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/flow/panics"
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
@@ -27,12 +28,15 @@ func call[Q any, R reply](ctx context.Context, s *session, send method[Q, R], re
 	return await.Detached(ctx, &s.calls, 0, func() (R, error) { return callToEnd(s, send, request) }, nil)
 }
 
+// inBackground starts work that Close waits for. A panic in it is only logged.
+func (s *session) inBackground(work func()) { s.calls.Go(panics.Logged(s.logger, work)) }
+
 // callToEnd is call for a caller that does not give up.
 // It lasts as long as the server takes, unless the session ends or the server shows no sign of life.
 func callToEnd[Q any, R reply](s *session, send method[Q, R], request Q) (R, error) {
 	ctx, abort := context.WithCancelCause(s.ctx)
 	defer abort(nil)
-	s.calls.Go(func() {
+	s.inBackground(func() {
 		await.Every(ctx, s.aliveCheckInterval(), func() {
 			if err := s.checkAlive(ctx, s.endpoint.Address); err != nil {
 				abort(err)

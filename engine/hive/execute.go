@@ -25,7 +25,9 @@ func (s *session) Execute(ctx context.Context, request engine.Request) (engine.R
 	if err := checkQuoting(request.SQL); err != nil {
 		return nil, err
 	}
-	// A lexical error is left to the backend, which has the better message.
+	if err := checkReadable(s.info, statement); err != nil {
+		return nil, err
+	}
 	if err := topics.Check(s.info, statement.Scanned(sqltext.Hive)); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ package hive
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -53,7 +54,7 @@ func Factory(spec engine.Spec) (engine.Starter, error) {
 		return nil, err
 	}
 	return func(context.Context) (engine.Engine, error) {
-		d := &driver{configuration: c, credentials: credentials, aliveAt: map[string]time.Time{}}
+		d := &driver{configuration: c, credentials: credentials, logger: spec.Logger, aliveAt: map[string]time.Time{}}
 		return pool.New(spec, c.Config, d), nil
 	}, nil
 }
@@ -62,6 +63,7 @@ func Factory(spec engine.Spec) (engine.Starter, error) {
 type driver struct {
 	configuration
 	credentials pool.Credentials
+	logger      *slog.Logger
 
 	mu sync.Mutex
 	// aliveAt is when each backend last passed checkAlive.

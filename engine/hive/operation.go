@@ -57,7 +57,7 @@ func runOperation[Q any, R operationReply](
 		return &operation{session: s, handle: answer.GetOperationHandle(), request: request}, nil
 	}
 	closeUnwanted := func(late *operation) {
-		_ = late.close(s.ctx) // Closing the session closes it otherwise.
+		s.inBackground(func() { _ = late.close(s.ctx) }) // Closing the session closes it otherwise.
 	}
 	o, err := await.Detached(ctx, &s.calls, pool.CancelTimeout, submit, closeUnwanted)
 	if err != nil {
@@ -90,7 +90,7 @@ func (o *operation) awaitResult(ctx context.Context) (engine.Result, error) {
 func (o *operation) fail(ctx context.Context, err error) (engine.Result, error) {
 	if pool.IsConnectionError(err) {
 		// The session may outlive this call's connection.
-		o.session.calls.Go(func() { _ = o.close(o.session.ctx) })
+		o.session.inBackground(func() { _ = o.close(o.session.ctx) })
 		return nil, err
 	}
 	closeCtx, cancel := pool.WithCancelTimeout(ctx)

@@ -10,6 +10,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/internal/cells"
 	"github.com/tailgate-sql/tailgate/engine/internal/rest"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/flow/panics"
 )
 
 // result is the rows of a query. It asks for a page only when Next is called.
@@ -35,7 +36,8 @@ func newResult(q *query) (engine.Result, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &result{layout: cells.NewLayout(columns), stopHeartbeats: cancel, query: q}
 	// It ticks twice in each interval, since the tick after a poll is skipped.
-	r.heartbeats.Go(func() { await.Every(ctx, q.session.Heartbeat/2, func() { r.heartbeat(ctx) }) })
+	heartbeat := panics.Logged(q.session.Logger, func() { r.heartbeat(ctx) })
+	r.heartbeats.Go(func() { await.Every(ctx, q.session.Heartbeat/2, heartbeat) })
 	return r, nil
 }
 

@@ -54,7 +54,7 @@ func Factory(spec engine.Spec) (engine.Starter, error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
-	shared, err := rest.NewDriver(c.Config, rest.Latin1)
+	shared, err := rest.NewDriver(c.Config, rest.Latin1, spec.Logger)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/flow/panics"
 )
 
 // maxUnreported is how many lines about earlier reconnects a session keeps for its next statement.
@@ -123,7 +124,7 @@ func (s *session) release(used *countedSession) {
 	defer s.mu.Unlock()
 	used.users--
 	if used.users == 0 && used.lostBy != nil {
-		s.cleanups.Go(func() { s.cleanUp(used) })
+		s.cleanups.Go(panics.Logged(s.logger, func() { s.cleanUp(used) }))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/flow/panics"
 )
 
 // reportFailure masks a backend that has failed, until a probe or a session gets through to it.
@@ -63,11 +64,12 @@ func (p *pool) clearFailure(backend string) {
 	p.logger.Info("backend restored", "backend", backend)
 }
 
-// probe checks that a backend answers within the configured timeout.
+// probe checks that a backend answers within the configured timeout. Most probes run on goroutines of their own,
+// so a panic counts as a failure.
 func (p *pool) probe(ctx context.Context, backend string) error {
 	ctx, cancel := context.WithTimeout(ctx, p.setup.Load().Timeout)
 	defer cancel()
-	return p.setup.Load().driver.Probe(ctx, backend)
+	return panics.CatchAndLog(p.logger, func() error { return p.setup.Load().driver.Probe(ctx, backend) })
 }
 
 // CheckHealth probes all active backends at once, and passes as soon as any of them answers.

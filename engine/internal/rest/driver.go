@@ -2,6 +2,7 @@ package rest
 
 import (
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
@@ -34,15 +35,17 @@ func (c *Config) Check() error {
 type Driver struct {
 	Config
 	Client *Client
+	// Logger is the engine's.
+	Logger *slog.Logger
 }
 
 // NewDriver returns the Driver for a Config that has been checked. An error starts with the key that it is about.
-func NewDriver(config Config, charset Charset) (Driver, error) {
+func NewDriver(config Config, charset Charset, logger *slog.Logger) (Driver, error) {
 	client, err := NewClient(config.Config, charset)
 	if err != nil {
 		return Driver{}, err
 	}
-	return Driver{Config: config, Client: client}, nil
+	return Driver{Config: config, Client: client, Logger: logger}, nil
 }
 
 // PoolConfig returns the keys that pool.New takes.

@@ -22,6 +22,7 @@ import (
 	"github.com/tailgate-sql/tailgate/gateway/internal/console"
 	"github.com/tailgate-sql/tailgate/gateway/internal/health"
 	"github.com/tailgate-sql/tailgate/gateway/internal/metrics"
+	"github.com/tailgate-sql/tailgate/internal/flow/panics"
 	"github.com/tailgate-sql/tailgate/internal/security/access"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/security/redact"
@@ -149,7 +150,7 @@ func checkHealth(ctx context.Context, e engine.Engine) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, readinessTimeout)
 	defer cancel()
-	return checker.CheckHealth(ctx)
+	return panics.Catch(func() error { return checker.CheckHealth(ctx) })
 }
 
 // httpErrorLog passes net/http's own messages to the server's log.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
+	"github.com/tailgate-sql/tailgate/internal/flow/panics"
 	"github.com/tailgate-sql/tailgate/internal/security/redact"
 )
 
@@ -65,16 +66,18 @@ func (c *Cache) Engines() []adminapi.Engine {
 	return c.results
 }
 
-// probeEngine asks an engine how it is. One that cannot be asked counts as healthy.
+// probeEngine asks an engine how it is. One that cannot be asked counts as healthy, and one that panics does not.
 func probeEngine(ctx context.Context, name, engineType string, e engine.Engine) adminapi.Engine {
 	result := adminapi.Engine{Name: name, Type: engineType}
-	var problem error
-	switch probed := e.(type) {
-	case engine.Pool:
-		result.Backends, problem = probePool(ctx, probed)
-	case engine.HealthChecker:
-		problem = probed.CheckHealth(ctx)
-	}
+	problem := panics.Catch(func() (problem error) {
+		switch probed := e.(type) {
+		case engine.Pool:
+			result.Backends, problem = probePool(ctx, probed)
+		case engine.HealthChecker:
+			problem = probed.CheckHealth(ctx)
+		}
+		return problem
+	})
 	result.Healthy = problem == nil
 	result.Problem = redactedText(problem)
 	return result

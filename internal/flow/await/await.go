@@ -5,6 +5,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/tailgate-sql/tailgate/internal/flow/panics"
 )
 
 // Sleep waits for a duration. If ctx ends first, it returns that context's cause.
@@ -44,6 +46,7 @@ func Until(ctx context.Context, interval time.Duration, holds func() bool) {
 // Detached runs work that must not be cut short, such as a call whose reply names what has to be closed.
 // Once ctx is done, Detached waits for work only for the time grace, and then returns ctx's cause.
 // A value that work returns after that goes to discard, which may be nil. owner waits for the goroutine.
+// A panic in work is its error, as a *panics.Error. discard must see to its own.
 func Detached[T any](
 	ctx context.Context, owner *sync.WaitGroup, grace time.Duration, work func() (T, error), discard func(T),
 ) (T, error) {
@@ -54,7 +57,11 @@ func Detached[T any](
 	done := make(chan outcome)
 	abandoned := make(chan struct{})
 	owner.Go(func() {
-		value, err := work()
+		var value T
+		err := panics.Catch(func() (err error) {
+			value, err = work()
+			return err
+		})
 		select {
 		case done <- outcome{value, err}:
 		case <-abandoned:

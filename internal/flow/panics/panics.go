@@ -2,7 +2,9 @@
 package panics
 
 import (
+	"errors"
 	"fmt"
+	"log/slog"
 	"runtime/debug"
 )
 
@@ -24,4 +26,24 @@ func Catch(work func() error) (err error) {
 		}
 	}()
 	return work()
+}
+
+// Logged returns work as a function that logs a panic and then returns.
+// It is for work in the background, which has nobody to give an error to.
+func Logged(logger *slog.Logger, work func()) func() {
+	return func() {
+		_ = CatchAndLog(logger, func() error {
+			work()
+			return nil
+		})
+	}
+}
+
+// CatchAndLog is Catch for a caller that passes on only the error's text. It logs a panic with its stack.
+func CatchAndLog(logger *slog.Logger, work func() error) error {
+	err := Catch(work)
+	if caught, ok := errors.AsType[*Error](err); ok {
+		logger.Error("background work panicked", "panic", caught.Value, "stack", caught.Stack)
+	}
+	return err
 }
