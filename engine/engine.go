@@ -32,7 +32,7 @@ type SessionInfo struct {
 	Admin bool
 	// MayUseTopic reports whether the user may read or write a Kafka topic. It is nil unless the user is kept from
 	// some topics. The cluster may be empty where it is not known.
-	// The gateway has already refused whatever might write, for a user who may only read.
+	// For a user who may only read, the gateway has already refused whatever might write; but see ReadOnlyEnforcer.
 	MayUseTopic func(cluster, topic string, write bool) bool
 	// Catalog and Database are where the client wants to start. Either may be empty.
 	// JDBC sends "default" when its URL names no database. An engine that a session switches to gets neither.
@@ -63,6 +63,8 @@ type Request struct {
 	Dialect Dialect
 	// StreamMode says whether a query follows its topics. Empty means AutoMode.
 	StreamMode StreamMode
+	// ReadOnly means that the user may only read. Only a ReadOnlyEnforcer has to act on it.
+	ReadOnly bool
 	// Settings apply to this statement only.
 	Settings map[string]string
 	// Log adds a line to the log that the client sees. It is never nil and never blocks.

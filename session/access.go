@@ -163,8 +163,13 @@ func (s *Session) checkStatement(statement *parsed.Statement, overlay map[string
 // readOnlyState is the standard SQLSTATE of a write in a read-only transaction.
 const readOnlyState = "25006"
 
+// checkReadOnly refuses a read-only user's statement that might write, unless the engine does that itself.
 func (s *Session) checkReadOnly(statement *parsed.Statement, engineName string) error {
 	if s.user.Load().MayWrite(engineName) {
+		return nil
+	}
+	enforcer, ok := s.manager.options().Engines[engineName].(engine.ReadOnlyEnforcer)
+	if ok && enforcer.EnforcesReadOnly() {
 		return nil
 	}
 	reason := sqlcheck.OnlyReads(statement)

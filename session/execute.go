@@ -121,6 +121,7 @@ func (s *Session) planInEngine(j *job, overlay map[string]string) {
 			SQL:        j.statement.Text(),
 			Dialect:    j.settings.dialect,
 			StreamMode: j.settings.streamMode,
+			ReadOnly:   !s.user.Load().MayWrite(j.settings.engine),
 			Settings:   overlay,
 			Log:        o.log.add,
 			Progress:   o.setProgress,

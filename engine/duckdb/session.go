@@ -47,7 +47,7 @@ func (s *session) Execute(ctx context.Context, request engine.Request) (engine.R
 func (s *session) runSQL(
 	ctx context.Context, statement frontend.Statement, request engine.Request,
 ) (engine.Result, error) {
-	script, err := s.frontend.Translate(ctx, statement, request.Log)
+	script, err := s.translate(ctx, statement, request)
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +56,26 @@ func (s *session) runSQL(
 		return nil, err
 	}
 	return binding.Run(ctx, func() (engine.Result, error) { return s.runBound(ctx, script, binding, request) })
+}
+
+// translate returns what DuckDB runs for a statement. It refuses a read-only user's write before anything is bound.
+func (s *session) translate(
+	ctx context.Context, statement frontend.Statement, request engine.Request,
+) (runtime.Script, error) {
+	if request.ReadOnly {
+		if err := s.runtime.CheckReadingVerb(statement.Tokens); err != nil {
+			return runtime.Script{}, err
+		}
+	}
+	script, err := s.frontend.Translate(ctx, statement, request.Log)
+	if err != nil {
+		return runtime.Script{}, err
+	}
+	if request.ReadOnly {
+		return s.runtime.AsReadOnly(ctx, script)
+	}
+	s.runtime.NoteStoredWrites(script)
+	return script, nil
 }
 
 // runBound runs a script whose topics have their views.
@@ -74,6 +94,7 @@ func (s *session) runBound(
 		}
 	}
 	result, err := s.runtime.Run(ctx, script, binding.Insert, request)
+	err = s.runtime.ExplainReadOnly(err, request)
 	return result, s.frontend.AdviseOnReservedWords(ctx, script, err)
 }
 

@@ -88,7 +88,7 @@ func (s recordSearch) find(ctx context.Context, scanned scannedRows) (_ badRecor
 // try runs the statement on some rows of one stream, and undoes what it has written.
 func (s recordSearch) try(ctx context.Context, definition string, rows *column.Vector) error {
 	uncancelled := context.WithoutCancel(ctx)
-	if err := s.conn.Exec(uncancelled, "BEGIN"); err != nil {
+	if err := s.conn.Begin(); err != nil {
 		return err
 	}
 	s.conn.Feed(s.feed(definition, rows))

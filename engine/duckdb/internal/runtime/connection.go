@@ -22,6 +22,8 @@ const connectionSetUp = "SET streaming_buffer_size = '" + streamingBuffer + "'; 
 // An empty field asks for no change.
 type connectionState struct {
 	searchPath, timeZone string
+	// readOnly is set for the statement of a user who may only read.
+	readOnly bool
 }
 
 var initialState = connectionState{searchPath: sqltext.QuoteName(CatalogName, DefaultSchema), timeZone: "UTC"}
@@ -75,7 +77,16 @@ func (c *connection) use(ctx context.Context, state connectionState, work func()
 	if err := c.set(ctx, "TimeZone", &c.state.timeZone, state.timeZone); err != nil {
 		return err
 	}
+	c.ReadOnly = state.readOnly
+	defer c.endGuardUnlessOpen()
 	return work()
+}
+
+// endGuardUnlessOpen ends a read-only user's transaction, or leaves that to the open result.
+func (c *connection) endGuardUnlessOpen() {
+	if c.open == nil {
+		c.EndGuard()
+	}
 }
 
 // set gives one of DuckDB's settings the wanted value, unless that is empty or the current one.

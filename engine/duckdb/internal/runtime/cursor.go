@@ -18,7 +18,8 @@ import (
 // cursor is a result that is open on a connection. When another statement needs that connection,
 // the rest of the result moves to a file, and its reader notices nothing.
 type cursor struct {
-	db *Database
+	db   *Database
+	conn *duck.Conn
 	// ctx is the owning statement's, and ends before close is called.
 	ctx context.Context
 
@@ -33,7 +34,7 @@ type cursor struct {
 
 // openCursor makes rows the connection's open result. The connection must be locked.
 func (h *heldConnection) openCursor(ctx context.Context, rows *duck.Rows) *cursor {
-	h.conn.open = &cursor{db: h.session.db, ctx: ctx, mu: await.NewMutex(), rows: rows}
+	h.conn.open = &cursor{db: h.session.db, conn: h.conn.Conn, ctx: ctx, mu: await.NewMutex(), rows: rows}
 	return h.conn.open
 }
 
@@ -71,6 +72,7 @@ func (c *cursor) nextFromDuckDB() (arrow.RecordBatch, error) {
 func (c *cursor) finish(end error) {
 	if c.rows != nil {
 		c.rows.Close()
+		c.conn.EndGuard()
 	}
 	c.rows = nil
 	c.end = end

@@ -62,6 +62,7 @@ type Database struct {
 	catalogVersion atomic.Int64
 	overwriteLocks *tableLocks
 	files          fileState
+	storedWrites   storedWrites
 }
 
 // Open opens or creates the database, sets its limits, and locks its settings against users' SQL.

@@ -15,7 +15,13 @@ type definition struct {
 	// kind is "view" or "macro".
 	kind, schema, name string
 	sources            fileread.Sources
+	// uses has all the names that may mean another definition. write says why it may write, or is nil.
+	uses  []fileread.Name
+	write error
 }
+
+// anySchema, as the qualifier of a name, matches every schema.
+const anySchema = ""
 
 // definitionCache has the views and macros that a session sees, by their names in lower case.
 type definitionCache struct {
@@ -33,12 +39,20 @@ const definitionsQuery = `
 
 // definitionsBehind returns the views and macros that the names may lead to, directly or through others.
 // It returns none while no definition reads a file.
-func (s *Session) definitionsBehind(ctx context.Context, names []fileread.Name) (found []*definition) {
+func (s *Session) definitionsBehind(ctx context.Context, names []fileread.Name) []*definition {
 	files := &s.db.files
 	if names == nil || files.wasSearched.Load() && !files.hasStoredReads.Load() {
 		return nil
 	}
-	byName := s.currentDefinitions(ctx)
+	// They cannot be read in an aborted transaction, where the statement fails too.
+	byName, _ := s.readDefinitions(ctx)
+	return s.follow(byName, names, func(d *definition) []fileread.Name { return d.sources.Names })
+}
+
+// follow returns the definitions that the names may mean, and those that the names in each of them may mean in turn.
+func (s *Session) follow(
+	byName map[string][]*definition, names []fileread.Name, namesIn func(*definition) []fileread.Name,
+) (found []*definition) {
 	var follow func(names []fileread.Name, homeSchema string)
 	follow = func(names []fileread.Name, homeSchema string) {
 		for _, name := range names {
@@ -47,7 +61,7 @@ func (s *Session) definitionsBehind(ctx context.Context, names []fileread.Name) 
 				isMeant := name.IsCall == (d.kind == "macro") && (isNeighbour || s.mayMean(name.Parts, d.schema))
 				if isMeant && !slices.Contains(found, d) {
 					found = append(found, d)
-					follow(d.sources.Names, d.schema)
+					follow(namesIn(d), d.schema)
 				}
 			}
 		}
@@ -61,33 +75,35 @@ func (s *Session) mayMean(path []string, schema string) bool {
 	if len(path) > 1 {
 		qualifier := strings.ToLower(path[len(path)-2])
 		if qualifier != CatalogName && qualifier != "temp" {
-			return qualifier == strings.ToLower(schema)
+			return qualifier == anySchema || qualifier == strings.ToLower(schema)
 		}
 	}
 	// Temporary objects are in a schema main too.
 	return schema == "main" || s.Searches(schema)
 }
 
-// currentDefinitions reads the definitions, unless there has been no DDL since it last did.
-// It returns none if they cannot be read, as in an aborted transaction, where the statement fails too.
-func (s *Session) currentDefinitions(ctx context.Context) map[string][]*definition {
+// readDefinitions reads the definitions, unless there has been no DDL since it last did.
+func (s *Session) readDefinitions(ctx context.Context) (map[string][]*definition, error) {
 	cache := &s.definitions
 	scope := s.Scope()
 	cache.mu.Lock()
 	byName, isCurrent := cache.byName, cache.scope == scope
 	cache.mu.Unlock()
 	if byName != nil && isCurrent {
-		return byName
+		return byName, nil
 	}
 
 	rows, err := s.Strings(ctx, definitionsQuery)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	byName = map[string][]*definition{}
 	for _, row := range rows {
 		d := &definition{kind: row[0], schema: row[1], name: row[2]}
-		d.sources = fileread.Find(sqltext.DuckDB.Scan(row[3]).Tokens())
+		tokens := sqltext.DuckDB.Scan(row[3]).Tokens()
+		d.sources = fileread.Find(tokens)
+		d.uses = namesUsedBy(tokens)
+		d.write = checkCalls(tokens)
 		key := strings.ToLower(d.name)
 		byName[key] = append(byName[key], d)
 		if d.sources.Reads != nil {
@@ -99,5 +115,5 @@ func (s *Session) currentDefinitions(ctx context.Context) map[string][]*definiti
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	cache.byName, cache.scope = byName, scope
-	return byName
+	return byName, nil
 }

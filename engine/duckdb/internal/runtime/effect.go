@@ -24,7 +24,8 @@ func effectOf(script Script) sessionEffect {
 	case r.Accept("CREATE"):
 		r.Accept("OR", "REPLACE")
 		r.Accept("LOCAL")
-		if r.AcceptAny("TEMP", "TEMPORARY") || script.Names.HasQualifier("temp") {
+		// DuckDB creates nothing in the catalog temp without one of these words.
+		if r.AcceptAny("TEMP", "TEMPORARY") {
 			return makesTemporary
 		}
 	}
@@ -46,6 +47,7 @@ type transaction struct {
 	// catalogVersion is the database's from just before the BEGIN.
 	catalogVersion int64
 	hasDDL         bool
+	isReadOnly     bool
 }
 
 // InTransaction reports whether the session has begun a transaction, and not ended it.
@@ -53,6 +55,13 @@ func (s *Session) InTransaction() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.transaction != nil
+}
+
+// hasWritableTransaction reports whether the session has a transaction that was not begun as READ ONLY.
+func (s *Session) hasWritableTransaction() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.transaction != nil && !s.transaction.isReadOnly
 }
 
 // transactionHasDDL reports whether ending the session's transaction will publish or undo a change to the catalog.
@@ -72,12 +81,12 @@ func (s *Session) recordDDL() {
 }
 
 // recordEffect notes the effect of a statement that DuckDB has run. catalogVersion is the database's from before it.
-func (s *Session) recordEffect(effect sessionEffect, catalogVersion int64) {
+func (s *Session) recordEffect(script Script, catalogVersion int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch effect {
+	switch effectOf(script) {
 	case beginsTransaction:
-		s.transaction = &transaction{catalogVersion: catalogVersion}
+		s.transaction = &transaction{catalogVersion: catalogVersion, isReadOnly: isReadOnlyBegin(script.Main)}
 	case endsTransaction:
 		if s.transaction != nil && s.transaction.catalogVersion != s.db.catalogVersion.Load() {
 			s.staleSnapshots++

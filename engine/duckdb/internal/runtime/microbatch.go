@@ -73,7 +73,7 @@ func (m *microBatches) isChangelog() bool {
 // describe learns the result's schema from a run over no rows. The connection must be locked.
 func (m *microBatches) describe() error {
 	if !m.isEndless {
-		if err := m.query.held.conn.Exec(context.WithoutCancel(m.query.ctx), "BEGIN"); err != nil {
+		if err := m.query.held.conn.Begin(); err != nil {
 			return err
 		}
 		m.isInTransaction = true
@@ -227,6 +227,11 @@ func (m *microBatches) endTransaction() error {
 
 // run starts the query on one epoch.
 func (m *microBatches) run(input epochRows) (*duck.Rows, error) {
+	if !m.isInTransaction {
+		if err := m.query.guard(); err != nil {
+			return nil, err
+		}
+	}
 	m.query.held.conn.Feed(m.feed(input), slices.Collect(maps.Keys(m.lookups))...)
 	return m.prepared.Run(m.query.ctx)
 }

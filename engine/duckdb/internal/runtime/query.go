@@ -49,6 +49,7 @@ func (s *Session) runInDuckDB(ctx context.Context, script Script, request engine
 		// An aborted transaction refuses the replay, and this statement is the only way out of one.
 		held.state = connectionState{}
 	}
+	held.state.readOnly = request.ReadOnly
 	q := &query{held: held, sql: script.SQL}
 	q.inputs = inputs{held: held, clusters: s.clusters, request: request, progress: &progress{report: request.Progress}}
 	q.ctx, q.cancel = context.WithCancelCause(ctx)
@@ -90,7 +91,7 @@ func (q *query) execute(script Script, effect sessionEffect) error {
 		_ = conn.Exec(context.WithoutCancel(q.ctx), "ROLLBACK")
 	}
 	if err == nil || failedToEnd || errors.Is(err, errRolledBack) {
-		s.recordEffect(effect, versionBefore)
+		s.recordEffect(script, versionBefore)
 	}
 	return err
 }
@@ -103,7 +104,7 @@ func (q *query) start(script Script) error {
 		}
 	}
 	q.held.conn.Feed(q.scanWhole)
-	prepared, err := prepareExact(q.ctx, q.held.conn.Conn, script.SQL)
+	prepared, err := q.prepare(script)
 	if err != nil || prepared.IsEmpty() {
 		return err
 	}

@@ -14,6 +14,10 @@ import (
 
 // Conn is a connection. It runs one statement at a time, and that one's Rows must be closed before the next.
 type Conn struct {
+	// ReadOnly says what Begin and Guard do.
+	ReadOnly  bool
+	isGuarded bool
+
 	db     *Database
 	handle bindings.Connection
 	id     uint64
