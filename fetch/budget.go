@@ -21,7 +21,8 @@ const MinimumBuffer = 64 << 10
 type Limits struct {
 	// Memory is how many bytes the rows and logs of all operations may take.
 	Memory int64
-	// Disk is how many bytes their spill files may take.
+	// Disk is how many bytes their spill files may take. They also leave a tenth of the file system free,
+	// or 512 MiB if that is less.
 	Disk int64
 	// Directory holds the spill files. It is required, and no other budget may use it at the same time.
 	Directory string

@@ -14,8 +14,8 @@ import (
 type flushReason uint8
 
 const (
-	// forMemory is for rows that must leave memory. Only they may take the last quarter of the disk,
-	// so that spools cannot fail the results of others.
+	// forMemory is for rows that must leave memory. Only they may take the last quarter of Limits.Disk, or go on
+	// when the disk is down to twice its reserve, so that spools cannot fail the results of others.
 	forMemory flushReason = iota
 	// forSpool is for the rows of a result with Options.Spool.
 	forSpool
@@ -114,14 +114,15 @@ func (b *Buffer) writeFile(batches []arrow.RecordBatch, reason flushReason) (*sp
 		return nil, engine.Errorf(engine.Internal, cannotWrite+"%w", err)
 	}
 	budget := b.options.Budget
-	limit, share := budget.limits.Disk, "all"
+	bounds, share := spill.Bounds{Limit: budget.limits.Disk, Reserves: 1}, "all"
 	if reason != forMemory {
-		limit, share = budget.limits.Disk/4*3, "the three quarters that spools may take"
+		bounds = spill.Bounds{Limit: budget.limits.Disk / 4 * 3, Reserves: 2}
+		share = "the three quarters that spools may take"
 	}
-	file, err := budget.disk.Write(block, limit)
+	file, err := budget.disk.Write(block, bounds)
 	if err != nil && reason != forIdleness {
 		budget.makeRoomOnDisk()
-		file, err = budget.disk.Write(block, limit)
+		file, err = budget.disk.Write(block, bounds)
 	}
 	if errors.Is(err, spill.ErrLimit) {
 		return nil, engine.Errorf(engine.Exhausted, cannotWrite+"spill files fill %s of fetch.disk, which is %s",

@@ -3,6 +3,7 @@
 // All that it writes is a [Block]: batches as one Arrow IPC stream, whose checksum stays in memory. Start there.
 // A [Directory] gives each block a file, for callers that read and remove blocks in any order.
 // A [Queue] appends blocks to one file, for a caller that reads each batch once, in order.
+// Both leave a reserve on the [Disk].
 package spill
 
 import (

@@ -52,14 +52,28 @@ func (d *Directory) Used() int64 { return d.used.Load() }
 // Written returns the size of all files that were ever written.
 func (d *Directory) Written() int64 { return d.written.Load() }
 
-// Write puts a block into a new file. It returns ErrLimit if Used would then be more than limit.
-func (d *Directory) Write(block Block, limit int64) (*File, error) {
+// Bounds say how far a write may go.
+type Bounds struct {
+	// Limit is the most that Used may then be.
+	Limit int64
+	// Reserves is how many times Disk.Reserve must then be free.
+	Reserves int64
+}
+
+// Write puts a block into a new file. It returns ErrLimit or a *ReserveError if that would pass the bounds.
+func (d *Directory) Write(block Block, bounds Bounds) (*File, error) {
 	name := strconv.FormatInt(d.lastNumber.Add(1), 10) + Extension
 	file := &File{directory: d, path: filepath.Join(d.path, name), fingerprint: fingerprintOf(block.content)}
 	used := d.used.Add(file.charge())
-	if used > limit {
+	if used > bounds.Limit {
 		d.used.Add(-file.charge())
 		return nil, ErrLimit
+	}
+	bytesBeingWritten.Add(file.charge())
+	defer bytesBeingWritten.Add(-file.charge())
+	if err := checkRoom(d.path, bounds.Reserves); err != nil {
+		d.used.Add(-file.charge())
+		return nil, err
 	}
 	if err := writeNewFile(file.path, block.content); err != nil {
 		file.Remove()

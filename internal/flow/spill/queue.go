@@ -11,8 +11,9 @@ import (
 // Queue is a first-in, first-out queue of batches in one file. Push and Pop may take turns in any order,
 // but not run at the same time. The file has no name, so a crash leaves nothing behind.
 type Queue struct {
-	file  *os.File
-	limit int64
+	directory string
+	file      *os.File
+	limit     int64
 	// unread describes the blocks between the two offsets, oldest first. Each holds one batch.
 	unread      []fingerprint
 	readOffset  int64
@@ -28,14 +29,18 @@ func NewQueue(directory string, limit int64) (*Queue, error) {
 	if err := os.Remove(file.Name()); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &Queue{file: file, limit: limit}, nil
+	return &Queue{directory: directory, file: file, limit: limit}, nil
 }
 
 // IsFull reports whether the file has reached the limit. Pop does not make the file smaller.
 func (q *Queue) IsFull() bool { return q.writeOffset >= q.limit }
 
-// Push appends a batch, which stays the caller's. It does not refuse one for the limit, since the caller could not put
-// that back into its source: ask IsFull before taking it from there.
+// CheckDisk returns a *ReserveError if the disk is down to twice its reserve. The second is room for the batch that
+// is pushed next, and for results that have no choice but to spill.
+func (q *Queue) CheckDisk() error { return checkRoom(q.directory, 2) }
+
+// Push appends a batch, which stays the caller's. It does not refuse one for lack of room, since the caller could not
+// put that back into its source: ask IsFull and CheckDisk before taking it from there.
 func (q *Queue) Push(batch arrow.RecordBatch) error {
 	block, err := Encode(batch.Schema(), batch)
 	if err != nil {

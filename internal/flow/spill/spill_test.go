@@ -40,9 +40,9 @@ func TestADirectoryKeepsItsFilesWithinTheLimit(t *testing.T) {
 	testkit.Must(t, err)
 	block, err := Encode(schema, batchOf(t, "a"), batchOf(t, "b"))
 	testkit.Must(t, err)
-	file, err := directory.Write(block, smallestCharge)
+	file, err := directory.Write(block, Bounds{Limit: smallestCharge})
 	testkit.Must(t, err)
-	_, err = directory.Write(block, 2*smallestCharge-1)
+	_, err = directory.Write(block, Bounds{Limit: 2*smallestCharge - 1})
 	testkit.Equal(t, errors.Is(err, ErrLimit), true)
 	testkit.Equal(t, directory.Used(), smallestCharge)
 

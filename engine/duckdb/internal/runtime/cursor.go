@@ -127,6 +127,10 @@ func (c *cursor) spillRest(ctx context.Context) error {
 				"so its statements share one connection, and its open result is too large to move aside "+
 				"(over %d MiB). Close that result first", c.db.SpillLimit>>20)
 		}
+		if err := c.spilled.CheckDisk(); err != nil {
+			return engine.Errorf(engine.Exhausted,
+				"Cannot move this session's open result to disk: %w. Close that result first", err)
+		}
 		c.spillBatch()
 	}
 	return nil

@@ -60,6 +60,7 @@ type Database struct {
 	admin *connection
 	// catalogVersion grows with any DDL.
 	catalogVersion atomic.Int64
+	tempSpace      tempSpace
 	overwriteLocks *tableLocks
 	files          fileState
 	storedWrites   storedWrites
@@ -93,6 +94,7 @@ func Open(ctx context.Context, config Config) (*Database, error) {
 		_ = db.Close(context.WithoutCancel(ctx)) // Close fails only if its context ends.
 		return nil, err
 	}
+	db.watchTempSpace(ctx)
 	return db, nil
 }
 
@@ -119,7 +121,7 @@ func (db *Database) configure(ctx context.Context) error {
 		"SET allowed_directories = ["+strings.Join(directories, ", ")+"]",
 		"SET enable_external_access = false",
 		"SET allowed_configs = ['TimeZone', 'streaming_buffer_size', 'delim_join_as_cte', "+
-			"'enable_progress_bar', 'enable_progress_bar_print']",
+			"'enable_progress_bar', 'enable_progress_bar_print', 'max_temp_directory_size']",
 		"SET lock_configuration = true")
 }
 
@@ -161,6 +163,9 @@ func halfOfMemory(ctx context.Context, conn *duck.Conn) (bytesize.Bytes, error) 
 // Memory returns DuckDB's memory limit.
 func (db *Database) Memory() bytesize.Bytes { return db.config.Memory }
 
+// Directory returns where the database's own files are.
+func (db *Database) Directory() string { return db.config.Directory }
+
 // WithAdmin runs work on the engine's own connection, outside any user's transaction. Calls run one at a time.
 func (db *Database) WithAdmin(ctx context.Context, work func(conn *duck.Conn) error) error {
 	return db.admin.use(ctx, connectionState{}, func() error { return work(db.admin.Conn) })
@@ -173,6 +178,9 @@ func (db *Database) CheckHealth(ctx context.Context) error {
 
 // Close closes the database, whose sessions must have been closed. It fails only if ctx ends first.
 func (db *Database) Close(ctx context.Context) error {
+	if db.tempSpace.stop != nil {
+		db.tempSpace.stop()
+	}
 	if err := db.admin.mu.Lock(ctx); err != nil {
 		return err
 	}

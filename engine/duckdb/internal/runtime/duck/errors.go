@@ -28,6 +28,10 @@ var errorKinds = map[string]engine.Error{
 	"INTERRUPT":          {Class: engine.Cancelled},
 }
 
+// tempSpaceAdvice corrects DuckDB's, which is to change a setting that users cannot.
+const tempSpaceAdvice = "\nHere that limit is the engine's temp_space, " +
+	"or what the disk has free beyond its reserve if that is less."
+
 // failure returns the error for a message from DuckDB.
 // If a callback of the table function has failed, it returns that error, of which the message is only the text.
 func (c *Conn) failure(message string) error {
@@ -41,6 +45,9 @@ func (c *Conn) failure(message string) error {
 		err.Class = engine.NotFound
 	}
 	err.Message = message
+	if kind == "Out of Memory" && strings.Contains(detail, "max_temp_directory_size") {
+		err.Message += tempSpaceAdvice
+	}
 	return &err
 }
 
