@@ -87,7 +87,7 @@ func (o *Operation) needs(r role) needs {
 		wanted.addPlace(limits.Server.Queries, "queries", "")
 	}
 	wanted.addBuffer(bufferMemory, reservable)
-	return wanted
+	return append(wanted, o.planningNeeds()...)
 }
 
 // waitForAdmission waits in the queue until the operation has all that its role needs.

@@ -164,6 +164,7 @@ func (m *Manager) stats() activity.Stats {
 		Running:    int(m.running.Load()),
 		Queued:     m.admission.Waiting(),
 		Reserved:   m.admission.Used(bufferMemory),
+		Planning:   m.admission.Used(planningMemory),
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/fetch"
+	"github.com/tailgate-sql/tailgate/internal/sessions/planning"
 	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
 )
 
@@ -41,6 +42,8 @@ type Operation struct {
 	rows rowCount
 	// errorDelivered means that a client has had the operation's error, or has closed it.
 	errorDelivered atomic.Bool
+	// planning is the memory that the engine has asked for to plan the statement, or nil.
+	planning atomic.Pointer[planning.Need]
 
 	mu     sync.Mutex
 	status Status

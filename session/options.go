@@ -57,6 +57,9 @@ type Limits struct {
 	Queue int
 	// QueueTimeout is how long an operation may wait. Zero is for ever.
 	QueueTimeout time.Duration
+	// PlanningMemory is how many bytes large statements may take to plan, on all embedded databases together.
+	// Nil leaves only the budget that each database has.
+	PlanningMemory *int64
 }
 
 // Counts limit what may be open at once. Nil is no limit.

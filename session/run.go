@@ -19,10 +19,10 @@ func (o *Operation) run(j *job) {
 	clock := startQueryClock(j.timeout, o.timeOut)
 	defer clock.pause()
 
-	err := o.attempt(j, asQuery, clock)
+	err := o.attemptUntilPlanned(j, asQuery, clock)
 	if errors.Is(err, errNoStreamPlace) {
 		o.markEndless()
-		err = o.attempt(j, asStartingStream, clock)
+		err = o.attemptUntilPlanned(j, asStartingStream, clock)
 	}
 	// An engine that was interrupted fails in its own words, which do not say who stopped it.
 	if err != nil && o.ctx.Err() != nil {
@@ -98,7 +98,7 @@ func (o *Operation) execute(j *job) (engine.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return j.execute(o.ctx, backend, o)
+	return o.executeWithGrant(j, backend)
 }
 
 // fill makes the operation Finished, and pulls the result's rows into its buffer.

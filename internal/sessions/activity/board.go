@@ -75,6 +75,8 @@ type Stats struct {
 	Running, Queued int
 	// Reserved is the bytes of the minimum buffers that have been promised.
 	Reserved int64
+	// Planning is the bytes that large statements have reserved for planning.
+	Planning int64
 }
 
 // Viewer is somebody who looks at work or stops it.

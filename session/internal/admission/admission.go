@@ -17,6 +17,8 @@ import (
 // Resource is something counted: a setting's limit, for the whole server or for one user.
 type Resource struct {
 	Setting, User string
+	// Scope tells apart resources of the same name, and is not shown.
+	Scope string
 }
 
 // Need is some units of a resource, of which there are Limit in all.
@@ -128,6 +130,28 @@ func (c *Controller) Exchange(id string, needs []Need) error {
 	}
 	c.dispatch()
 	return nil
+}
+
+// Raise lets an ID hold as much of these resources as needs says, beside the others that it holds.
+// It never waits. It changes nothing and reports false if they do not fit, or if a waiter needs one of them.
+func (c *Controller) Raise(id string, needs []Need) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	isRaised := func(other Need) bool {
+		return slices.ContainsFunc(needs, func(need Need) bool { return need.Resource == other.Resource })
+	}
+	for w := range c.inOrder() {
+		if slices.ContainsFunc(w.Needs, isRaised) {
+			return false
+		}
+	}
+	held := c.takeBack(id)
+	fits := c.fits(needs)
+	if fits {
+		held = append(slices.DeleteFunc(held, isRaised), needs...)
+	}
+	c.grant(id, held)
+	return fits
 }
 
 // WouldOvertake reports whether an Exchange would take the last of something from a waiter

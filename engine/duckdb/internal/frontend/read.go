@@ -9,15 +9,12 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
 	"github.com/tailgate-sql/tailgate/engine/internal/dialect"
+	"github.com/tailgate-sql/tailgate/internal/sessions/planning"
 	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
-const (
-	maxNesting = 1000
-	// bytesPerToken is what DuckDB was measured to take for a long VALUES list. Its memory limit does not cover that.
-	bytesPerToken = 1600
-)
+const maxNesting = 1000
 
 // Statement is one statement of a client, with its variables replaced.
 type Statement struct {
@@ -29,9 +26,14 @@ type Statement struct {
 }
 
 // Read returns the statement of a request. It lists no tokens before the text has passed the limits.
+// It changes nothing, so a statement for which it returns a planning.Need can be sent again.
 func (s *Session) Read(ctx context.Context, request engine.Request) (Statement, error) {
 	sent := parsed.From(ctx, request.SQL)
-	tokens, err := s.readTokens(sent, cmp.Or(request.Dialect, engine.HiveDialect), request.Log)
+	// A setting is not planned, however long its value, and must not wait.
+	if _, isSetting := sent.Setting(); isSetting {
+		ctx = planning.WithGrant(ctx, 0)
+	}
+	tokens, err := s.readTokens(ctx, sent, cmp.Or(request.Dialect, engine.HiveDialect), request.Log)
 	if err != nil {
 		// The value of a setting need not be SQL.
 		if setting, ok := sent.Setting(); ok && setting.Raw {
@@ -45,17 +47,22 @@ func (s *Session) Read(ctx context.Context, request engine.Request) (Statement, 
 	return Statement{Kind: kindOf(tokens), Tokens: tokens}, nil
 }
 
-func (s *Session) readTokens(sent *parsed.Statement, d engine.Dialect, log func(string)) (sqltext.Tokens, error) {
+func (s *Session) readTokens(
+	ctx context.Context, sent *parsed.Statement, d engine.Dialect, log func(string),
+) (sqltext.Tokens, error) {
 	// The text is checked as the client sent it too, since that is where a badly escaped parameter shows.
 	scanned, err := s.scan(sent, d)
 	if err != nil {
 		return nil, err
 	}
 	if strings.Contains(sent.Text(), "${") && s.variables.areSubstituted() {
-		scanned, err = s.substitute(scanned, d)
+		scanned, err = s.substitute(ctx, scanned, d)
 		if err != nil {
 			return nil, err
 		}
+	}
+	if err := s.checkPlanningMemory(ctx, scanned, 0); err != nil {
+		return nil, err
 	}
 	s.pointOutStrippedHint(scanned, log)
 	tokens := dialect.Tokens(scanned, d)
@@ -89,7 +96,12 @@ func (s *Session) scan(statement *parsed.Statement, d engine.Dialect) (*sqltext.
 }
 
 // substitute replaces each ${name}, and scans the text again if that has changed it.
-func (s *Session) substitute(scanned *sqltext.Scanned, d engine.Dialect) (*sqltext.Scanned, error) {
+func (s *Session) substitute(
+	ctx context.Context, scanned *sqltext.Scanned, d engine.Dialect,
+) (*sqltext.Scanned, error) {
+	if err := s.checkPlanningMemory(ctx, scanned, hivesql.Growth(scanned.Text(), s.variable)); err != nil {
+		return nil, err
+	}
 	rules := sqltext.Hive
 	if d == engine.NativeDialect {
 		rules = sqltext.DuckDB
