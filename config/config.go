@@ -127,6 +127,7 @@ func Default() *Config {
 			OperationsPerSession: 1000,
 			Queue:                1000,
 			QueueTimeout:         5 * time.Minute,
+			LoginTimeout:         10 * time.Second,
 		},
 		Session: Session{
 			StreamMode:           "auto",

@@ -23,6 +23,18 @@ type Limits struct {
 	// Queue is how many statements may wait, and QueueTimeout for how long. A zero timeout is none.
 	Queue        int           `yaml:"queue"`
 	QueueTimeout time.Duration `yaml:"queue_timeout"`
+	// PlanningMemory is for the large statements of all embedded databases together. Each also has its own budget.
+	PlanningMemory *Bytes `yaml:"planning_memory"`
+
+	// Connections and ConnectionsPerAddress count those that have logged in, and PendingLogins the others.
+	// They must be positive. A nil Connections or PendingLogins follows Sessions.
+	Connections           *int `yaml:"connections"`
+	ConnectionsPerAddress *int `yaml:"connections_per_address"`
+	PendingLogins         *int `yaml:"pending_logins"`
+	// LoginTimeout is how long a client has to send its login. Zero is for ever.
+	LoginTimeout time.Duration `yaml:"login_timeout"`
+	// RequestBeforeLogin is the largest request of a client that has not logged in. Zero is 2 MiB.
+	RequestBeforeLogin Bytes `yaml:"request_before_login"`
 }
 
 // EngineLimits are the counts for one engine.
@@ -55,5 +67,18 @@ func (l Limits) check(engines []string) error {
 	}
 	found.Require(l.OperationsPerSession >= 1, "operations_per_session: must be at least 1")
 	found.Require(l.QueueTimeout >= 0, "queue_timeout: must not be negative")
+	found.Add(l.checkConnections())
+	return found.Err()
+}
+
+func (l Limits) checkConnections() error {
+	found := problems.List{Prefix: "limits."}
+	isPositive := func(count *int) bool { return count == nil || *count > 0 }
+	found.Require(isPositive(l.Connections), "connections: must be at least 1")
+	found.Require(isPositive(l.ConnectionsPerAddress), "connections_per_address: must be at least 1")
+	found.Require(isPositive(l.PendingLogins), "pending_logins: must be at least 1")
+	found.Require(l.LoginTimeout >= 0, "login_timeout: must not be negative")
+	size := l.RequestBeforeLogin
+	found.Require(size == 0 || 4<<10 <= size && size <= 32<<20, "request_before_login: must be from 4KiB to 32MiB")
 	return found.Err()
 }

@@ -46,9 +46,9 @@ func TestOnlyStatementsQueue(t *testing.T) {
 
 func TestAStatementOverTheLimitIsRefusedAndTheConnectionGoesOn(t *testing.T) {
 	c := startServer(t).connect(nil)
-	request := &tcli.TExecuteStatementReq{SessionHandle: c.session, Statement: strings.Repeat(" ", 40<<20)}
+	request := &tcli.TExecuteStatementReq{SessionHandle: c.session, Statement: strings.Repeat(" ", 20<<20)}
 	testkit.Contains(t, c.failed(c.ExecuteStatement(t.Context(), request)), "53000",
-		"41943040 bytes is larger than the limit of 16 MiB")
+		"20971520 bytes is larger than the limit of 16 MiB")
 	c.expectPage(next(c.execute(strings.Repeat(" ", 15<<20)+"rows:1", false)), 0, "1")
 }
 

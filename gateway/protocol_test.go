@@ -278,7 +278,7 @@ func TestBadFirstBytesGetAReasonAndHarmNobody(t *testing.T) {
 		"\x01\x00\x00\x00\x05PLAIN\x02\x00\x00\x00\x01x": "malformed SASL PLAIN",
 		"\x01\xff\xff\xff\xff":                           "larger than the limit",
 		"POST / HTTP/1.1\r\n\r\n":                        "400",
-		openSessionWithHugeMap:                           "more than the limit",
+		openSessionWithHugeMap:                           "entries is larger than the limit",
 	} {
 		socket, err := new(net.Dialer).DialContext(t.Context(), "tcp", s.Addr().String())
 		testkit.Must(t, err)

@@ -18,6 +18,7 @@ import (
 	"github.com/tailgate-sql/tailgate/fetch"
 	"github.com/tailgate-sql/tailgate/gateway/auth"
 	"github.com/tailgate-sql/tailgate/gateway/internal/admin"
+	"github.com/tailgate-sql/tailgate/gateway/internal/connlimit"
 	"github.com/tailgate-sql/tailgate/gateway/internal/discovery"
 	"github.com/tailgate-sql/tailgate/gateway/internal/health"
 	"github.com/tailgate-sql/tailgate/gateway/internal/hs2"
@@ -60,8 +61,8 @@ type Server struct {
 
 	// These are in the order in which they are opened. After a failed start, the later ones are unset.
 	releaseDataDir func() error
-	listener       net.Listener
-	adminListener  net.Listener
+	listener       *connlimit.Listener
+	adminListener  *connlimit.Listener
 	audit          *audit.Log
 	engines        map[string]engine.Engine
 	budget         *fetch.Budget

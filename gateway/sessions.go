@@ -59,6 +59,7 @@ func sessionLimits(c config.Limits) session.Limits {
 		OperationsPerSession: c.OperationsPerSession,
 		Queue:                c.Queue,
 		QueueTimeout:         c.QueueTimeout,
+		PlanningMemory:       (*int64)(c.PlanningMemory),
 	}
 	for name, counts := range c.Engines {
 		limits.Engines[name] = session.Counts(counts)

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"time"
 
+	"github.com/tailgate-sql/tailgate/gateway/internal/connlimit"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
 )
 
@@ -71,7 +71,7 @@ func (s *Server) closeParts(ctx context.Context) error {
 	if s.admin != nil {
 		s.admin.Close(ctx)
 	}
-	for _, listener := range []net.Listener{s.listener, s.adminListener} {
+	for _, listener := range []*connlimit.Listener{s.listener, s.adminListener} {
 		if listener != nil {
 			_ = listener.Close()
 		}

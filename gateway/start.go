@@ -16,6 +16,7 @@ import (
 	"github.com/tailgate-sql/tailgate/fetch"
 	"github.com/tailgate-sql/tailgate/gateway/internal/admin"
 	"github.com/tailgate-sql/tailgate/gateway/internal/authn"
+	"github.com/tailgate-sql/tailgate/gateway/internal/connlimit"
 	"github.com/tailgate-sql/tailgate/gateway/internal/discovery"
 	"github.com/tailgate-sql/tailgate/gateway/internal/health"
 	"github.com/tailgate-sql/tailgate/gateway/internal/hs2"
@@ -89,21 +90,27 @@ func (s *Server) open(ctx context.Context, initial *settings) (err error) {
 	return nil
 }
 
-func (s *Server) listen(ctx context.Context, c *config.Config) (err error) {
+func (s *Server) listen(ctx context.Context, c *config.Config) error {
 	tcp := net.ListenConfig{KeepAliveConfig: keepAlive}
-	s.listener, err = tcp.Listen(ctx, "tcp", c.Listen)
+	listener, err := tcp.Listen(ctx, "tcp", c.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	s.adminListener, err = tcp.Listen(ctx, "tcp", c.Admin.Listen)
+	s.listener = connlimit.Listen(listener, s.connectionLimits)
+	listener, err = tcp.Listen(ctx, "tcp", c.Admin.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --admin-listen", err)
 	}
-	// The other port tells TLS from plain text for each connection.
-	if s.tls != nil {
-		s.adminListener = tls.NewListener(s.adminListener, s.tls)
-	}
+	s.adminListener = connlimit.Listen(listener, s.adminConnectionLimits)
 	return nil
+}
+
+// securedAdminListener adds TLS if that is configured. The other port tells it from plain text for each connection.
+func (s *Server) securedAdminListener() net.Listener {
+	if s.tls == nil {
+		return s.adminListener
+	}
+	return tls.NewListener(s.adminListener, s.tls)
 }
 
 func (s *Server) recordLogin(event audit.Event) {
@@ -138,7 +145,7 @@ func (s *Server) serve(c *config.Config) (err error) {
 		return err
 	}
 	s.metrics.Watch(s.observedState())
-	s.admin = admin.Start(s.ctx, s.adminListener, admin.Options{
+	s.admin = admin.Start(s.ctx, s.securedAdminListener(), admin.Options{
 		Config:   s.config,
 		Policy:   s.policy,
 		Stopping: s.stopping.Load,
@@ -165,6 +172,7 @@ func (s *Server) observedState() metrics.State {
 		Audit:    s.audit,
 		Health:   s.health,
 		Stopping: s.stopping.Load,
+		Ports:    map[string]*connlimit.Listener{"hs2": s.listener, "admin": s.adminListener},
 	}
 	if s.registration != nil {
 		state.Registered = s.registration.Registered

@@ -104,7 +104,7 @@ var layers = map[string]layer{
 	},
 	"gateway parts": {
 		packages: map[string]string{
-			"gateway/internal": "authn clienterr clientkeys discovery health jdbcmeta login metrics",
+			"gateway/internal": "authn clienterr clientkeys connlimit discovery health jdbcmeta login metrics",
 		},
 		mayImport: []string{"auth", "config", "session", "fetch", "engine", "leaves"},
 	},

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"time"
 )
 
 // Protocol is what a client speaks on a new connection.
@@ -25,16 +24,10 @@ const (
 	firstByteTLS    = 0x16
 )
 
-// handshakeTimeout runs from the start of Detect to the end of the TLS or SASL handshake.
-const handshakeTimeout = 30 * time.Second
-
 // Detect tells the protocol by a connection's first byte. It returns io.EOF for a peer that leaves without a word.
 // The connection that it returns replaces conn, and reads as if nothing had been read.
-// For Binary and TLS that has the handshake's deadline set. The caller closes conn.
+// The caller closes conn, which it must also do if the client takes too long to log in.
 func Detect(conn net.Conn) (Protocol, net.Conn, error) {
-	if err := conn.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
-		return 0, nil, err
-	}
 	// More than the one byte is read, since closing a socket with unread bytes resets the connection.
 	start := make([]byte, readBufferSize)
 	n, err := io.ReadAtLeast(conn, start, 1)
@@ -48,7 +41,7 @@ func Detect(conn net.Conn) (Protocol, net.Conn, error) {
 	case first == firstByteTLS:
 		return TLS, replayed, nil
 	case 'A' <= first && first <= 'Z':
-		return HTTP, replayed, conn.SetDeadline(time.Time{})
+		return HTTP, replayed, nil
 	default:
 		return 0, nil, fmt.Errorf("first byte 0x%02x is neither SASL, HTTP nor the Thrift binary protocol", first)
 	}

@@ -12,6 +12,8 @@ func AcceptHTTP(w http.ResponseWriter, r *http.Request) *ServerConn {
 	exchange := &httpExchange{ResponseController: http.NewResponseController(w), ReadCloser: r.Body, response: w}
 	c := newServerConn(newTransport(exchange))
 	c.isHTTP = true
+	// net/http would otherwise read on in the body before it sends the reply.
+	c.onRefusal = func() { w.Header().Set("Connection", "close") }
 	return c
 }
 

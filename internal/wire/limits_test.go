@@ -78,18 +78,14 @@ func TestDetectNamesTheProtocolAndLosesNoByte(t *testing.T) {
 
 func TestAClientThatStallsTimesOut(t *testing.T) {
 	for sent, after := range map[string]time.Duration{
-		"":             handshakeTimeout,
-		"\x01\x00\x00": handshakeTimeout,
-		"\x80":         transferTimeout,
-		callStart:      2 * transferTimeout,
-		wholeCall:      transferTimeout,
+		"\x80":    transferTimeout,
+		callStart: 2 * transferTimeout,
+		wholeCall: transferTimeout,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			server, client := net.Pipe()
 			defer func() { _ = client.Close() }()
-			if sent != "" {
-				go func() { _, _ = io.WriteString(client, sent) }()
-			}
+			go func() { _, _ = io.WriteString(client, sent) }()
 			started := time.Now()
 			testkit.Fails(t, serveOne(t.Context(), server), "i/o timeout")
 			testkit.Equal(t, time.Since(started), after)
@@ -109,7 +105,7 @@ func TestDeclaredSizesAllocateNothing(t *testing.T) {
 	for sent, want := range map[string]string{
 		"\x01\x7f\xff\xff\xff":                             "larger than the limit",
 		callStart + "\x0b\x00\x02\x00\xff\xff\xff":         "EOF",
-		callStart + "\x0b\x00\x02\x7f\xff\xff\xff":         "EOF",
+		callStart + "\x0b\x00\x02\x7f\xff\xff\xff":         "2147483647 bytes is larger than the limit",
 		callStart + "\x0d\x00\x04\x0b\x0b\x00\x10\x00\x00": "limit of 10000",
 		callStart + strings.Repeat("\x0c\x00\x09", 100):    "Depth limit",
 	} {

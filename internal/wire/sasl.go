@@ -34,7 +34,7 @@ func readSASL(r io.Reader) (status byte, payload string, err error) {
 	}
 	size := binary.BigEndian.Uint32(header[1:])
 	if size > maxSASLPayload {
-		return 0, "", fmt.Errorf("SASL message of %d bytes is larger than the limit of %d", size, maxSASLPayload)
+		return 0, "", fmt.Errorf("SASL message of %d bytes %w of %d", size, ErrRefused, maxSASLPayload)
 	}
 	body := make([]byte, size)
 	if _, err := io.ReadFull(r, body); err != nil {

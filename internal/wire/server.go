@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,26 +10,30 @@ import (
 	"time"
 
 	apache "github.com/apache/thrift/lib/go/thrift"
+
+	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 )
 
 // ServerConn is the server's end of one connection. It serves one call at a time:
 // NextCall, and then either ReadRequest and Reply, or RejectUnknown.
 type ServerConn struct {
-	// Unauthenticated keeps requests small, for a client that has yet to log in.
-	Unauthenticated bool
+	// LimitBeforeLogin, unless it is zero, replaces MaxRequestBytes for a client that has yet to log in.
+	LimitBeforeLogin int
 
 	transport *transport
 	protocol  *requestProtocol
 	// isHTTP means that the connection is a request's body, which holds one call and nothing more.
 	isHTTP bool
-	watch  peerWatch
+	// onRefusal, if it is set, is called before the reply to a request that is not read to its end.
+	onRefusal func()
+	watch     peerWatch
 	// method and sequence are those of the call in progress, which its reply repeats.
 	method   string
 	sequence int32
 }
 
 // Accept starts to serve a connection that speaks the Binary protocol. If the client opens with SASL, Accept completes
-// that handshake and calls logIn, whose error is told to the client. It lifts the deadline that Detect has set.
+// that handshake and calls logIn, whose error is told to the client.
 func Accept(conn net.Conn, logIn func(user, password string) error) (*ServerConn, error) {
 	t := newTransport(conn)
 	first, err := t.reader.Peek(1)
@@ -40,10 +45,11 @@ func Accept(conn net.Conn, logIn func(user, password string) error) (*ServerConn
 			return nil, err
 		}
 	}
-	return newServerConn(t), conn.SetDeadline(time.Time{})
+	return newServerConn(t), nil
 }
 
 func newServerConn(t *transport) *ServerConn {
+	t.maxFrameBytes = MaxRequestBytes
 	protocol := &requestProtocol{TProtocol: newProtocol(t, MaxRequestBytes), transport: t}
 	return &ServerConn{transport: t, protocol: protocol}
 }
@@ -55,7 +61,7 @@ func newProtocol(t *transport, maxMessageBytes int32) apache.TProtocol {
 	})
 }
 
-// NextCall waits for a call and returns its method.
+// NextCall waits for a call and returns its method. It tells the client of a frame that is too large.
 func (c *ServerConn) NextCall(ctx context.Context) (method string, err error) {
 	t := c.transport
 	// A connection may be idle for any time, but not a call that has begun.
@@ -67,11 +73,34 @@ func (c *ServerConn) NextCall(ctx context.Context) (method string, err error) {
 	}
 	t.allowance = maxHeaderBytes
 	c.method, _, c.sequence, err = c.protocol.ReadMessageBegin(ctx)
-	t.allowance = MaxRequestBytes
-	if c.Unauthenticated {
-		t.allowance = maxUnauthenticatedBytes
+	if t.frameLeft > t.maxFrameBytes {
+		c.readBufferedHeader(ctx)
+		return "", c.refuse(ctx, err)
 	}
+	t.allowance = cmp.Or(c.LimitBeforeLogin, MaxRequestBytes)
 	return c.method, err
+}
+
+// readBufferedHeader reads the start of a message whose frame is refused, if that has arrived already.
+// Some clients show an error only if it names their call.
+func (c *ServerConn) readBufferedHeader(ctx context.Context) {
+	t := c.transport
+	t.allowance = min(t.reader.Buffered(), maxHeaderBytes)
+	c.method, _, c.sequence, _ = c.protocol.ReadMessageBegin(ctx)
+}
+
+// refuse tells the client why its request is not read to its end, and returns that. The connection is spent.
+func (c *ServerConn) refuse(ctx context.Context, cause error) error {
+	limit := bytesize.Bytes(MaxRequestBytes).String()
+	if c.LimitBeforeLogin != 0 {
+		limit = bytesize.Bytes(c.LimitBeforeLogin).String() + " before a login, which is limits.request_before_login"
+	}
+	if c.onRefusal != nil {
+		c.onRefusal()
+	}
+	err := fmt.Errorf("malformed or oversized request (limit %s): %w", limit, cause)
+	_ = c.raise(ctx, apache.PROTOCOL_ERROR, err.Error()) // The client may have gone.
+	return err
 }
 
 // ReadRequest decodes the call's argument. After ErrTooLarge the call must be answered, and the connection goes on.
@@ -84,9 +113,7 @@ func (c *ServerConn) ReadRequest(ctx context.Context, request apache.TStruct) er
 		err = c.endRequest()
 	}
 	if err != nil {
-		message := fmt.Sprintf("malformed or oversized request (limit %d MiB): %v", MaxRequestBytes>>20, err)
-		_ = c.raise(ctx, apache.PROTOCOL_ERROR, message) // The connection is spent either way.
-		return err
+		return c.refuse(ctx, err)
 	}
 	if size := c.protocol.skippedBytes; size > 0 {
 		return fmt.Errorf("A statement or value of %d bytes %w of %d MiB", size, ErrTooLarge, MaxStringBytes>>20)
@@ -120,7 +147,7 @@ func (c *ServerConn) ReplySize() int { return c.transport.lastSentBytes }
 // RejectUnknown answers that there is no such method, and leaves the connection usable.
 func (c *ServerConn) RejectUnknown(ctx context.Context) error {
 	if err := apache.SkipDefaultDepth(ctx, c.protocol, apache.STRUCT); err != nil {
-		return err
+		return c.refuse(ctx, err)
 	}
 	if err := c.endRequest(); err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"encoding/binary"
-	"errors"
 	"io"
 	"time"
 )
@@ -13,8 +12,6 @@ const (
 	frameHeaderSize = 4
 	readBufferSize  = 4 << 10
 )
-
-var errMessageTooLarge = errors.New("message is larger than the limit")
 
 // socket is a connection, or one HTTP request with its response.
 type socket interface {
@@ -32,6 +29,8 @@ type transport struct {
 	framed bool
 	// frameLeft counts the unread bytes of the current frame.
 	frameLeft int
+	// maxFrameBytes is the most that a frame may declare. Zero is no limit.
+	maxFrameBytes int
 	// allowance is how many more bytes the message that is being read may have.
 	allowance int
 	// unsent is the message that is being written, after room for a frame's header. It is nil between messages.
@@ -50,7 +49,7 @@ func (t *transport) Read(p []byte) (int, error) {
 		return 0, nil
 	}
 	if t.allowance == 0 {
-		return 0, errMessageTooLarge
+		return 0, sizeError("the message %w", ErrRefused)
 	}
 	limit := min(len(p), t.allowance)
 	if t.framed {
@@ -75,6 +74,9 @@ func (t *transport) enterFrame() error {
 			return err
 		}
 		t.frameLeft = int(binary.BigEndian.Uint32(header[:]))
+		if t.maxFrameBytes > 0 && t.frameLeft > t.maxFrameBytes {
+			return sizeError("a frame of %d bytes %w", t.frameLeft, ErrRefused)
+		}
 	}
 	return nil
 }

@@ -66,12 +66,14 @@ type Server struct {
 	serving         sync.WaitGroup
 }
 
-// Start serves the clients of listener. To stop the server, end ctx, which ends the handlers, and call Close.
+// Start serves the clients of listener, which is a connlimit.Listener or TLS over one.
+// To stop the server, end ctx, which ends the handlers, and call Close.
 func Start(ctx context.Context, listener net.Listener, options Options) *Server {
 	s := &Server{Options: options}
 	s.http = &http.Server{
 		Handler:        s.routes(),
 		BaseContext:    func(net.Listener) context.Context { return ctx },
+		ConnContext:    withConn,
 		MaxHeaderBytes: maxHeaderBytes,
 		ReadTimeout:    transferTimeout,
 		WriteTimeout:   transferTimeout,
@@ -105,7 +107,7 @@ func (s *Server) routes() http.Handler {
 	s.routeAPI(guarded)
 
 	all := http.NewServeMux()
-	all.Handle("/", s.refuseOtherSites(guarded))
+	all.Handle("/", s.withinLimits(s.refuseOtherSites(guarded)))
 	all.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	all.HandleFunc("GET /readyz", s.serveReadiness)
 	return all

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"time"
 
 	apache "github.com/apache/thrift/lib/go/thrift"
 
@@ -17,10 +16,10 @@ import (
 
 // connection answers one socket's calls, one at a time, or the call of one HTTP request.
 type connection struct {
+	origin
 	server *Server
 	wire   *wire.ServerConn
 	client *session.Client
-	peer   authn.Peer
 	// via names the interface, for the audit log.
 	via string
 	// hangUp closes the socket and ends the context of the call in progress.
@@ -29,8 +28,6 @@ type connection struct {
 
 	// identity is nil until the login.
 	identity *auth.Identity
-	// loginTimer hangs up on a NOSASL client that does not log in. It is nil where no login is awaited.
-	loginTimer *time.Timer
 
 	// method is the name of the call in progress.
 	method string
@@ -41,9 +38,9 @@ type connection struct {
 }
 
 // serveBinary answers the calls of a SASL or NOSASL client, and returns why the connection ended.
-func (s *Server) serveBinary(ctx context.Context, hangUp func(), socket net.Conn, peer authn.Peer) (err error) {
-	c := &connection{server: s, peer: peer, via: authn.ViaNoSASL, hangUp: hangUp}
-	c.client = s.Sessions.Connect(peer.Address)
+func (s *Server) serveBinary(ctx context.Context, hangUp func(), socket net.Conn, from origin) (err error) {
+	c := &connection{server: s, origin: from, via: authn.ViaNoSASL, hangUp: hangUp}
+	c.client = s.Sessions.Connect(from.peer.Address)
 	defer c.client.Disconnect()
 	c.wire, err = wire.Accept(socket, func(user, password string) error {
 		c.via = authn.ViaSASL
@@ -53,9 +50,7 @@ func (s *Server) serveBinary(ctx context.Context, hangUp func(), socket net.Conn
 		return err
 	}
 	if c.identity == nil && (s.Logins.ChecksLogins() || s.TLS != nil) {
-		c.wire.Unauthenticated = true
-		c.loginTimer = time.AfterFunc(loginTimeout, hangUp)
-		defer c.loginTimer.Stop()
+		c.wire.LimitBeforeLogin = s.limitBeforeLogin()
 	}
 	for {
 		method, err := c.wire.NextCall(ctx)

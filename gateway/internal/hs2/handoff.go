@@ -3,14 +3,12 @@ package hs2
 import (
 	"context"
 	"net"
-
-	"github.com/tailgate-sql/tailgate/gateway/internal/authn"
 )
 
 // httpSocket is a client's socket that has turned out to speak HTTP.
 type httpSocket struct {
 	net.Conn
-	peer authn.Peer
+	from origin
 	// done is closed when the HTTP server has finished with the socket, and its last handler has returned.
 	done chan struct{}
 }
@@ -32,8 +30,8 @@ func newHandoffListener(ctx context.Context, address net.Addr) *handoffListener 
 
 // handOver gives a socket to the HTTP server, and returns when that has finished with it.
 // Closing the socket ends the wait.
-func (l *handoffListener) handOver(conn net.Conn, peer authn.Peer) {
-	socket := &httpSocket{Conn: conn, peer: peer, done: make(chan struct{})}
+func (l *handoffListener) handOver(conn net.Conn, from origin) {
+	socket := &httpSocket{Conn: conn, from: from, done: make(chan struct{})}
 	select {
 	case l.sockets <- socket:
 		<-socket.done

@@ -3,12 +3,14 @@ package hs2
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"time"
 
+	"github.com/tailgate-sql/tailgate/gateway/auth"
 	"github.com/tailgate-sql/tailgate/gateway/internal/authn"
 	"github.com/tailgate-sql/tailgate/internal/wire"
 )
@@ -20,8 +22,8 @@ const (
 	maxHeaderBytes  = 64 << 10
 )
 
-// peerKey finds the authn.Peer in a request's context. net/http cannot tell it, since TLS has been taken off before.
-type peerKey struct{}
+// originKey finds the origin in a request's context. net/http cannot tell it, since TLS has been taken off before.
+type originKey struct{}
 
 // serveHTTP runs the one HTTP server for all the sockets that speak HTTP, until ctx ends.
 func (s *Server) serveHTTP(ctx context.Context) {
@@ -32,7 +34,7 @@ func (s *Server) serveHTTP(ctx context.Context) {
 		ErrorLog:          slog.NewLogLogger(s.Logger.Handler(), slog.LevelWarn),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			return context.WithValue(ctx, peerKey{}, conn.(*httpSocket).peer)
+			return context.WithValue(ctx, originKey{}, conn.(*httpSocket).from)
 		},
 		ConnState: func(conn net.Conn, state http.ConnState) {
 			if state == http.StateClosed {
@@ -46,7 +48,7 @@ func (s *Server) serveHTTP(ctx context.Context) {
 // serveHTTPCall answers one request. It takes any path, so that a URL with an httpPath of its own needs no change.
 func (s *Server) serveHTTPCall(w http.ResponseWriter, r *http.Request) {
 	ctx := r.Context()
-	peer := ctx.Value(peerKey{}).(authn.Peer)
+	from := ctx.Value(originKey{}).(origin)
 	setBodyDeadline(w)
 	if r.Method != http.MethodPost {
 		w.Header().Set("Allow", http.MethodPost)
@@ -60,15 +62,20 @@ func (s *Server) serveHTTPCall(w http.ResponseWriter, r *http.Request) {
 		refuseAndClose(w, http.StatusForbidden, "Calls from web pages are not allowed.")
 		return
 	}
-	identity, err := s.Logins.LogInHTTP(w, r, peer, s.cookies)
-	if err != nil {
-		refuseLogin(w, r, err)
+	if r.ContentLength > wire.MaxRequestBytes {
+		err := fmt.Errorf("A request of %d bytes %w of %d MiB", r.ContentLength, wire.ErrRefused, wire.MaxRequestBytes>>20)
+		s.logEnd(ctx, from.peer.Address, err)
+		refuseAndClose(w, http.StatusRequestEntityTooLarge, err.Error())
+		return
+	}
+	identity, ok := s.logInHTTP(w, r, from)
+	if !ok {
 		return
 	}
 	setBodyDeadline(w) // The login may have had to wait.
 
-	c := &connection{server: s, wire: wire.AcceptHTTP(w, r), peer: peer, via: authn.ViaHTTP}
-	c.client = s.Sessions.Visit(peer.Address)
+	c := &connection{server: s, wire: wire.AcceptHTTP(w, r), origin: from, via: authn.ViaHTTP}
+	c.client = s.Sessions.Visit(from.peer.Address)
 	c.setIdentity(identity)
 	method, err := c.wire.NextCall(ctx)
 	if err != nil {
@@ -78,7 +85,7 @@ func (s *Server) serveHTTPCall(w http.ResponseWriter, r *http.Request) {
 	err = c.serveCall(ctx, method)
 	c.client.Leave(c.replyLost)
 	if err != nil {
-		s.logEnd(ctx, peer.Address, err)
+		s.logEnd(ctx, from.peer.Address, err)
 	}
 }
 
@@ -91,11 +98,43 @@ func refuseAndClose(w http.ResponseWriter, status int, message string) {
 	http.Error(w, message, status)
 }
 
-func refuseLogin(w http.ResponseWriter, r *http.Request, err error) {
-	if errors.Is(err, authn.ErrBadCookie) {
-		// A driver reads the answer, and tries again, only once it has sent all of its call.
-		_, _ = io.CopyN(io.Discard, r.Body, wire.MaxRequestBytes)
+// logInHTTP identifies a request, and counts its connection as logged in. If either fails, it answers the request.
+func (s *Server) logInHTTP(w http.ResponseWriter, r *http.Request, from origin) (_ auth.Identity, ok bool) {
+	checked := from.place.Checking()
+	identity, err := s.Logins.LogInHTTP(w, r, from.peer, s.cookies)
+	if err != nil {
+		checked()
+		s.refuseLogin(w, r, err)
+		return auth.Identity{}, false
+	}
+	defer checked()
+	if err := from.place.LogIn(); err != nil {
+		s.logEnd(r.Context(), from.peer.Address, err)
+		refuseAndClose(w, http.StatusServiceUnavailable, err.Error())
+		return auth.Identity{}, false
+	}
+	return identity, true
+}
+
+func (s *Server) refuseLogin(w http.ResponseWriter, r *http.Request, err error) {
+	if errors.Is(err, authn.ErrBadCookie) && !s.discardBody(r) {
+		s.Metrics.RequestRefused()
+		w.Header().Set("Connection", "close")
 	}
 	status := authn.PrepareRefusal(w, r, err)
 	http.Error(w, err.Error(), status)
+}
+
+// discardBody reads the call of a client whose cookie is no good, unless it is larger than that client may send.
+// A driver reads the answer, and tries again, only once it has sent all of its call.
+func (s *Server) discardBody(r *http.Request) (wasRead bool) {
+	limit := int64(s.limitBeforeLogin())
+	if s.cookies.HasIssued(r) {
+		limit = wire.MaxRequestBytes
+	}
+	if r.ContentLength > limit {
+		return false
+	}
+	read, _ := io.CopyN(io.Discard, r.Body, limit+1) // The error is that the body has ended, or the client has gone.
+	return read <= limit
 }

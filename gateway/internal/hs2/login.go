@@ -1,9 +1,9 @@
 package hs2
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	apache "github.com/apache/thrift/lib/go/thrift"
 
@@ -13,10 +13,15 @@ import (
 )
 
 const (
-	// loginTimeout is how long a NOSASL client has for its first call, which logs it in.
-	loginTimeout      = 30 * time.Second
-	loginRefusedState = "28000"
+	// defaultLimitBeforeLogin has room for the settings of an OpenSession, and a long token.
+	defaultLimitBeforeLogin = 2 << 20
+	loginRefusedState       = "28000"
 )
+
+// limitBeforeLogin returns the size of the largest request that a stranger may send.
+func (s *Server) limitBeforeLogin() int {
+	return int(cmp.Or(s.Config().Limits.RequestBeforeLogin, defaultLimitBeforeLogin))
+}
 
 // ensureLogin logs a NOSASL client in with its first call. Other clients have logged in before that.
 // NOSASL's only place for a password is OpenSession, so any other first call logs in with none.
@@ -32,9 +37,14 @@ func (c *connection) ensureLogin(ctx context.Context, request apache.TStruct) er
 }
 
 func (c *connection) logIn(ctx context.Context, user, password string) error {
+	checked := c.place.Checking()
+	defer checked()
 	identity, err := c.server.Logins.LogIn(ctx, c.peer, c.via, user, password)
 	if err != nil {
 		return &engine.Error{Class: engine.Denied, SQLState: loginRefusedState, Message: err.Error()}
+	}
+	if err := c.place.LogIn(); err != nil {
+		return engine.Errorf(engine.Exhausted, "%w", err)
 	}
 	c.setIdentity(identity)
 	return nil
@@ -44,9 +54,9 @@ func (c *connection) logIn(ctx context.Context, user, password string) error {
 func (c *connection) setIdentity(identity auth.Identity) {
 	c.identity = &identity
 	c.client.User = identity.User
-	if c.loginTimer != nil {
-		c.loginTimer.Stop()
-		c.wire.Unauthenticated = false
+	// A SASL login comes before there is a wire.
+	if c.wire != nil {
+		c.wire.LimitBeforeLogin = 0
 	}
 }
 

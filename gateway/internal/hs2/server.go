@@ -19,6 +19,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/gateway/internal/authn"
+	"github.com/tailgate-sql/tailgate/gateway/internal/connlimit"
 	"github.com/tailgate-sql/tailgate/gateway/internal/metrics"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
 	"github.com/tailgate-sql/tailgate/internal/flow/panics"
@@ -43,16 +44,18 @@ type Options struct {
 // Server serves the HiveServer2 port.
 type Server struct {
 	Options
-	listener net.Listener
+	listener *connlimit.Listener
 	// httpSockets passes the sockets that speak HTTP to the one http.Server.
 	httpSockets     *handoffListener
 	cookies         authn.Cookies
 	callsInProgress atomic.Int64
-	goroutines      sync.WaitGroup
+	// lastLimitWarning is in Unix seconds.
+	lastLimitWarning atomic.Int64
+	goroutines       sync.WaitGroup
 }
 
 // Start serves the clients of listener. To stop the server, end ctx, close the listener and call Wait.
-func Start(ctx context.Context, listener net.Listener, options Options) *Server {
+func Start(ctx context.Context, listener *connlimit.Listener, options Options) *Server {
 	s := &Server{
 		Options:     options,
 		listener:    listener,
@@ -74,7 +77,7 @@ func (s *Server) acceptConnections(ctx context.Context) {
 	for {
 		socket, err := s.listener.Accept()
 		if err == nil {
-			s.goroutines.Go(func() { s.runSocket(ctx, socket) })
+			s.goroutines.Go(func() { s.runSocket(ctx, socket.(*connlimit.Conn)) })
 			continue
 		}
 		// The usual cause is a lack of file descriptors, which passes.
@@ -85,8 +88,15 @@ func (s *Server) acceptConnections(ctx context.Context) {
 	}
 }
 
+// origin is where a socket's calls come from.
+type origin struct {
+	peer authn.Peer
+	// place is the socket as the limits on connections count it.
+	place *connlimit.Conn
+}
+
 // runSocket owns a client's socket: it counts it, closes it when ctx ends, and survives a panic in serving it.
-func (s *Server) runSocket(ctx context.Context, socket net.Conn) {
+func (s *Server) runSocket(ctx context.Context, socket *connlimit.Conn) {
 	s.Metrics.ConnectionOpened()
 	defer s.Metrics.ConnectionClosed()
 	ctx, hangUp := context.WithCancel(ctx)
@@ -96,32 +106,36 @@ func (s *Server) runSocket(ctx context.Context, socket net.Conn) {
 	stop := context.AfterFunc(ctx, closeSocket)
 	defer stop()
 
-	peer := authn.Peer{Address: socket.RemoteAddr().String()}
-	err := panics.Catch(func() error { return s.serveSocket(ctx, hangUp, socket, peer) })
+	from := origin{peer: authn.Peer{Address: socket.RemoteAddr().String()}, place: socket}
+	err := panics.Catch(func() error { return s.serveSocket(ctx, hangUp, socket, from) })
+	if cause := socket.ClosedFor(); cause != nil {
+		err = cause
+	}
 	if err != nil {
-		s.logEnd(ctx, peer.Address, err)
+		s.logEnd(ctx, from.peer.Address, err)
 	}
 }
 
 // serveSocket serves a socket in the protocol that its client starts with, and returns why the connection ended.
-func (s *Server) serveSocket(ctx context.Context, hangUp func(), socket net.Conn, peer authn.Peer) error {
+func (s *Server) serveSocket(ctx context.Context, hangUp func(), socket net.Conn, from origin) error {
 	protocol, socket, err := wire.Detect(socket)
 	if err != nil {
 		return err
 	}
 	switch protocol {
 	case wire.HTTP:
-		s.httpSockets.handOver(socket, peer)
+		s.httpSockets.handOver(socket, from)
 		return nil
 	case wire.TLS:
-		secured, err := s.acceptTLS(ctx, socket, peer)
+		secured, err := s.acceptTLS(ctx, socket, from.peer)
 		if err != nil {
 			return err
 		}
 		state := secured.ConnectionState()
-		return s.serveSocket(ctx, hangUp, secured, authn.NewPeer(peer.Address, &state))
+		from.peer = authn.NewPeer(from.peer.Address, &state)
+		return s.serveSocket(ctx, hangUp, secured, from)
 	default:
-		return s.serveBinary(ctx, hangUp, socket, peer)
+		return s.serveBinary(ctx, hangUp, socket, from)
 	}
 }
 
@@ -143,12 +157,28 @@ func (s *Server) acceptTLS(ctx context.Context, socket net.Conn, peer authn.Peer
 func (s *Server) logEnd(ctx context.Context, address string, err error) {
 	caught, panicked := errors.AsType[*panics.Error](err)
 	clientLeft := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+	if errors.Is(err, wire.ErrRefused) {
+		s.Metrics.RequestRefused()
+	}
+	_, isAtLimit := errors.AsType[*connlimit.Error](err)
 	switch {
 	case panicked:
 		s.Logger.Error("connection panicked", "client", address, "panic", caught.Value, "stack", caught.Stack)
+	case isAtLimit:
+		s.logLimit(ctx, address, err)
 	case clientLeft, ctx.Err() != nil, isRefusedLogin(err): // A refused login has been logged already.
 		s.Logger.Debug("connection closed", "client", address)
 	default:
 		s.Logger.Warn("connection dropped", "client", address, "error", err)
 	}
+}
+
+// logLimit warns of a connection that a limit has ended, at most once a second so that a flood cannot fill the log.
+func (s *Server) logLimit(ctx context.Context, address string, err error) {
+	level := slog.LevelDebug
+	now := time.Now().Unix()
+	if s.lastLimitWarning.Swap(now) != now {
+		level = slog.LevelWarn
+	}
+	s.Logger.Log(ctx, level, "connection refused", "client", address, "error", err)
 }

@@ -36,6 +36,7 @@ type Metrics struct {
 	ended         *prometheus.CounterVec
 	sentBytes     prometheus.Counter
 	fetchTimeouts prometheus.Counter
+	oversized     prometheus.Counter
 	queueWaits    *prometheus.HistogramVec
 	firstRows     *prometheus.HistogramVec
 	fetchWaits    prometheus.Observer
@@ -96,6 +97,7 @@ func (m *Metrics) registerSeries() {
 		"Operations that have let go of their engine.", "engine", "outcome")
 	m.sentBytes = counter("tailgate_sent_bytes_total", "Bytes of the replies to protocol calls.")
 	m.fetchTimeouts = counter("tailgate_fetch_timeouts_total", "Fetches that ended in the fetch timeout.")
+	m.oversized = counter("tailgate_oversized_requests_total", "Requests that were refused for their size, unread.")
 	m.queueWaits = histograms("tailgate_queue_wait_seconds", "How long operations waited to be admitted.", "engine")
 	m.firstRows = histograms("tailgate_first_row_seconds",
 		"From a statement's arrival to its engine's first row.", "engine")

@@ -6,8 +6,10 @@ import (
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/fetch"
+	"github.com/tailgate-sql/tailgate/gateway/internal/connlimit"
 	"github.com/tailgate-sql/tailgate/gateway/internal/health"
 	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
+	"github.com/tailgate-sql/tailgate/internal/flow/spill"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
 )
@@ -23,6 +25,8 @@ type State struct {
 	Stopping func() bool
 	// Registered reports whether the server has its node in ZooKeeper. It is nil without ZooKeeper.
 	Registered func() bool
+	// Ports is keyed by the value of the label port.
+	Ports map[string]*connlimit.Listener
 }
 
 // Watch adds the series of state. It is apart from New because the session manager is built with the metrics.
@@ -43,6 +47,7 @@ func (c stateCollector) Collect(samples chan<- prometheus.Metric) {
 		out.gauge("tailgate_zookeeper_registered",
 			"1 while the server is known to have its node in ZooKeeper.", oneIf(c.Registered()))
 	}
+	c.collectConnections(out)
 	c.collectSessions(out)
 	c.collectOperations(out)
 	c.collectMemory(out)
@@ -59,6 +64,7 @@ func (c stateCollector) collectSessions(out scrape) {
 	out.gauge("tailgate_queued_operations", "Operations that wait to be admitted.", int64(stats.Queued))
 	out.gauge("tailgate_queue_capacity", "The setting limits.queue.", int64(c.Config().Limits.Queue))
 	out.gauge("tailgate_reserved_bytes", "Minimum buffers of the admitted operations.", stats.Reserved)
+	out.gauge("tailgate_planning_bytes", "Memory that large statements have reserved for planning.", stats.Planning)
 }
 
 func (c stateCollector) collectOperations(out scrape) {
@@ -84,6 +90,10 @@ func (c stateCollector) collectMemory(out scrape) {
 	out.gauge("tailgate_spill_bytes", "Size of the spill files.", usage.Disk)
 	out.gauge("tailgate_spill_limit_bytes", "The setting fetch.disk.", int64(limits.Disk))
 	out.counter("tailgate_spilled_bytes_total", "Bytes written to spill files.", usage.DiskWritten)
+	if disk, ok := spill.DiskOf(c.Config().DataDir); ok {
+		out.gauge("tailgate_disk_free_bytes", "Free space on the disk of the data directory.", disk.Free)
+		out.gauge("tailgate_disk_reserve_bytes", "What spill files and temporary files leave free there.", disk.Reserve)
+	}
 }
 
 func (c stateCollector) collectStreams(out scrape) {
