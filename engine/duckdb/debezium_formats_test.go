@@ -47,6 +47,10 @@ func TestDebeziumsTypesNeedTheirSchema(t *testing.T) {
 		c.declare("bare", "bare", column, "")
 		c.expectError("FROM bare", "offset 0", "value.converter.schemas.enable=true", setting)
 	}
+	// This is what the connector writes with the settings that those errors advise.
+	c.table("texts", "amount DECIMAL(10,2), d DATE, ts TIMESTAMP(6), t TIME(3)", "", event("r", "null",
+		`{"amount":"12.34","d":"2024-02-29Z","ts":"2024-02-29T13:45:00.123456Z","t":"13:45:00.5Z"}`))
+	c.expect("SELECT COLUMNS(*)::STRING FROM texts "+boundedHint, want+"|13:45:00.5")
 }
 
 func TestDebeziumsEnvelopeFillsMetadataColumns(t *testing.T) {

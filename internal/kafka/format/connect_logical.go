@@ -38,6 +38,8 @@ var connectLogicalTypes = map[string]connectLogicalType{
 	"io.debezium.time.MicroTimestamp":       countedTime(sqltype.Timestamp, time.Microsecond),
 	"io.debezium.time.NanoTimestamp":        countedTime(sqltype.TimestampNanos, time.Nanosecond),
 	"io.debezium.time.ZonedTimestamp":       {sqlType: always(sqltype.TimestampZoned)},
+	"io.debezium.time.IsoDate":              {sqlType: always(sqltype.Date)},
+	"io.debezium.time.IsoTime":              {sqlType: always(sqltype.Time)},
 	"io.debezium.time.IsoTimestamp":         {sqlType: always(sqltype.Timestamp)},
 }
 

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"cmp"
 	"math/big"
 	"regexp"
@@ -53,9 +54,10 @@ func appendDate(c *Column, text []byte) (wanted string) {
 	return ""
 }
 
-// parseDate reads a date, whose month and day may have one digit. It also takes a timestamp at midnight in UTC.
+// parseDate reads a date, whose month and day may have one digit. It also takes a timestamp at midnight in UTC,
+// and the Z that Debezium puts after a date.
 func parseDate(text string) (_ time.Time, ok bool) {
-	if date, err := time.Parse("2006-1-2", text); err == nil {
+	if date, err := time.Parse("2006-1-2", strings.TrimSuffix(text, "Z")); err == nil {
 		return date, true
 	}
 	instant, _, ok := parseTimestamp(text)
@@ -63,8 +65,9 @@ func parseDate(text string) (_ time.Time, ok bool) {
 	return instant, ok && offset == 0 && instant.Unix()%secondsPerDay == 0 && instant.Nanosecond() == 0
 }
 
-// appendTimeOfDay is appendScalar for a TIME.
+// appendTimeOfDay is appendScalar for a TIME. It takes the Z that Debezium puts after one.
 func appendTimeOfDay(c *Column, text []byte) (wanted string) {
+	text = bytes.TrimSuffix(text, []byte("Z"))
 	clock, err := time.Parse(time.DateTime, "1970-01-01 "+string(text))
 	if err != nil {
 		clock, err = time.Parse("2006-01-02 15:04", "1970-01-01 "+string(text))
