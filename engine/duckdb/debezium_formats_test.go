@@ -41,7 +41,9 @@ func TestDebeziumsTypesNeedTheirSchema(t *testing.T) {
 	c.expect("SELECT amount, d FROM bare "+boundedHint, "BNI=|19782")
 	testkit.Contains(t, c.log.String(), "The messages have no schema")
 	for column, setting := range map[string]string{
-		"amount DECIMAL(10,2)": "decimal.handling.mode", "d DATE": "time.precision.mode", "ts TIMESTAMP": "time.precision.mode",
+		"amount DECIMAL(10,2)": "decimal.handling.mode",
+		"d DATE":               "time.precision.mode",
+		"ts TIMESTAMP":         "time.precision.mode",
 	} {
 		c.run("DROP TABLE bare")
 		c.declare("bare", "bare", column, "")
@@ -66,7 +68,8 @@ func TestDebeziumsEnvelopeFillsMetadataColumns(t *testing.T) {
 	c.expectChanges(c.open("SELECT n, epoch_ms(seen), epoch_ms(changed), db, space IS NULL, source['lsn'] FROM t"),
 		"+I|5|9000|1000|shop|true|7 -U|5|9000|2000|shop|true|7 +U|6|9000|2000|shop|true|7 "+
 			"-D|6|(null)|(null)|(null)|true|(null)")
-	c.expectError(c.cluster.DDL("plain", "t", "n INT, db STRING METADATA FROM 'value.source.database'"), "Debezium's formats")
+	c.expectError(c.cluster.DDL("plain", "t", "n INT, db STRING METADATA FROM 'value.source.database'"),
+		"Debezium's formats")
 }
 
 func TestWhatIsNoEventOfDebeziumIsNamed(t *testing.T) {
@@ -117,7 +120,8 @@ func TestDebeziumAvro(t *testing.T) {
 	u.run(cluster.Table("inferred", "", options),
 		cluster.Table("declared", "rate DECIMAL(5,4), db STRING METADATA FROM 'value.source.database'", options),
 		cluster.DDL("wrong", "t", "id INT"))
-	u.expect("SELECT typeof(amount), COLUMNS(*)::STRING FROM inferred "+boundedHint, "DECIMAL(38,2)|1|0.05|-0.001|2024-02-29")
+	u.expect("SELECT typeof(amount), COLUMNS(*)::STRING FROM inferred "+boundedHint,
+		"DECIMAL(38,2)|1|0.05|-0.001|2024-02-29")
 	produce("d", row(5), nil)
 	u.expectChanges(u.open("SELECT amount::STRING FROM inferred"), "+I|12.34 -U|12.34 +U|0.05 -D|0.05")
 	u.expectChanges(u.open("SELECT rate::STRING, db FROM declared LIMIT 1"), "+I|-0.0010|shop")

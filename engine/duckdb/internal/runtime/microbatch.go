@@ -49,7 +49,9 @@ type microBatches struct {
 }
 
 // newMicroBatches takes over prepared only once it becomes the query's batches.
-func newMicroBatches(q *query, sql string, prepared *duck.Statement, flow plan.Flow, catalogVersion int64) *microBatches {
+func newMicroBatches(
+	q *query, sql string, prepared *duck.Statement, flow plan.Flow, catalogVersion int64,
+) *microBatches {
 	isEndless := func(definition string) bool { return !q.inputs.sources[definition].Bounded }
 	return &microBatches{
 		query:          q,

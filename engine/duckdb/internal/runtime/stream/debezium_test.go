@@ -16,7 +16,8 @@ import (
 const (
 	eventColumns = "id BIGINT, customer STRING, amount DECIMAL(10,2), placed TIMESTAMP"
 	// fuzzedEventColumns has every kind of column that a changelog treats in a way of its own.
-	fuzzedEventColumns = eventColumns + ", tags ARRAY<STRING>, changed TIMESTAMP(9) METADATA FROM 'value.source.timestamp', " +
+	fuzzedEventColumns = eventColumns + ", tags ARRAY<STRING>, " +
+		"changed TIMESTAMP(9) METADATA FROM 'value.source.timestamp', " +
 		"source MAP<STRING, STRING> METADATA FROM 'value.source.properties', " +
 		"seen TIMESTAMP METADATA FROM 'value.ingestion-timestamp', written STRING METADATA FROM 'value.schema'"
 	eventKey = ", PRIMARY KEY (id) NOT ENFORCED"
