@@ -47,7 +47,12 @@ func TestALateValueInACSVFileIsKept(t *testing.T) {
 		{"1.5", "0.10000000000000001", "DOUBLE|0.1"},
 		{"1.5", "-1.000000000000000056E-01", "DOUBLE|-0.1"},
 		{"1.5", "2.50000000000000000000", "DOUBLE|2.5"},
+		{"1", "0x1F", "VARCHAR|0x1F"},
+		{"1", "0b11", "VARCHAR|0b11"},
 		{"true", "1", "VARCHAR|1"},
+		{"2024-01-02", "infinity", "DATE|infinity"},
+		{"13/01/2024", "infinity", "VARCHAR|infinity"},
+		{"13/01/2024 10:11:12", "Epoch", "VARCHAR|Epoch"},
 		{"2024-01-02", "2024-01-02 10:11:12", "TIMESTAMP|2024-01-02 10:11:12"},
 		{"2024-01-02 10:11:12", "2024-01-02 10:11:12+02:00", "VARCHAR|2024-01-02 10:11:12+02:00"},
 		{"2024-01-02 10:11:12", "2024-01-02 10:11:12.123456789", "VARCHAR|2024-01-02 10:11:12.123456789"},
@@ -79,6 +84,29 @@ func TestALateValueInAJSONFileIsKeptOrRefused(t *testing.T) {
 	}
 	exact := u.writeFile("t.json", `{"id":9007199254740993,"s":"a, 0.12345678901234567890123","x":0.10000000000000001}`)
 	u.expect("SELECT id, x FROM "+exact, "9007199254740993|0.1")
+}
+
+func TestAJSONValueThatItsColumnWouldChangeIsRefused(t *testing.T) {
+	u := newUser(t, "")
+	for _, c := range []struct{ rows, want string }{
+		{`{"v":"2024-01-02"} {"v":"infinity"}`, `"infinity" would be changed`},
+		{`{"v":["2024-01-02 10:11:12", "Epoch"], "s":"Epoch"}`, `"Epoch" would be changed`},
+		{`{"v":{"t":"2024-01-02 10:11:12"}} {"v":{"t":"-infinity"}}`, `"-infinity" would be changed`},
+		{`{"v":"10:11:12.123456789"}`, `"10:11:12.123456789" would be changed`},
+		{`{"id":1,"v":1.5} {"id":9007199254740993,"v":9007199254740993}`, "the number 9007199254740993"},
+	} {
+		u.expectError("FROM "+u.writeFile("t.json", c.rows), c.want, "columns=")
+	}
+	harmless := `{"epoch":1,"d":"2024-01-02","s":"a"} {"epoch":2,"d":"2024-01-03","s":"infinity"}`
+	u.expect("SELECT typeof(d), s FROM "+u.writeFile("t.json", harmless)+" WHERE epoch = 2", "DATE|infinity")
+	zoned := u.writeFile("t.json", `{"v":"2024-01-02T10:11:12Z"} {"v":"infinity"}`)
+	u.expect("SELECT max(v)::VARCHAR FROM "+zoned, "infinity")
+}
+
+func TestAWordAmongDatesOfTheUsersFormatIsKept(t *testing.T) {
+	u := newUser(t, "")
+	path := u.writeFile("t.csv", "d,t\n2024-01-02,2024-01-02 10\ninfinity,infinity\n")
+	u.expect("FROM read_csv("+path+", dateformat='%Y-%m-%d', timestampformat='%Y-%m-%d %H') OFFSET 1", "infinity|infinity")
 }
 
 func TestEveryWayToReadAFileKeepsALateValue(t *testing.T) {

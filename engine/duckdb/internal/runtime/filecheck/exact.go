@@ -1,9 +1,6 @@
 package filecheck
 
-import (
-	"fmt"
-	"strings"
-)
+import "strings"
 
 // These match, in DuckDB's regular expressions, the text of a time that its type would change.
 const (
@@ -11,18 +8,23 @@ const (
 	nanoseconds = `:\d\d\.\d{6}0*[1-9]`
 	// zone is an offset other than zero, or a zone's name. A TIMESTAMP drops it.
 	zone = `\d:\d\d[:.\d]*\s*(?:[-+][0:]*[1-9]|[A-Za-z]{3})`
+	// dateWord is a word that DuckDB takes for a date. If it reads dates by a format, it makes 1900-01-01 of that.
+	dateWord = `\s*(?i:-?infinity|epoch)\s*`
 )
 
 // isChangedAs returns the SQL condition that a type changes the value of a text, or "" if it holds any that it takes.
 // For a DOUBLE, the text must have a decimal point and no separators.
 func isChangedAs(duckDBType, text string) string {
 	switch duckDBType {
+	case "BIGINT", "HUGEINT":
+		// 0x1F and 0b11 would pass for 31 and 3.
+		return matches(text, "[xXbB]")
 	case "DOUBLE":
 		return losesDigits(text)
 	case "TIMESTAMP":
-		return fmt.Sprintf("regexp_matches(%s, '%s|%s')", text, nanoseconds, zone)
+		return matches(text, nanoseconds+"|"+zone)
 	case "TIME", "TIMESTAMP WITH TIME ZONE":
-		return fmt.Sprintf("regexp_matches(%s, '%s')", text, nanoseconds)
+		return matches(text, nanoseconds)
 	}
 	return ""
 }

@@ -119,18 +119,38 @@ func (c csvCheck) surveyColumn(a *aggregates, column column, s *columnSurvey) {
 		a.count(matches(text, dayNumber), &s.dayNumbers)
 	}
 
-	value := text
-	if column.duckDBType == "DOUBLE" {
-		value = withDecimalPoint(text, c.read)
+	if changes := c.changesTo(column); changes != nil {
+		isGuessed := "typeof(" + sqltext.QuoteName(column.name) + ") = 'VARCHAR'"
+		a.example(text, isGuessed+" AND ("+strings.Join(changes, " OR ")+")", &s.changedValue)
+	}
+}
+
+// changesTo returns an SQL condition for each way in which a column's type could change a value.
+func (c csvCheck) changesTo(column column) (conditions []string) {
+	text := textOf(column)
+	if c.isReadByFormat(column) {
+		conditions = append(conditions, matches(text, "^"+dateWord+"$"))
 	}
 	// The user's own format says what becomes of a zone or a fraction.
 	if strings.HasPrefix(column.duckDBType, "TIMESTAMP") && c.read.Has("timestampformat", "timestamp_format") {
-		return
+		return conditions
 	}
-	if isChanged := isChangedAs(column.duckDBType, value); isChanged != "" {
-		isGuessed := "typeof(" + sqltext.QuoteName(column.name) + ") = 'VARCHAR'"
-		a.example(text, isGuessed+" AND "+isChanged, &s.changedValue)
+	if column.duckDBType == "DOUBLE" {
+		text = withDecimalPoint(text, c.read)
 	}
+	if isChanged := isChangedAs(column.duckDBType, text); isChanged != "" {
+		conditions = append(conditions, isChanged)
+	}
+	return conditions
+}
+
+// isReadByFormat reports whether a column has dates or timestamps that DuckDB does not read by a plain cast.
+func (c csvCheck) isReadByFormat(column column) bool {
+	if column.duckDBType == "DATE" {
+		isISO := c.layout.dateFormat == "" || c.layout.dateFormat == "%Y-%m-%d"
+		return !isISO || c.read.Has("dateformat", "date_format")
+	}
+	return strings.HasPrefix(column.duckDBType, "TIMESTAMP") && c.layout.timestampFormat != ""
 }
 
 // withDecimalPoint returns the SQL for a number's text without the separators that the read's options name.
