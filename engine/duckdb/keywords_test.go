@@ -30,8 +30,10 @@ func TestOffsetNeedsNoQuotes(t *testing.T) {
 		"SELECT count(*) FROM t a JOIN t b USING (offset)":                        "3",
 		"SELECT [offset][1] FROM t WHERE 1 IS NOT DISTINCT FROM offset":           "1",
 		"SELECT value FROM kafka.t WHERE offset IN (1, 2) LIMIT 1 OFFSET 1":       "c",
-		// These parse as they are, with the clause.
-		"FROM t SELECT partition, offset + 2":         "0",
+		"FROM t SELECT partition, offset + 2":                                     "0|2 0|3 0|4",
+		"SELECT count(*) FROM t GROUP BY partition, offset + 1":                   "1 1 1",
+		"SELECT t.offset FROM t ORDER BY partition, offset - 1 DESC":              "2 1 0",
+		// This parses as it is, with the clause.
 		"SELECT t.offset FROM t ORDER BY 1, OFFSET 2": "2",
 	} {
 		u.expect(sql, want)

@@ -18,19 +18,22 @@ var beforeOperands = strings.Fields(`SELECT DISTINCT ALL WHERE HAVING QUALIFY ON
 	( [ { , : + - * / % ^ = < > | & ~ @`)
 
 // quoteOffset quotes the word OFFSET where it names a column. It is the one column of a topic that DuckDB reserves.
-// A statement that parses as it is stays so: in `ORDER BY a, offset -1`, DuckDB reads a trailing comma and the clause.
+// A statement that parses as it is stays so, except for `ORDER BY a, offset + 1`. DuckDB would read a trailing comma
+// and the clause there, and drop a row.
 func (s *Session) quoteOffset(ctx context.Context, statement sqltext.Tokens) (sqltext.Tokens, error) {
 	if !statement.Contains("OFFSET") {
 		return statement, nil
 	}
+	isSum := false
 	quoted := slices.Clone(statement).Replace(func(previous, token sqltext.Token, after sqltext.Reader) sqltext.Token {
 		if token.Is("OFFSET") && isOffsetColumn(previous, after.Peek()) {
 			token.Kind = sqltext.QuotedName
+			isSum = isSum || previous.Is(",") && after.Peek().IsAny("+", "-")
 		}
 		return token
 	})
-	if slices.Equal(quoted, statement) {
-		return statement, nil
+	if isSum || slices.Equal(quoted, statement) {
+		return quoted, nil
 	}
 	sql, err := runtime.Spell(statement)
 	if err != nil {
