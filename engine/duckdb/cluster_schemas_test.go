@@ -173,3 +173,16 @@ func TestAViewStaysWithItsTopicAmongNamesThatDifferInCase(t *testing.T) {
 	testkit.Must(t, cluster.Fake.DeleteTopic("Ab"))
 	u.expect("SELECT value FROM kafka_snapshot.aB", "aB")
 }
+
+func TestTheNameOfAForbiddenTopicReadsNoOtherTopic(t *testing.T) {
+	u, cluster := newKafkaUser(t)
+	for _, topic := range []string{"orders", "Orders"} {
+		cluster.CreateTopic(t, topic, 1)
+		cluster.Produce(t, topic, topic)
+	}
+	ada := u.as(engine.SessionInfo{MayUseTopic: func(_, topic string, _ bool) bool { return topic == "orders" }})
+	ada.expect("SELECT value FROM kafka_snapshot.orders", "orders")
+	ada.expectError("FROM kafka_snapshot.Orders", "orders and one that you may not read differ")
+	ada.expectError("INSERT INTO kafka.Orders VALUES ('k', 'v')", "differ only in letter case")
+	ada.expect("SELECT value FROM kafka_snapshot.ORDERS", "orders")
+}

@@ -61,6 +61,9 @@ func (b *Binding) exposeNamed(ctx context.Context, names topicNames, target []st
 	if err != nil {
 		return err
 	}
+	if err := names.checkExactTopics(ctx, topics); err != nil {
+		return err
+	}
 	isMissing := func(name string) bool { return len(matching(name, topics)) == 0 }
 	missing := slices.DeleteFunc(names.all(), func(name string) bool { return !isMissing(name) })
 	if len(missing) > 0 {

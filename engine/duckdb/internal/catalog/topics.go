@@ -125,6 +125,21 @@ func (c *Catalog) exposeTopic(ctx context.Context, schema clusterSchema, topic s
 	})
 }
 
+// checkExactTopics returns an error if a name is exactly that of a topic which the user may not read, and would be
+// taken for one of the given topics, in another letter case.
+func (n topicNames) checkExactTopics(ctx context.Context, topics []string) error {
+	for _, name := range n.qualified {
+		matches := matching(name, topics)
+		if len(matches) == 0 || n.schema.cluster.CheckAccess(false, name) == nil {
+			continue
+		}
+		if err := checkIsGone(ctx, n.schema.cluster, name, matches[0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // checkIsGone returns an error if the topic that has a view still exists, when one in another letter case wants it.
 // Others' queries would go on with the wrong topic, whether or not this user may read the first.
 func checkIsGone(ctx context.Context, cluster stream.Cluster, holder, topic string) error {
