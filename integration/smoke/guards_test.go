@@ -34,7 +34,8 @@ access:
 			return strings.TrimSpace(s.Answer(thrift.Endpoint{User: user}, settings, statements...))
 		}
 		ask("etl", "CREATE TABLE log AS SELECT 'delete' AS op", "CREATE SEQUENCE s", "CREATE VIEW v AS SELECT nextval('s')")
-		for _, write := range []string{"FROM v", "FROM read_csv('" + root + "/rows.csv', store_rejects=true)", "DROP VIEW v"} {
+		withRejects := "FROM read_csv('" + root + "/rows.csv', store_rejects=true)"
+		for _, write := range []string{"FROM v", withRejects, "DROP VIEW v"} {
 			testkit.Contains(t, ask("bob", write), "bob may only read")
 		}
 		testkit.Equal(t, ask("bob", `SELECT /*+ BROADCAST(log) */ op FROM log WHERE op = 'delete' AND op <> '\\'`), "delete")

@@ -88,7 +88,7 @@ func (g *Gate) admit(ctx context.Context, via string, c auth.Credentials, ticket
 
 // checkWithoutTurn settles the attempts that cannot be guesses, and so need not wait for others' failures:
 // those with a certificate, with a token that the issuer has signed, or with no secret at all.
-func (g *Gate) checkWithoutTurn(ctx context.Context, c auth.Credentials, ticket string) (_ loginResult, isSettled bool) {
+func (g *Gate) checkWithoutTurn(ctx context.Context, c auth.Credentials, ticket string) (_ loginResult, settled bool) {
 	hasSecret := c.Password != "" || c.Token != ""
 	isForCustom := c.Certificate != nil && len(g.customMethods) > 0
 	switch {
