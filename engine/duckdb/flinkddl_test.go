@@ -88,7 +88,7 @@ func TestOptionsThatCannotBeHonouredAreRefusedByName(t *testing.T) {
 		"'properties.sasl.jaas.config'='password=hunter2'": "server's configuration",
 		"'properties.ssl.key.password'='hunter2'":          "server's configuration",
 		"'properties.max.poll.records'='hunter2'":          "not supported",
-		"'json.map-null-key.mode'='DROP'":                  "not supported",
+		"'json.no-such-option'='DROP'":                     "not supported",
 	} {
 		name, _, _ := strings.Cut(option, "=")
 		_, err := u.try(cluster.DDL("s", "t", "a INT", option))

@@ -89,7 +89,8 @@ func TestKeysAreComparedByValue(t *testing.T) {
 	for _, key := range []string{`{"id":1}`, `{ "id" : "1", "other": 2 }`, `1`} {
 		cluster.ProduceRecords(t, &kgo.Record{Topic: "customers", Key: []byte(key), Value: []byte(`{"id":9,"name":"x"}`)})
 	}
-	u.expect("FROM customers", "1|x")
+	// The three keys are one, and the column shows the value's.
+	u.expect("FROM customers", "9|x")
 	keys, err := u.session.(engine.KeyCatalog).Keys(t.Context(), engine.Filter{})
 	testkit.Must(t, err)
 	testkit.Equal(t, keys[0].Columns, []string{"id"})
