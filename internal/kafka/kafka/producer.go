@@ -116,7 +116,7 @@ func (p *Producer) produce(ctx context.Context, partition int, records []Record)
 	})
 	if err == nil {
 		p.throttledUntil = time.Now().Add(reply.Throttle)
-		err = reply.Error
+		err = replyError(reply)
 	}
 	if err == nil {
 		return nil
@@ -128,6 +128,18 @@ func (p *Producer) produce(ctx context.Context, partition int, records []Record)
 		return notSentError{err}
 	}
 	return err
+}
+
+// replyError returns the error in a broker's reply, or nil.
+//
+// A leader that is replaced while it waits for its replicas answers with the code by which it also turns a request
+// away, though the new leader may have the records. Only the offset tells those apart, and not if it is zero, which
+// some brokers give for none. The code is then not wrapped, so that nobody takes it for a refusal.
+func replyError(reply *kafkago.ProduceResponse) error {
+	if reply.Error != nil && reply.BaseOffset > 0 {
+		return fmt.Errorf("the broker gave them the offset %d, and then failed: %s", reply.BaseOffset, reply.Error.Error())
+	}
+	return reply.Error
 }
 
 // outgoingRecords gives records to kafka-go, which reads them once it has a connection to their leader.

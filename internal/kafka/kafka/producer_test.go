@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/tailgate-sql/tailgate/internal/testing/kafkatest"
@@ -69,5 +70,25 @@ func TestConnectionThatFailsBeforeARequestDoesNotEndAnInsert(t *testing.T) {
 		return nil, errors.New("drop the connection, once"), true
 	})
 	testkit.Must(t, writer.Write(t.Context(), []Record{{}}))
+	expectOffsets(t, clusterAt(fake), wholeTopic, 0, 1)
+}
+
+func TestRecordsThatAReplacedLeaderHasAppendedAreNotSentAgain(t *testing.T) {
+	t.Parallel()
+	fake := kafkatest.StartFake(t)
+	fake.CreateTopic(t, "t", 1)
+	answerAsFormerLeader := func(offset int64) {
+		fake.Fake.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
+			reply := request.ResponseKind().(*kmsg.ProduceResponse)
+			reply.Topics = []kmsg.ProduceResponseTopic{{Topic: "t", Partitions: []kmsg.ProduceResponseTopicPartition{
+				{ErrorCode: kerr.NotLeaderForPartition.Code, BaseOffset: offset},
+			}}}
+			return reply, nil, true
+		})
+	}
+	answerAsFormerLeader(-1)
+	testkit.Must(t, insert(t, clusterAt(fake), Record{}))
+	answerAsFormerLeader(1)
+	testkit.Fails(t, insert(t, clusterAt(fake), Record{}), "may or may not be stored", "offset 1")
 	expectOffsets(t, clusterAt(fake), wholeTopic, 0, 1)
 }
