@@ -39,12 +39,21 @@ func newCSVSplitter(f csvFormat) *csvSplitter {
 func (s *csvSplitter) start(message []byte, width int) {
 	s.rest = bytes.TrimRight(withoutByteOrderMark(message), "\r\n")
 	// A writer without quotes cannot mark a line end in a value, and many do not quote a lone \r.
-	// The number of delimiters tells such a value from several lines.
+	// The number of cells tells such a value from several lines.
 	mayBeInValue := bytes.IndexByte(s.rest, '\r') >= 0
 	if bytes.IndexByte(s.rest, '\n') >= 0 {
 		mayBeInValue = len(s.quote) == 0
 	}
-	s.isOneLine = mayBeInValue && bytes.Count(s.rest, s.delimiter) == width-1
+	s.isOneLine = mayBeInValue && s.fitsAsOneLine(width)
+}
+
+// fitsAsOneLine reports whether the rest of the message has so many cells if its line ends are taken for text.
+func (s *csvSplitter) fitsAsOneLine(width int) bool {
+	message := s.rest
+	s.isOneLine = true
+	cells, err := s.nextLine()
+	s.rest = message
+	return err == nil && len(cells) == width
 }
 
 // hasLine passes over empty lines and comments, and reports whether a line is left.
