@@ -178,7 +178,7 @@ func TestProtobufBadValues(t *testing.T) {
 	u.run(u.protoDDL("s", columns, path), u.protoDDL("lax", columns, path, "ignore-parse-errors=true"))
 	for offset, c := range [][2]string{
 		{"\x08\xac\x02\x10\x09", `field "n": expected an integer of 8 bits, but found 300`},
-		{"\x0a\x01x", `field "n": it is not written as a uint32`},
+		{"\x0a\x01x", `field "n": it is not written as uint32`},
 		{"\x1a\x01\xff\x1a\x01x\x78\x01", `field "words": it is not UTF-8`},
 		{"\x08\x01\x1a\x05x", "it is no Protobuf message"},
 	} {
@@ -278,6 +278,7 @@ func TestProtobufConfluent(t *testing.T) {
 	const skipping = "FROM ids /*+ OPTIONS('protobuf-confluent.ignore-parse-errors'='true') */"
 	u.cluster.Produce(t, "t", framedBy(99, "\x00"), framedBy(3, "\x02\x08"), "plain")
 	u.expect(skipping, "1 2 3 4 5 6")
+	u.expectError("FROM ids", "/schemas/ids/99. To skip such messages")
 	u.cluster.Produce(t, "t", framedBy(5, "\x00"))
 	u.expectError(skipping, "Cannot use the schema 5", "syntax error")
 

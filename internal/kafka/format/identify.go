@@ -24,6 +24,8 @@ type Guess struct {
 	Format string
 	// Option is one that the format needs for them, with its Value. It is empty if there is none.
 	Option, Value string
+	// LacksSchema means that the bytes name a schema which no registry has shown, so its type is only a guess.
+	LacksSchema bool
 }
 
 // signatures are the first bytes of files that get sent as messages, and that no format reads.
@@ -90,16 +92,23 @@ func identifyFramed(ctx context.Context, env Env, frame registry.Frame, subject 
 			return Guess{What: what, Format: name}
 		}
 	}
-	with := " with the id " + frame.ID.String() + " of a schema in a registry"
+	guess := identifyPayload(frame)
+	guess.What += " with the id " + frame.ID.String() + " of a schema in a registry"
+	guess.LacksSchema = true
+	return guess
+}
+
+// identifyPayload tells the type of a schema from what was written with it.
+func identifyPayload(frame registry.Frame) Guess {
 	// A zero after the id picks the first message of a .proto file.
 	fields, isFirstMessage := bytes.CutPrefix(frame.Payload, []byte{0})
 	switch {
 	case bytes.HasPrefix(frame.Payload, []byte("{")) && jsontext.Value(frame.Payload).IsValid(lenientJSON...):
-		return Guess{What: "JSON" + with, Format: formatOfSchemaType[registry.JSON]}
+		return Guess{What: "JSON", Format: formatOfSchemaType[registry.JSON]}
 	case len(frame.HeaderRest) > 0 || isFirstMessage && isProtobuf(fields):
-		return Guess{What: "Protobuf" + with, Format: formatOfSchemaType[registry.Protobuf]}
+		return Guess{What: "Protobuf", Format: formatOfSchemaType[registry.Protobuf]}
 	}
-	return Guess{What: "Avro" + with, Format: formatOfSchemaType[registry.Avro]}
+	return Guess{What: "Avro", Format: formatOfSchemaType[registry.Avro]}
 }
 
 // identifyJSON tells plain JSON from Kafka Connect's envelope and from Debezium's events.

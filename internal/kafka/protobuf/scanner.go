@@ -48,7 +48,7 @@ func (f *Field) add(value Value) {
 	case value.Type == protowire.BytesType && f.mayBePacked:
 		f.addPacked(value.Bytes)
 	case f.Err == nil:
-		f.Err = fmt.Errorf("it is not written as a %s, so the writer's schema has another field %d",
+		f.Err = fmt.Errorf("it is not written as %s, so the writer's schema has another field %d",
 			f.kind, f.Descriptor.Number())
 	}
 }

@@ -3,10 +3,12 @@ package stream
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/kafka/format"
+	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
 )
 
 // This file has what a rowDecoder tells the user about the records that it cannot read, or not wholly.
@@ -108,7 +110,7 @@ func (d *rowDecoder) malformedError(ctx context.Context, p *partDecoder, cause e
 	place, advice, couldBeNull := d.place(), d.formatAdvice(ctx, p), p.found.couldBeNull
 	option := p.prefix + p.name + "." + format.SkipOption
 	switch {
-	case couldBeNull && (advice == "" || d.readsOthers(ctx)):
+	case couldBeNull && (advice == "" && d.readsWithNulls(ctx, p) || d.readsOthers(ctx)):
 		advice += fmt.Sprintf(" To read such fields as NULL, declare the table with '%s'='true'", option)
 	case !couldBeNull && d.readsOthers(ctx):
 		advice += fmt.Sprintf(" To skip such messages, declare the table with '%s'='true'", option)
@@ -118,20 +120,32 @@ func (d *rowDecoder) malformedError(ctx context.Context, p *partDecoder, cause e
 	return engine.Errorf(engine.Data, "Malformed message at %s: %w.%s", place, cause, advice)
 }
 
+// readsWithNulls reports whether the current record would give a row if a part's bad values became NULL.
+func (d *rowDecoder) readsWithNulls(ctx context.Context, p *partDecoder) bool {
+	p.makesNulls = true
+	defer func() { p.makesNulls = false }()
+	return d.wouldRead(ctx, d.record)
+}
+
+// wouldRead reports whether a record gives a row, without keeping that. It makes the record the current one.
+func (d *rowDecoder) wouldRead(ctx context.Context, record *kafka.Record) bool {
+	first := d.rows.Len()
+	_, err := d.decode(ctx, record, first)
+	d.rows.Truncate(first)
+	return err == nil && record.Value != nil
+}
+
 // readsOthers reports whether some record has given a row, or one of those in batch would.
 // It changes the current record.
 func (d *rowDecoder) readsOthers(ctx context.Context) bool {
 	const mostTried, patience = 1000, 3 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	first := d.rows.Len()
 	for i := range min(len(d.batch), mostTried) {
 		if d.hasRead || ctx.Err() != nil {
 			break
 		}
-		_, err := d.decode(ctx, &d.batch[i], first)
-		d.rows.Truncate(first)
-		d.hasRead = err == nil && d.batch[i].Value != nil
+		d.hasRead = d.wouldRead(ctx, &d.batch[i])
 	}
 	return d.hasRead
 }
@@ -150,8 +164,9 @@ func (p *part) advise(guess format.Guess) string {
 	needsOption := guess.Option != "" && p.options[guess.Option] == ""
 	// Any line is CSV of one field, and the other delimiters may be in a field's text.
 	isPlausibleCSV := p.name == "csv" && (guess.What == "plain text" || guess.Format == "csv" && !needsOption)
+	mayHaveOwnSchema := guess.LacksSchema && strings.HasSuffix(p.name, "-confluent")
 	switch {
-	case guess.What == "" || guess.Format == p.name && !needsOption || isPlausibleCSV:
+	case guess.What == "" || guess.Format == p.name && !needsOption || isPlausibleCSV || mayHaveOwnSchema:
 		return ""
 	case guess.Format == "":
 		return fmt.Sprintf(" The %s looks like %s, which no format decodes; '%sformat'='raw' gives its bytes.",

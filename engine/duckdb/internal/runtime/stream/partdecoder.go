@@ -16,8 +16,8 @@ type partDecoder struct {
 	*part
 	columns []format.Column
 	decode  format.Decoder
-	// skipsWhole means that a bad value makes its whole message malformed.
-	skipsWhole bool
+	// makesNulls means that a bad value becomes NULL. With skipsWhole none does: its whole message is malformed.
+	makesNulls, skipsWhole bool
 	// loggedEmptyRow means that the log has told of a message that fills no column.
 	loggedEmptyRow bool
 
@@ -52,7 +52,12 @@ func formatColumns(fields []sqltype.Field, vectors []*column.Vector) []format.Co
 
 // newPartDecoder returns a decoder that is ready after start.
 func newPartDecoder(k *kafkaTable, of *part, columns []format.Column) *partDecoder {
-	p := &partDecoder{part: of, columns: columns, skipsWhole: k.options[badFieldOption] == skipMessage}
+	p := &partDecoder{
+		part:       of,
+		columns:    columns,
+		makesNulls: of.skipsMalformed,
+		skipsWhole: k.options[badFieldOption] == skipMessage,
+	}
 	for i := range columns {
 		p.watchBadValues(&columns[i], "")
 		columns[i].OnMissing = func() bool {
@@ -75,7 +80,7 @@ func (p *partDecoder) watchBadValues(c *format.Column, path string) {
 		return
 	}
 	c.OnBadValue = func(cause error) bool {
-		if !p.skipsMalformed {
+		if !p.makesNulls {
 			p.found.couldBeNull = true
 			return false
 		}
