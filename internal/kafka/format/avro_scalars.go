@@ -35,7 +35,8 @@ func (p *avroPlanner) scalar(s *avro.Schema, c *Column) avroStep {
 		return avroInteger(s, c)
 	case s.Kind == avro.Boolean && kind == sqltype.Boolean:
 		return avroBoolean(c)
-	case s.Kind == avro.Float && kind.IsFloat(), s.Kind == avro.Double && kind == sqltype.Double:
+	case s.Kind == avro.Float && kind == sqltype.Float, s.Kind == avro.Double && kind == sqltype.Double,
+		s.Kind == avro.Float && kind == sqltype.Double && !p.env.WidensFloatsAsText:
 		return func(r *avro.Reader) error {
 			c.Values.AppendFloat(r.Float(s.Kind))
 			return nil

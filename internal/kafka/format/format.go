@@ -46,6 +46,8 @@ type Env struct {
 	KeepsJSONText bool
 	// AllowsEnvelope reads Kafka Connect's envelope as any other JSON, where the table does not declare it.
 	AllowsEnvelope bool
+	// WidensFloatsAsText gives a DOUBLE the shortest decimal that spells an Avro float, and not its exact value.
+	WidensFloatsAsText bool
 	// OnBadRow is told of a malformed row, and reports whether the message's other rows may be kept. It may be nil.
 	OnBadRow func(cause error) (skipRow bool)
 	// OnRestart is told that a message is read anew, so that its faults are not counted twice. It may be nil.

@@ -129,6 +129,7 @@ func (k *kafkaTable) formatEnv(cluster Cluster, log func(string)) format.Env {
 	env.CaseSensitive = k.options[caseOption] == "true"
 	env.KeepsJSONText = k.options[jsonTextOption] == verbatim
 	env.AllowsEnvelope = k.options[envelopeOption] == plainJSON
+	env.WidensFloatsAsText = k.options[avroFloatOption] == shortest
 	env.Event = new(format.Event)
 	return env
 }

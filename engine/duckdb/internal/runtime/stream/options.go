@@ -56,6 +56,8 @@ const (
 	verbatim            = "verbatim"
 	envelopeOption      = "decode.connect-envelope"
 	plainJSON           = "plain-json"
+	avroFloatOption     = "decode.avro-float"
+	shortest            = "shortest"
 )
 
 // sharedChoices are the options of both Kafka connectors.
@@ -78,6 +80,7 @@ var sharedChoices = format.Choices{
 	sharedColumnsOption: {"value", fromKey},
 	jsonTextOption:      {"compact", verbatim},
 	envelopeOption:      {"error", plainJSON},
+	avroFloatOption:     {"exact", shortest},
 
 	// These ask for what is done anyway.
 	"properties.isolation.level":    {"read_committed"},

@@ -2,9 +2,11 @@ package stream
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/flinkddl"
+	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
 // currentRules marks a stored declaration that is read by this release's defaults. The first release stored no mark.
@@ -34,10 +36,20 @@ func (d Definition) withFirstRules() Definition {
 		added[jsonTextOption] = verbatim
 		added[envelopeOption] = plainJSON
 	}
+	if usesFormat("avro-confluent") && hasDouble(declared.Fields) {
+		added[avroFloatOption] = shortest
+	}
 	if given["key.format"] != "" && !strings.EqualFold(given[includeOption], exceptKey) {
 		added[sharedColumnsOption] = fromKey
 	}
 	maps.DeleteFunc(added, func(key, _ string) bool { return declared.Options[key] != "" })
 	d.DDL = flinkddl.AddOptions(d.DDL, added)
 	return d
+}
+
+// hasDouble reports whether one of the fields is a DOUBLE, or holds one at any depth.
+func hasDouble(fields []sqltype.Field) bool {
+	return slices.ContainsFunc(fields, func(f sqltype.Field) bool {
+		return f.Type.Kind == sqltype.Double || hasDouble(f.Type.Fields)
+	})
 }
