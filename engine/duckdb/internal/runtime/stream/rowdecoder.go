@@ -34,6 +34,8 @@ type rowDecoder struct {
 	isLookup bool
 	// keyOverrides means that a field that is in both parts comes from the key.
 	keyOverrides bool
+	// isAllText means that the table is a topic without DDL, whose keys and values are shown undecoded.
+	isAllText bool
 
 	// record is the one that is being decoded.
 	record *kafka.Record
@@ -61,6 +63,7 @@ func newRowDecoder(k *kafkaTable, cluster Cluster, env Env) *rowDecoder {
 		sources:      make([]fieldSource, len(k.Fields)),
 		isLookup:     k.isLookup(),
 		keyOverrides: k.options[sharedColumnsOption] == fromKey,
+		isAllText:    k.value.format == format.Text,
 	}
 	d.formatEnv.Headers = func() []kmsg.Header { return d.record.Headers }
 	for i, position := range k.key.positions {
@@ -104,6 +107,10 @@ func (d *rowDecoder) newValueDecoder() *partDecoder {
 
 // add appends a record's rows to rows. It mostly has one, but may have none or several.
 func (d *rowDecoder) add(ctx context.Context, record *kafka.Record) (added bool, _ error) {
+	if d.isAllText {
+		d.addAsText(record)
+		return true, nil
+	}
 	// A tombstone is no row of an event table, as in Flink, unless the format is raw.
 	if record.Value == nil && !d.isLookup && !format.IsRaw(d.table.value.format) {
 		return false, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/tailgate-sql/tailgate/engine"
@@ -82,6 +83,26 @@ func (table fuzzedTable) read(t *testing.T, record kafka.Record) *column.Vector 
 		testkit.Equal(t, lenient.rows.AppendKey(nil, row), strict.rows.AppendKey(nil, row))
 	}
 	return strict.rows
+}
+
+func BenchmarkDecodeUndeclared(b *testing.B) {
+	k, err := newKafkaTable(undeclaredTable(Definition{Cluster: "kafka", Topic: "t"}), nil)
+	testkit.Must(b, err)
+	d := newRowDecoder(k, Cluster{}, Env{})
+	record := kafka.Record{
+		Time:  time.Now(),
+		Key:   []byte("customer-123"),
+		Value: []byte(`{"id":1234567,"customer":"customer-123","amount":512.25,"status":"shipped"}`),
+	}
+	ctx := b.Context()
+	for b.Loop() {
+		if _, err := d.add(ctx, &record); err != nil {
+			b.Fatal(err)
+		}
+		if d.rows.Len() == maxBatchRows {
+			d.rows.Truncate(0)
+		}
+	}
 }
 
 func FuzzJSON(f *testing.F) {

@@ -2,6 +2,8 @@ package stream
 
 import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/flinkddl"
+	"github.com/tailgate-sql/tailgate/internal/kafka/format"
+	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
 	"github.com/tailgate-sql/tailgate/internal/types/sqltype"
 )
 
@@ -46,4 +48,18 @@ func undeclaredTable(d Definition) table {
 		declared.Columns = append(declared.Columns, flinkddl.Column{Name: field.Name, Virtual: isMetadata})
 	}
 	return table{Table: declared, cluster: d.Cluster}
+}
+
+// addAsText is add for a decoder that isAllText. Each record is one row, and none is malformed, so this most usual
+// read is spared all that add does about those.
+func (d *rowDecoder) addAsText(record *kafka.Record) {
+	k, columns := d.table, d.rows.Children
+	format.AppendAsText(columns[k.key.positions[0]], record.Key)
+	format.AppendAsText(columns[k.value.positions[0]], record.Value)
+	for position, metadata := range k.Metadata {
+		if metadata != "" {
+			appendMetadata(columns[position], metadata, record)
+		}
+	}
+	d.rows.EndRow()
 }
