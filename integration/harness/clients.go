@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -44,6 +45,8 @@ func (s *Server) Connect() Session {
 	s.tb.Helper()
 	client, err := thrift.Connect(s.tb.Context(), thrift.Endpoint{Address: s.Address}, nil)
 	testkit.Must(s.tb, err)
+	// The collector would close the socket of a client that the test is done with, and so cancel its operations.
+	s.tb.Cleanup(func() { runtime.KeepAlive(client) })
 	return Session{Client: client, tb: s.tb}
 }
 
