@@ -18,9 +18,14 @@ vet:
 	go vet -tags interop ./...
 
 # Each run starts from the seeds in its test and makes a fixed number of tries.
-FUZZ_TARGETS := internal/wire:FuzzAccept internal/wire:FuzzDecodeRows engine/hive:FuzzReadRows internal/sql/sqltext:FuzzLex internal/sql/sqltext:FuzzSpell \
-	engine/duckdb/internal/runtime/stream:FuzzDDL engine/duckdb/internal/frontend/hivesql:FuzzRewrite internal/kafka/kafka:FuzzBatches \
-	internal/security/redact:FuzzSQL engine/duckdb:FuzzOnlyReads
+fuzzers = $(addprefix $(1):Fuzz,$(2))
+FUZZ_TARGETS := $(call fuzzers,internal/wire,Accept DecodeRows) $(call fuzzers,engine/hive,ReadRows) \
+	$(call fuzzers,internal/sql/sqltext,Lex Spell) $(call fuzzers,internal/security/redact,SQL) \
+	$(call fuzzers,internal/kafka/kafka,Batches CompressedBodies) \
+	$(call fuzzers,internal/kafka/avro,Schema) $(call fuzzers,internal/kafka/protobuf,Compile) \
+	$(call fuzzers,engine/duckdb/internal/runtime/stream,DDL JSON CSV AvroDecoder Protobuf RegistryFormats) \
+	$(call fuzzers,engine/duckdb/internal/runtime/stream,DebeziumJSON DebeziumAvro) \
+	$(call fuzzers,engine/duckdb/internal/frontend/hivesql,Rewrite) $(call fuzzers,engine/duckdb,OnlyReads)
 FUZZ_TIME ?= 20000x
 fuzz:
 	$(foreach target,$(FUZZ_TARGETS),go test ./$(subst :, -run '^$$' -fuzz ,$(target)) \

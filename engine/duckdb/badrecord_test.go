@@ -21,7 +21,7 @@ func TestRowsBeforeABadRecordComeBeforeItsPlace(t *testing.T) {
 			}
 		}
 		values[bad] = "oops"
-		u, _ := newSmallTopic(t, values...)
+		u, cluster := newSmallTopic(t, values...)
 		for _, u.mode = range []engine.StreamMode{engine.AutoMode, engine.SnapshotMode} {
 			rows, err := u.read(u.open("SELECT value ->> 'id' FROM kafka.t"), toTheEnd)
 			testkit.Equal(t, rows, before)
@@ -30,6 +30,15 @@ func TestRowsBeforeABadRecordComeBeforeItsPlace(t *testing.T) {
 			u.expect("SELECT value ->> 'id' FROM kafka.t LIMIT 2", "0 1")
 			u.expect("SELECT count(try(value ->> 'id')) FROM kafka.t", strconv.Itoa(count-1))
 		}
+		rows, err := u.read(u.open("SELECT value ->> 'id' FROM kafka_snapshot.t OFFSET 1"), toTheEnd)
+		testkit.Equal(t, rows, before[1:])
+		testkit.Fails(t, err, fmt.Sprintf("offset %d ", bad))
+
+		u.mode = engine.AutoMode
+		cluster.CreateTopic(t, "out", 1)
+		u.expectError("INSERT INTO kafka.out SELECT key, value ->> 'id' FROM kafka.t",
+			fmt.Sprintf("offset %d ", bad), fmt.Sprint(bad, " rows had been written"))
+		u.expect("SELECT count(*) FROM kafka.out", strconv.Itoa(bad))
 	}
 }
 
@@ -47,6 +56,7 @@ func TestAStatementThatRunsOnceNamesItsBadRecord(t *testing.T) {
 	} {
 		u.expectError(sql, `topic "t", partition 0, offset 1 `, "try(...)")
 	}
+	u.expectError("SELECT id FROM kafka_snapshot.t JOIN ids ON id = (value ->> 'id')", "earlier records may be missing")
 	u.expect("FROM ids", "1")
 	u.expectError("FROM copy", "does not exist")
 }

@@ -18,6 +18,9 @@ import (
 // searchTimeout bounds the search for a bad record, since each try also repeats the statement's work on tables.
 const searchTimeout = 3 * time.Second
 
+// lostRowsNote keeps a user from going on after the bad record, where the rows before it cannot all be given.
+const lostRowsNote = "Some rows of earlier records may be missing too."
+
 // scannedRows are the rows that a reader gave last.
 type scannedRows struct {
 	definition string

@@ -109,7 +109,7 @@ func (m *microBatches) readCursor() {
 		// Some of the epoch's rows have gone out, so those before the bad record cannot be computed again.
 		m.failure = q.held.use(q.ctx, func() error {
 			_, explained := m.explain(err)
-			return explained
+			return addNote(explained, lostRowsNote)
 		})
 	}
 }

@@ -160,6 +160,11 @@ func withWrittenCount(err error, written int64, log func(string)) error {
 	}
 	note := fmt.Sprintf("%d rows had been written, and stay in the topic.", written)
 	log(note)
+	return addNote(err, note)
+}
+
+// addNote adds a line to the message of an *engine.Error, and returns any other error as it is.
+func addNote(err error, note string) error {
 	failure, ok := errors.AsType[*engine.Error](err)
 	if !ok {
 		return err

@@ -29,6 +29,20 @@ func (in *inputs) wholeSourceOf(definition string) (_ stream.Source, wasEnded bo
 	return in.sourceOf(definition, in.request.StreamMode != engine.FollowMode)
 }
 
+// endTopics has the topics that would be followed read as they stand, if the mode allows that.
+// It reports whether there were any.
+func (in *inputs) endTopics() (endedAny bool) {
+	for _, definition := range in.where(func(source stream.Source) bool { return !source.Bounded }) {
+		ending, wasEnded, _ := in.wholeSourceOf(definition) // resolve has met any error.
+		if wasEnded {
+			in.sources[definition] = ending
+			in.logAsItStands(ending)
+			endedAny = true
+		}
+	}
+	return endedAny
+}
+
 // endless returns, sorted, the streams that have no end even in a statement that must read all of its input.
 func (in *inputs) endless() []string {
 	unbounded := in.where(func(source stream.Source) bool { return !source.Bounded })

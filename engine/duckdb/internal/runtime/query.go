@@ -27,7 +27,8 @@ type query struct {
 	lateFailure *lateFailure
 	// endsByLimit lets a statement that runs once scan its endless streams, since a LIMIT stops each scan.
 	endsByLimit bool
-	// These serve withBadRecord. mayRunAgain means that sql has no effect that a ROLLBACK would leave.
+	// These serve withBadRecord. mayRunAgain means that sql has no effect that a ROLLBACK would leave,
+	// other than gaps in a sequence.
 	sql         string
 	mayRunAgain bool
 	scanFailed  atomic.Bool

@@ -54,11 +54,14 @@ func (q *query) planInputs(script Script, prepared *duck.Statement) error {
 func (q *query) planQuery(script Script, prepared *duck.Statement, catalogVersion int64) error {
 	flow, err := q.analyse(script.SQL)
 	if err == nil && flow.Sources != nil {
+		if script.mustEnd && flow.Limit == plan.NoLimit && q.inputs.endTopics() {
+			return q.planQuery(script, prepared, catalogVersion)
+		}
 		batches := newMicroBatches(q, script.SQL, prepared, flow, catalogVersion)
 		if batches.isEndless {
 			err = q.planFollowing(script, batches)
 		} else {
-			q.planBounded(batches)
+			q.planBounded(script, batches)
 		}
 	}
 	refusal, needsAllRows := errors.AsType[*plan.Refusal](err)
@@ -96,10 +99,14 @@ func (q *query) planFollowing(script Script, batches *microBatches) error {
 // planBounded chooses how a row-wise query over bounded streams runs. When an expression fails, DuckDB drops the rows
 // that it has not handed over yet, and only micro-batches can give those. So they are used where they cost little,
 // and where a transaction of their own can make them see what one run would.
-func (q *query) planBounded(batches *microBatches) {
+func (q *query) planBounded(script Script, batches *microBatches) {
 	flow := batches.flow
 	readsOneTopic := len(flow.Sources) == 1 && q.inputs.sources[flow.Sources[0]].IsTopic
-	if readsOneTopic && !flow.IsJoined && flow.Offset == 0 && !q.held.isPinned() {
+	fitsBatches := readsOneTopic && !flow.IsJoined && !q.held.isPinned()
+	if fitsBatches && flow.Offset > 0 {
+		fitsBatches = batches.dropLimitClause(script.Main) == nil
+	}
+	if fitsBatches {
 		q.batches = batches
 		return
 	}

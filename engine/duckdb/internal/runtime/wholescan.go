@@ -63,11 +63,19 @@ func (q *query) withBadRecord(failure error) error {
 			bad, ok = q.searchFromStart(ctx, search, last.definition)
 		}
 		if ok {
-			failure = bad.err
+			failure = q.withLostRows(bad.err)
 		}
 		return nil
 	})
 	return failure
+}
+
+// withLostRows adds lostRowsNote for a row-wise query, whose rows DuckDB drops if it has not handed them over yet.
+func (q *query) withLostRows(failure error) error {
+	if q.lateFailure == nil {
+		return failure
+	}
+	return addNote(failure, lostRowsNote)
 }
 
 // searchFromStart reads a topic again, and searches each batch. DuckDB's scans must have stopped.
