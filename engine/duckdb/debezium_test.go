@@ -369,3 +369,26 @@ func TestInsertTakesAChangelogsRowsAndGivesItNone(t *testing.T) {
 	c.expect("FROM sink "+boundedHint, "1|6")
 	c.expectError("SELECT count(*) FROM (FROM t /*+ OPTIONS('scan.bounded.mode'='unbounded') */ LIMIT 2)", "Cannot run")
 }
+
+func TestTombstoneDeletesARowWhoseDeleteWasCompactedAway(t *testing.T) {
+	c := newCDC(t)
+	c.table("t", keyedColumns, "")
+	produce := func(key, event string) {
+		c.cluster.ProduceRecords(t, &kgo.Record{Topic: "t", Key: []byte(key), Value: []byte(event)})
+	}
+	tombstone := func(key string) { c.cluster.ProduceRecords(t, &kgo.Record{Topic: "t", Key: []byte(key)}) }
+	produce("one", created(1, 5))
+	produce("one", updated(1, 5, 6))
+	tombstone("unknown")
+	tombstone("one")
+	tombstone("one")
+	// With message.key.columns, several rows may share a record's key.
+	produce("shared", created(2, 7))
+	produce("shared", created(3, 8))
+	produce("shared", deleted(2, 7))
+	tombstone("shared")
+	produce("four", created(4, 9))
+
+	c.expect("FROM t "+boundedHint+" ORDER BY id", "3|8 4|9")
+	c.expectChanges(c.open("FROM t"), "+I|1|5 -U|1|5 +U|1|6 -D|1|6 +I|2|7 +I|3|8 -D|2|7 +I|4|9")
+}

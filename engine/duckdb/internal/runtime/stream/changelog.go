@@ -62,6 +62,10 @@ func (c *changelog) startAt(offsets kafka.Offsets) {
 // add applies a record. After a truncate the caller must first call finishTruncate until that reports true.
 func (c *changelog) add(ctx context.Context, record *kafka.Record) error {
 	c.partitions[record.Partition] = true
+	if record.Value == nil {
+		c.applyTombstone(record)
+		return nil
+	}
 	rows := c.decoder.rows
 	rows.Truncate(0)
 	c.envelope.clear()
@@ -106,10 +110,14 @@ func (c *changelog) apply(record *kafka.Record) error {
 	default:
 		before, after = 0, last
 	}
-	if len(c.table.PrimaryKey) > 0 {
-		return c.applyByKey(before, after)
+	if len(c.table.PrimaryKey) == 0 {
+		return c.applyByValue(record, before, after)
 	}
-	return c.applyByValue(record, before, after)
+	if err := c.applyByKey(before, after); err != nil {
+		return err
+	}
+	c.current.noteRecordKey(record.Key, c.decoder.rows, after)
+	return nil
 }
 
 // applyByKey takes the old row from current where it can, since the event's may have only its key, or be missing.

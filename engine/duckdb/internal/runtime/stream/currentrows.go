@@ -18,6 +18,8 @@ type currentRows struct {
 	identity []int
 	// copies counts the equal rows of each digest, in a table without a primary key.
 	copies map[rowDigest]rowCopies
+	// byRecordKey has a key of index for the hash of a record's key, in a table with a primary key. See tombstones.go.
+	byRecordKey map[uint64]string
 }
 
 type rowDigest [sha256.Size]byte
@@ -38,8 +40,12 @@ func newCurrentRows(k *kafkaTable) *currentRows {
 	if len(k.PrimaryKey) > 0 {
 		identity = k.primaryKeyPositions()
 	}
-	rows := newLatestRows(column.NewRows(k.Fields))
-	return &currentRows{latestRows: rows, identity: identity, copies: map[rowDigest]rowCopies{}}
+	return &currentRows{
+		latestRows:  newLatestRows(column.NewRows(k.Fields)),
+		identity:    identity,
+		copies:      map[rowDigest]rowCopies{},
+		byRecordKey: map[uint64]string{},
+	}
 }
 
 func (k *kafkaTable) primaryKeyPositions() (positions []int) {
@@ -161,4 +167,5 @@ func (c *currentRows) firstUnmatched() (first *kafka.Record) {
 func (c *currentRows) clear() {
 	*c.latestRows = *newLatestRows(column.New(c.rows.Type))
 	c.copies = map[rowDigest]rowCopies{}
+	c.byRecordKey = map[uint64]string{}
 }
