@@ -13,6 +13,7 @@ import (
 	"github.com/tailgate-sql/tailgate/config"
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/datadir"
+	"github.com/tailgate-sql/tailgate/internal/sessions/workers"
 )
 
 // configureEngines has each engine's factory check its keys, and returns the starters by name. It opens nothing.
@@ -92,7 +93,7 @@ func (s *Server) startEngines(ctx context.Context, c *config.Config, starters ma
 		if err := os.MkdirAll(datadir.EngineDir(c.DataDir, name), 0o700); err != nil {
 			return err
 		}
-		started, err := start(ctx)
+		started, err := start(workers.WithRoster(ctx, s.newRoster(name)))
 		if err != nil {
 			return fmt.Errorf("engine %s: %w", name, err)
 		}

@@ -70,6 +70,14 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Operation"}
         default: {$ref: "#/components/responses/Problem"}
+  /operations/{id}/force:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: forceOperation
+      summary: Cancel an operation, and end its worker process if it does not stop. That fails all other statements in the worker. Only for admins
+      responses:
+        "200": {$ref: "#/components/responses/Operation"}
+        default: {$ref: "#/components/responses/Problem"}
   /engines:
     get:
       operationId: listEngines
@@ -184,7 +192,7 @@ components:
           schema: {type: object, required: [id, handle], properties: {id: {type: string}, handle: {$ref: "#/components/schemas/Handle"}}}
   schemas:
     Handle: {type: string, description: A secret that works only for the user who has opened it}
-    State: {type: string, enum: [queued, running, streaming, finished, failed, cancelled], description: Finished means that the engine has let go. Rows may still wait}
+    State: {type: string, enum: [queued, running, streaming, stopping, finished, failed, cancelled], description: Finished means that the engine has let go. Rows may still wait. Stopping is work in a worker process that goes on after its cancel}
     Mode: {type: string, enum: [active, draining, masked], description: A draining backend keeps its sessions. A masked one loses each at its next statement}
     Me:
       type: object
@@ -202,7 +210,7 @@ components:
         buffer_bytes: {type: integer}
         budget_bytes: {type: integer}
         spill_bytes: {type: integer}
-        resident_bytes: {type: integer, description: Zero except on Linux}
+        resident_bytes: {type: integer, description: That of the server and its worker processes. Zero except on Linux}
         operations_total: {type: integer, description: Those that have ended}
         failures_total: {type: integer}
         rows_total: {type: integer, description: Those that clients have fetched}
@@ -238,6 +246,7 @@ components:
         rows_per_second: {type: number, description: Over the last few seconds}
         buffered_bytes: {type: integer, description: In memory or on disk}
         queue_place: {type: integer, description: Counted from 1}
+        stops_by: {type: string, format: date-time, description: When the worker process of an operation that is stopping is ended at the latest}
         error: {type: string}
         log: {type: array, items: {type: string}}
     Engine:

@@ -27,6 +27,7 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/security/access"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
+	"github.com/tailgate-sql/tailgate/internal/sessions/workers"
 	"github.com/tailgate-sql/tailgate/session"
 )
 
@@ -58,6 +59,8 @@ type Server struct {
 	metrics *metrics.Metrics
 	// board shows the work of the session manager to the metrics and the admin port.
 	board activity.Board
+	// rosters list each engine's worker processes, by its name. The map does not change after the start.
+	rosters map[string]*workers.Roster
 
 	// These are in the order in which they are opened. After a failed start, the later ones are unset.
 	releaseDataDir func() error

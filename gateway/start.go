@@ -23,6 +23,7 @@ import (
 	"github.com/tailgate-sql/tailgate/gateway/internal/metrics"
 	"github.com/tailgate-sql/tailgate/internal/datadir"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
+	"github.com/tailgate-sql/tailgate/internal/sessions/workers"
 	"github.com/tailgate-sql/tailgate/session"
 )
 
@@ -45,6 +46,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		logger:  options.logger(),
 		metrics: metrics.New(slices.Collect(maps.Keys(options.Config.Engines))),
 		engines: map[string]engine.Engine{},
+		rosters: map[string]*workers.Roster{},
 	}
 	s.current.Store(initial)
 	s.ctx, s.stop = context.WithCancel(context.Background())
@@ -152,6 +154,7 @@ func (s *Server) serve(c *config.Config) (err error) {
 		Sessions: s.sessions,
 		Board:    &s.board,
 		Engines:  s.engines,
+		Rosters:  s.rosters,
 		Health:   s.health,
 		Logins:   logins,
 		Metrics:  s.metrics,
@@ -169,6 +172,7 @@ func (s *Server) observedState() metrics.State {
 		Config:   s.config,
 		Board:    &s.board,
 		Budget:   s.budget,
+		Rosters:  s.rosters,
 		Audit:    s.audit,
 		Health:   s.health,
 		Stopping: s.stopping.Load,

@@ -33,7 +33,7 @@ func (v managerView) Sessions() (views []activity.Session) {
 }
 
 func (v managerView) Operations() (views []activity.Operation) {
-	for _, o := range v.manager.allOperations() {
+	for _, o := range v.manager.listedOperations() {
 		views = append(views, operationView{o})
 	}
 	return views
@@ -78,7 +78,7 @@ func (v sessionView) Close(ctx context.Context, by activity.Viewer) error {
 	s := v.session
 	s.recordControl(by, "close session", "")
 	s.end(engine.Errorf(engine.Cancelled, "The session was closed by %s", by.User))
-	return wait(ctx, s.done)
+	return waitUnlessStuck(ctx, s.done, s.stuck)
 }
 
 func (v operationView) Identity() activity.Identity {
@@ -96,6 +96,9 @@ func (v operationView) Describe() adminapi.Operation {
 		Started: o.started.UTC(),
 	}
 	described.Engine, described.State = v.State()
+	if described.State == adminapi.Stopping {
+		described.StopsBy = o.stall.Load().Deadline.UTC()
+	}
 	described.Rows, described.RowsPerSecond = o.rows.read(o.started)
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -118,6 +121,8 @@ func (v operationView) State() (engineName, state string) {
 	defer o.mu.Unlock()
 	err := o.knownError()
 	switch {
+	case o.isStuck():
+		state = adminapi.Stopping
 	case hasClass(err, engine.Cancelled):
 		state = adminapi.Cancelled
 	case err != nil:
@@ -150,7 +155,7 @@ func (v operationView) Close(ctx context.Context, by activity.Viewer) error {
 		o.session.recordControl(by, "close operation", o.id)
 	}
 	o.end(engine.Errorf(engine.Cancelled, "The operation was closed by %s", by.User))
-	return wait(ctx, o.done)
+	return waitUnlessStuck(ctx, o.done, o.stuck)
 }
 
 // seconds rounds to milliseconds.

@@ -32,8 +32,8 @@ func (s *Session) planCommand(j *job) (taken bool) {
 	// KILL QUERY is left to the engine.
 	case r.Accept("KILL") && !r.Peek().Is("QUERY"):
 		argument := r.Rest()
-		j.execute = func(context.Context, engine.Session, *Operation) (engine.Result, error) {
-			return kill(board, viewer, argument)
+		j.execute = func(ctx context.Context, _ engine.Session, _ *Operation) (engine.Result, error) {
+			return kill(ctx, board, viewer, argument)
 		}
 	default:
 		return false
@@ -45,15 +45,23 @@ func (s *Session) planCommand(j *job) (taken bool) {
 	return true
 }
 
-func kill(board *activity.Board, viewer activity.Viewer, argument sqltext.Tokens) (engine.Result, error) {
-	if len(argument) != 1 || argument[0].Kind != sqltext.String {
+// kill runs KILL 'id' [FORCE].
+func kill(
+	ctx context.Context, board *activity.Board, viewer activity.Viewer, argument sqltext.Tokens,
+) (engine.Result, error) {
+	isForced := len(argument) == 2 && argument[1].Is("FORCE")
+	if len(argument) != 1 && !isForced || argument[0].Kind != sqltext.String {
 		return nil, engine.Errorf(engine.Invalid, "Write KILL 'id', with the id from SHOW OPERATIONS in quotes")
 	}
 	operation, err := board.FindOperation(viewer, argument[0].Value)
 	if err != nil {
 		return nil, err
 	}
-	operation.Cancel(viewer)
+	if !isForced {
+		operation.Cancel(viewer)
+	} else if err := operation.Force(ctx, viewer); err != nil {
+		return nil, err
+	}
 	return engine.NewUpdateResult(0), nil
 }
 

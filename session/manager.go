@@ -34,6 +34,8 @@ type Manager struct {
 	refusesSessions bool
 	sessions        map[[16]byte]*Session
 	operations      map[[16]byte]*Operation
+	// stuck has the operations that are stuck, and some that were.
+	stuck map[*Operation]struct{}
 }
 
 // configuration is the options that are in force, with their hooks unsealed.
@@ -48,6 +50,7 @@ func NewManager(options Options) *Manager {
 		admission:  admission.New(options.Limits.Queue, options.Limits.QueueTimeout),
 		sessions:   map[[16]byte]*Session{},
 		operations: map[[16]byte]*Operation{},
+		stuck:      map[*Operation]struct{}{},
 	}
 	m.lastStart.Store(new(time.Time))
 	m.setOptions(options)

@@ -12,6 +12,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/fetch"
 	"github.com/tailgate-sql/tailgate/internal/sessions/planning"
+	"github.com/tailgate-sql/tailgate/internal/sessions/workers"
 	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
 )
 
@@ -36,6 +37,9 @@ type Operation struct {
 	cancel context.CancelCauseFunc
 	// ready closes when the state leaves Running, and done when the engine has let go.
 	ready, done chan struct{}
+	// stuck closes when the engine first reports that the work does not stop, and stall is its latest report.
+	stuck chan struct{}
+	stall atomic.Pointer[workers.Stall]
 
 	log  operationLog
 	idle idleTimer
@@ -76,11 +80,12 @@ func newOperation(s *Session, client *Client, j *job) *Operation {
 		hasRowCap:    j.settings.rowCap > 0,
 		ready:        make(chan struct{}),
 		done:         make(chan struct{}),
+		stuck:        make(chan struct{}),
 		log:          operationLog{lines: fetch.NewLog(s.manager.options().Budget), secrets: &s.secrets},
 		status:       Status{HasResultSet: j.expectsRows, Started: now},
 		readers:      map[*Client]struct{}{},
 	}
-	o.ctx, o.cancel = context.WithCancelCause(s.ctx)
+	o.ctx, o.cancel = context.WithCancelCause(workers.WithOperation(s.ctx, supervisedView{o}))
 	o.idle.expire = func() { o.end(errOperationExpired) }
 	o.idle.setTimeout(s.timeouts.operationIdle)
 	o.addReader(client)

@@ -25,7 +25,8 @@ func (o *Operation) run(j *job) {
 		err = o.attemptUntilPlanned(j, asStartingStream, clock)
 	}
 	// An engine that was interrupted fails in its own words, which do not say who stopped it.
-	if err != nil && o.ctx.Err() != nil {
+	// But a write that may have taken effect must not pass for cancelled.
+	if err != nil && o.ctx.Err() != nil && !hasUnknownOutcome(err) {
 		err = context.Cause(o.ctx)
 	}
 	o.finish(j, o.session.withoutSecrets(err))

@@ -57,6 +57,9 @@ type Session struct {
 	// work counts the goroutines that may be inside an engine. done closes after them and the engine sessions.
 	work sync.WaitGroup
 	done chan struct{}
+	// stuck closes if the session has ended and has a stuck operation. stopWaiting closes it, and is safe to repeat.
+	stuck       chan struct{}
+	stopWaiting func()
 	// openMu is held while an engine session is being opened.
 	openMu await.Mutex
 
@@ -74,6 +77,7 @@ type Session struct {
 
 func newSession(m *Manager, login Login, address string) *Session {
 	handle := newHandle()
+	stuck := make(chan struct{})
 	return &Session{
 		manager:        m,
 		handle:         handle,
@@ -85,6 +89,8 @@ func newSession(m *Manager, login Login, address string) *Session {
 		interfaceName:  login.Interface,
 		tag:            login.Tag,
 		done:           make(chan struct{}),
+		stuck:          stuck,
+		stopWaiting:    sync.OnceFunc(func() { close(stuck) }),
 		openMu:         await.NewMutex(),
 		clients:        map[*Client]struct{}{},
 		engineSessions: map[string]engine.Session{},
@@ -102,9 +108,10 @@ func (s *Session) User() string { return s.info.User }
 func (s *Session) Tag() any { return s.tag }
 
 // Close stops the session's operations, and waits until its engines have let go of it or ctx has ended.
+// It does not wait for work that is stuck in a worker process.
 func (s *Session) Close(ctx context.Context) error {
 	s.end(errSessionClosed)
-	return wait(ctx, s.done)
+	return waitUnlessStuck(ctx, s.done, s.stuck)
 }
 
 // end starts the teardown, which the manager waits for. It is safe to repeat.
@@ -122,6 +129,9 @@ func (s *Session) end(cause error) {
 		o.end(cause)
 	}
 	s.cancel(cause)
+	if s.hasStuckOperation() {
+		s.stopWaiting()
+	}
 	go s.tearDown(cause)
 }
 

@@ -28,9 +28,10 @@ func (o *Operation) Cancel() { o.stop(errCancelled) }
 func (o *Operation) LosePage() { o.stop(errPageLost) }
 
 // Close cancels the operation and forgets its handle. It waits until the engine has stopped or ctx has ended.
+// It does not wait for work that is stuck in a worker process.
 func (o *Operation) Close(ctx context.Context) error {
 	o.end(errOperationClosed)
-	return wait(ctx, o.done)
+	return waitUnlessStuck(ctx, o.done, o.stuck)
 }
 
 // end stops the operation and forgets it, without waiting.

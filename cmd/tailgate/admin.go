@@ -49,8 +49,14 @@ func operationsCommand() *cobra.Command {
 func cancelCommand() *cobra.Command {
 	command := &cobra.Command{Use: "cancel ID", Short: "Cancel an operation", Args: cobra.ExactArgs(1)}
 	client := withAdminClient(command)
+	force := command.Flags().Bool("force", false,
+		"end its worker process if it does not stop, which fails all other statements there; only for admins")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		path := "/operations/" + url.PathEscape(args[0]) + "/cancel"
+		action := "/cancel"
+		if *force {
+			action = "/force"
+		}
+		path := "/operations/" + url.PathEscape(args[0]) + action
 		return callAndPrint(command, client, http.MethodPost, path, func(cancelled adminapi.Operation) table {
 			return operationsTable([]adminapi.Operation{cancelled})
 		})

@@ -66,6 +66,9 @@ func operationDetailsTable(o adminapi.Operation) table {
 	t.add("user", o.User)
 	t.add("engine", o.Engine)
 	t.add("state", stateText(o))
+	if !o.StopsBy.IsZero() {
+		t.add("stops by", o.StopsBy.Format(time.RFC3339))
+	}
 	t.add("time", durationText(o.Seconds))
 	t.add("rows", o.Rows)
 	t.add("rows/s", o.RowsPerSecond)

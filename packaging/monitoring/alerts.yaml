@@ -38,6 +38,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The engine {{ $labels.engine }} takes no session on {{ $labels.instance }}. Run `tailgate engines` for the cause."
+      - alert: TailgateWorkerRestarted
+        expr: increase(tailgate_worker_restarts_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A worker of {{ $labels.engine }} on {{ $labels.instance }} was replaced ({{ $labels.reason }}). The log and the audit log name the statements that it was running."
       - alert: TailgateBackendDown
         expr: tailgate_backend_up == 0 and tailgate_backend_active == 1
         for: 5m

@@ -28,6 +28,7 @@ var apiRoutes = map[string]apiHandler{
 	"GET /operations":               (*apiCall).listOperations,
 	"GET /operations/{id}":          (*apiCall).showOperation,
 	"POST /operations/{id}/cancel":  (*apiCall).cancelOperation,
+	"POST /operations/{id}/force":   (*apiCall).forceOperation,
 	"DELETE /operations/{id}":       (*apiCall).closeOperation,
 	"GET /engines":                  (*apiCall).listEngines,
 	"POST /engines/{name}/backends": (*apiCall).setBackendMode,

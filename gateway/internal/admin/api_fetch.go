@@ -8,6 +8,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/fetch"
 	"github.com/tailgate-sql/tailgate/gateway/internal/clienterr"
+	"github.com/tailgate-sql/tailgate/internal/admin/adminapi"
 	"github.com/tailgate-sql/tailgate/internal/types/hivetype"
 	"github.com/tailgate-sql/tailgate/internal/types/valuetext"
 	"github.com/tailgate-sql/tailgate/session"
@@ -70,6 +71,10 @@ func (c *apiCall) fetch() (any, error) {
 		page.Columns = describeColumns(c.Context(), o)
 	}
 	_, page.State = view.State()
+	// That the work has yet to stop is for listings. The client is told how its own statement has ended.
+	if page.State == adminapi.Stopping && status.State == session.Cancelled {
+		page.State = adminapi.Cancelled
+	}
 	page.Log = o.Log(fetch.Request{MaxRows: math.MaxInt32})
 	return page, nil
 }

@@ -63,6 +63,20 @@ func (c *apiCall) cancelOperation() (any, error) {
 	return o.Describe(), nil
 }
 
+func (c *apiCall) forceOperation() (any, error) {
+	if err := c.requireAdmin(fmt.Sprintf("force operation %.40s to stop", c.PathValue("id"))); err != nil {
+		return nil, err
+	}
+	o, err := c.server.Board.FindOperation(c.viewer, c.PathValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	if err := o.Force(c.Context(), c.viewer); err != nil {
+		return nil, err
+	}
+	return o.Describe(), nil
+}
+
 func (c *apiCall) closeOperation() (any, error) {
 	o, err := c.server.Board.FindOperation(c.viewer, c.PathValue("id"))
 	if err != nil {

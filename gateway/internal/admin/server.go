@@ -27,6 +27,7 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/security/redact"
 	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
+	"github.com/tailgate-sql/tailgate/internal/sessions/workers"
 	"github.com/tailgate-sql/tailgate/session"
 )
 
@@ -47,6 +48,7 @@ type Options struct {
 	Sessions *session.Manager
 	Board    *activity.Board
 	Engines  map[string]engine.Engine
+	Rosters  map[string]*workers.Roster
 	Health   *health.Cache
 	Logins   *authn.Checker
 	Metrics  *metrics.Metrics

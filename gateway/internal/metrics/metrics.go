@@ -18,6 +18,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/fetch"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
+	"github.com/tailgate-sql/tailgate/internal/sessions/workers"
 	"github.com/tailgate-sql/tailgate/internal/version"
 	"github.com/tailgate-sql/tailgate/session"
 )
@@ -34,6 +35,7 @@ type Metrics struct {
 	calls         *prometheus.CounterVec
 	logins        *prometheus.CounterVec
 	ended         *prometheus.CounterVec
+	lostWorkers   *prometheus.CounterVec
 	sentBytes     prometheus.Counter
 	fetchTimeouts prometheus.Counter
 	oversized     prometheus.Counter
@@ -69,6 +71,9 @@ func New(engines []string) *Metrics {
 		for _, outcome := range []string{audit.OK, audit.Refused, audit.Failed, audit.Cancelled} {
 			m.ended.WithLabelValues(name, outcome)
 		}
+		for _, reason := range workers.Reasons {
+			m.lostWorkers.WithLabelValues(name, string(reason))
+		}
 	}
 	return m
 }
@@ -95,6 +100,8 @@ func (m *Metrics) registerSeries() {
 	m.logins = counters("tailgate_logins_total", "Credentials that were checked.", "outcome")
 	m.ended = counters("tailgate_ended_operations_total",
 		"Operations that have let go of their engine.", "engine", "outcome")
+	m.lostWorkers = counters("tailgate_worker_restarts_total",
+		"Worker processes that had to be replaced.", "engine", "reason")
 	m.sentBytes = counter("tailgate_sent_bytes_total", "Bytes of the replies to protocol calls.")
 	m.fetchTimeouts = counter("tailgate_fetch_timeouts_total", "Fetches that ended in the fetch timeout.")
 	m.oversized = counter("tailgate_oversized_requests_total", "Requests that were refused for their size, unread.")
@@ -107,6 +114,11 @@ func (m *Metrics) registerSeries() {
 	add.NewCounterFunc(fetchedRows, func() float64 { return float64(m.totals.fetchedRows.Load()) })
 	build := prometheus.Labels{"version": version.Number, "revision": version.Revision()}
 	add.NewGauge(prometheus.GaugeOpts{Name: "tailgate_build_info", Help: "Always 1.", ConstLabels: build}).Set(1)
+}
+
+// WorkerLost counts a worker process that has to be replaced.
+func (m *Metrics) WorkerLost(engine string, reason workers.Reason) {
+	m.lostWorkers.WithLabelValues(engine, string(reason)).Inc()
 }
 
 // Handler answers a scrape.

@@ -28,10 +28,13 @@ func (m *Metrics) Overview() adminapi.Overview {
 		FirstRows:       m.totals.firstRows.Load(),
 		FirstRowSeconds: time.Duration(m.totals.firstRowNanos.Load()).Seconds(),
 	}
+	for _, roster := range m.state.Rosters {
+		overview.ResidentBytes += roster.Usage().ResidentBytes
+	}
 	for _, o := range m.state.Board.Operations(activity.Viewer{Admin: true}) {
 		_, state := o.State()
 		switch state {
-		case adminapi.Running:
+		case adminapi.Running, adminapi.Stopping:
 			overview.Running++
 		case adminapi.Streaming:
 			overview.Streams++

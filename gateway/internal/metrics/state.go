@@ -12,6 +12,7 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/flow/spill"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
+	"github.com/tailgate-sql/tailgate/internal/sessions/workers"
 )
 
 // State is the parts of the server that keep figures of their own, which are read at each scrape.
@@ -23,6 +24,8 @@ type State struct {
 	Audit    *audit.Log
 	Health   *health.Cache
 	Stopping func() bool
+	// Rosters list each engine's worker processes, by its name.
+	Rosters map[string]*workers.Roster
 	// Registered reports whether the server has its node in ZooKeeper. It is nil without ZooKeeper.
 	Registered func() bool
 	// Ports is keyed by the value of the label port.
@@ -54,6 +57,7 @@ func (c stateCollector) Collect(samples chan<- prometheus.Metric) {
 	c.collectStreams(out)
 	c.collectAudit(out)
 	c.collectHealth(out)
+	c.collectWorkers(out)
 }
 
 func (c stateCollector) collectSessions(out scrape) {
@@ -127,6 +131,16 @@ func (c stateCollector) collectHealth(out scrape) {
 				"0 if the backend is draining, or an admin has masked it.", oneIf(isActive), labels...)
 			out.gauge("tailgate_backend_sessions", "Sessions on the backend.", int64(backend.Sessions), labels...)
 		}
+	}
+}
+
+func (c stateCollector) collectWorkers(out scrape) {
+	for name, roster := range c.Rosters {
+		usage := roster.Usage()
+		out.gauge("tailgate_workers", "Worker processes that are running.", usage.Workers, "engine", name)
+		out.gauge("tailgate_worker_resident_bytes",
+			"Resident memory of the worker processes.", usage.ResidentBytes, "engine", name)
+		out.gauge("tailgate_worker_open_fds", "Open files of the worker processes.", usage.OpenFiles, "engine", name)
 	}
 }
 

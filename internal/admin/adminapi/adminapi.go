@@ -59,13 +59,14 @@ const (
 	Queued    = "queued"
 	Running   = "running"
 	Streaming = "streaming"
+	Stopping  = "stopping"
 	Finished  = "finished"
 	Failed    = "failed"
 	Cancelled = "cancelled"
 )
 
 // States lists every state of an operation.
-var States = []string{Queued, Running, Streaming, Finished, Failed, Cancelled}
+var States = []string{Queued, Running, Streaming, Stopping, Finished, Failed, Cancelled}
 
 // Operation describes a statement or a catalog call that has not been closed.
 type Operation struct {
@@ -82,6 +83,8 @@ type Operation struct {
 	BufferedBytes int64     `json:"buffered_bytes"`
 	QueuePlace    int       `json:"queue_place,omitempty"`
 	Error         string    `json:"error,omitempty"`
+	// StopsBy is given only while the state is Stopping.
+	StopsBy time.Time `json:"stops_by,omitzero"`
 	// Log is given only for a single operation.
 	Log []string `json:"log,omitempty"`
 }

@@ -17,6 +17,8 @@ const (
 	Handle        = "handle"
 	// Control is somebody stopping work or changing the server.
 	Control = "control"
+	// WorkerLost is the end of an engine's worker process, or a statement that it was running.
+	WorkerLost = "worker_lost"
 	// dropped stands in for the events that a full queue had no room for.
 	dropped = "dropped"
 )

@@ -53,6 +53,8 @@ type Operation interface {
 	// Cancel and Close give the client an error that says who has asked for them.
 	Cancel(by Viewer)
 	Close(ctx context.Context, by Viewer) error
+	// Force is Cancel, and ends the operation's worker process if the work does not stop. It is for admins.
+	Force(ctx context.Context, by Viewer) error
 }
 
 // work is what sessions and operations have in common.
