@@ -11,12 +11,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tailgate-sql/tailgate/cmd/tailgate/internal/shell"
+	"github.com/tailgate-sql/tailgate/engine/duckdb"
 )
 
 // exitInterrupted is what shells report for a program that Ctrl-C has ended.
 const exitInterrupted = 130
 
 func main() {
+	// In a worker process this does not return.
+	factories[embeddedType] = duckdb.WorkerFactory()
 	err := rootCommand().Execute()
 	if errors.Is(err, shell.ErrInterrupted) {
 		os.Exit(exitInterrupted)

@@ -26,7 +26,17 @@ type configuration struct {
 	KafkaMemory  bytesize.Bytes `yaml:"kafka_memory"`
 	LookupMemory bytesize.Bytes `yaml:"lookup_memory"`
 	Sharing      sharing        `yaml:",inline"`
+	// An empty Isolation is process where the program has workers.
+	Isolation string `yaml:"isolation"`
+	// StopTimeout is the longest that cancelled work may keep a worker busy.
+	StopTimeout time.Duration `yaml:"stop_timeout"`
 }
+
+// The values of isolation.
+const (
+	processIsolation = "process"
+	noIsolation      = "none"
+)
 
 // sharing says who gets the same database.
 type sharing struct {
@@ -61,6 +71,7 @@ func readConfiguration(spec engine.Spec) (configuration, error) {
 		KafkaMemory:  128 << 20,
 		LookupMemory: 256 << 20,
 		Sharing:      sharing{ShareLevel: serverLevel, IdleTimeout: 10 * time.Minute},
+		StopTimeout:  time.Minute,
 	}
 	if err := spec.Decode(&c); err != nil {
 		return c, err
@@ -72,6 +83,10 @@ func readConfiguration(spec engine.Spec) (configuration, error) {
 		return c, errors.New("threads: must be at least 1")
 	case c.KafkaMemory < 1<<20:
 		return c, errors.New("kafka_memory: must be at least 1MiB")
+	case !slices.Contains([]string{"", processIsolation, noIsolation}, c.Isolation):
+		return c, fmt.Errorf("isolation: want process or none, not %q", c.Isolation)
+	case c.StopTimeout < time.Second:
+		return c, errors.New("stop_timeout: must be at least 1s")
 	}
 	c.Sharing.ShareLevel = strings.ToLower(c.Sharing.ShareLevel)
 	return c, c.Sharing.check(c.Memory)

@@ -4,10 +4,12 @@
 // This package holds the configuration and the tenants, and joins the three parts under internal: the front end
 // (a statement to DuckDB's SQL), the catalog (what is stored) and the runtime (connections, results and streams).
 // To read it, start with Execute in session.go, which takes a statement through them in that order.
+// worker.go puts each database in a process of its own, which begins in worker_child.go.
 package duckdb
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,11 +18,19 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend"
 )
 
-// Factory is the engine.Factory of the embedded engine.
-func Factory(spec engine.Spec) (engine.Starter, error) {
+// Factory is the engine.Factory of the embedded engine. It runs DuckDB in the program's own process,
+// which a statement can then crash. [WorkerFactory] contains that.
+func Factory(spec engine.Spec) (engine.Starter, error) { return configure(spec, false) }
+
+// configure is the factory. hasWorkers means that this program can be started as a worker.
+func configure(spec engine.Spec, hasWorkers bool) (engine.Starter, error) {
 	c, err := readConfiguration(spec)
 	if err != nil {
 		return nil, err
+	}
+	if c.Isolation == processIsolation && !hasWorkers {
+		return nil, errors.New("isolation: this program has no worker processes, " +
+			"since it uses duckdb.Factory and not duckdb.WorkerFactory")
 	}
 	clusters, err := c.clusters()
 	if err != nil {
@@ -35,7 +45,15 @@ func Factory(spec engine.Spec) (engine.Starter, error) {
 		if err != nil {
 			return nil, err
 		}
-		return start(ctx, c.Sharing, instanceConfig{
+		open := openInProcess
+		if hasWorkers && c.Isolation != noIsolation {
+			keys, err := readPortableKeys(spec)
+			if err != nil {
+				return nil, err
+			}
+			open = inWorkers(ctx, spec, c, keys)
+		}
+		return start(ctx, c.Sharing, open, instanceConfig{
 			logger:    spec.Logger,
 			stateDir:  stateDir,
 			private:   &frontend.PrivatePaths{StateDir: stateDir, AllowedDirectories: allowed, List: spec.Private},
@@ -47,18 +65,25 @@ func Factory(spec engine.Spec) (engine.Starter, error) {
 	}, nil
 }
 
+// opener opens one database, in this process or in a worker.
+type opener = func(ctx context.Context, config instanceConfig) (engine.Engine, error)
+
+func openInProcess(ctx context.Context, config instanceConfig) (engine.Engine, error) {
+	opened, err := openInstance(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return opened, nil
+}
+
 // start returns one instance for everybody, or tenants that each get their own.
-func start(ctx context.Context, shared sharing, config instanceConfig) (engine.Engine, error) {
+func start(ctx context.Context, shared sharing, open opener, config instanceConfig) (engine.Engine, error) {
 	// A crash leaves the databases of single connections behind.
 	if err := os.RemoveAll(filepath.Join(config.stateDir, connectionLevel)); err != nil {
 		return nil, err
 	}
 	if shared.ShareLevel != serverLevel {
-		return startTenants(ctx, shared, config)
+		return startTenants(ctx, shared, open, config)
 	}
-	only, err := openInstance(ctx, config)
-	if err != nil {
-		return nil, err
-	}
-	return only, nil
+	return open(ctx, config)
 }

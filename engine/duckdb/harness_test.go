@@ -23,7 +23,13 @@ import (
 
 const boundedHint = runtime.BoundedHint
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// testedFactory makes the engines of startEngine.
+var testedFactory engine.Factory = Factory
+
+func TestMain(m *testing.M) {
+	WorkerFactory() // Some tests start this program as a worker.
+	goleak.VerifyTestMain(m)
+}
 
 func testSpec(t *testing.T, configuration string) engine.Spec {
 	return engine.Spec{
@@ -34,7 +40,7 @@ func testSpec(t *testing.T, configuration string) engine.Spec {
 
 func startEngine(t *testing.T, spec engine.Spec) engine.Engine {
 	t.Helper()
-	starter, err := Factory(spec)
+	starter, err := testedFactory(spec)
 	testkit.Must(t, err)
 	e, err := starter(t.Context())
 	testkit.Must(t, err)

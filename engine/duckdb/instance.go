@@ -54,13 +54,8 @@ func openInstance(ctx context.Context, config instanceConfig) (*instance, error)
 }
 
 func (i *instance) Open(ctx context.Context, info engine.SessionInfo) (engine.Session, error) {
-	return i.openSession(ctx, info, func() {})
-}
-
-// openSession opens a session that calls onClose when it is closed. If it fails, it has called onClose.
-func (i *instance) openSession(ctx context.Context, info engine.SessionInfo, onClose func()) (engine.Session, error) {
 	clusters := i.clusters.SeenBy(info.MayUseTopic)
-	s := &session{engine: i, onClose: onClose}
+	s := &session{engine: i}
 	s.runtime = i.db.NewSession(info.User, clusters)
 	s.catalog = i.catalog.NewSession(s.runtime, clusters)
 	s.frontend = i.frontend.NewSession(s.catalog, s.runtime, clusters)

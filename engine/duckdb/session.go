@@ -17,7 +17,6 @@ type session struct {
 	frontend *frontend.Session
 	catalog  *catalog.Session
 	runtime  *runtime.Session
-	onClose  func()
 }
 
 // Execute reads a statement, and hands it to the part that answers its kind.
@@ -120,6 +119,5 @@ func (s *session) Keys(ctx context.Context, filter engine.Filter) ([]engine.Key,
 
 func (s *session) Close(context.Context) error {
 	s.runtime.Close()
-	s.onClose()
 	return nil
 }

@@ -27,7 +27,8 @@ import (
 type tenants struct {
 	sharing
 	// config is each instance's, except that its stateDir holds the directories of all of them.
-	config instanceConfig
+	config       instanceConfig
+	openInstance opener
 	// openMu is held while an instance is opened or closed, so that no file is open twice.
 	openMu await.Mutex
 
@@ -36,9 +37,12 @@ type tenants struct {
 	open map[string]*tenant
 }
 
-// tenant is an open instance. Its other fields are guarded by tenants.mu.
+// tenant is an open instance, or the proxy of one in a worker.
 type tenant struct {
-	*instance
+	engine.Engine
+	stateDir string
+
+	// These are guarded by tenants.mu.
 	sessions  int
 	idleSince time.Time
 	idleTimer *time.Timer
@@ -51,7 +55,9 @@ func (t *tenant) stopIdleTimer() {
 }
 
 // startTenants divides the engine's memory and temporary space among the instances. It opens none yet.
-func startTenants(ctx context.Context, shared sharing, config instanceConfig) (_ engine.Engine, err error) {
+func startTenants(
+	ctx context.Context, shared sharing, open opener, config instanceConfig,
+) (_ engine.Engine, err error) {
 	if config.memory == 0 {
 		config.memory, err = runtime.DefaultMemory(ctx)
 		if err != nil {
@@ -64,7 +70,13 @@ func startTenants(ctx context.Context, shared sharing, config instanceConfig) (_
 	}
 	config.memory /= bytesize.Bytes(shared.MaxInstances)
 	config.tempSpace /= bytesize.Bytes(shared.MaxInstances)
-	return &tenants{sharing: shared, config: config, openMu: await.NewMutex(), open: map[string]*tenant{}}, nil
+	return &tenants{
+		sharing:      shared,
+		config:       config,
+		openInstance: open,
+		openMu:       await.NewMutex(),
+		open:         map[string]*tenant{},
+	}, nil
 }
 
 var notInFileNames = regexp.MustCompile(`[^a-z0-9_-]+`)
@@ -102,7 +114,12 @@ func (t *tenants) Open(ctx context.Context, info engine.SessionInfo) (engine.Ses
 	if err != nil {
 		return nil, err
 	}
-	return held.openSession(ctx, info, func() { t.release(held) })
+	opened, err := held.Open(ctx, info)
+	if err != nil {
+		t.release(held)
+		return nil, err
+	}
+	return tenantSession{catalogSession: opened.(catalogSession), release: func() { t.release(held) }}, nil
 }
 
 // acquire counts one more session of the instance in directory, and opens that instance if it must.
@@ -130,7 +147,7 @@ func (t *tenants) acquire(ctx context.Context, directory string) (*tenant, error
 	}
 	config := t.config
 	config.stateDir = directory
-	opened, err := openInstance(ctx, config)
+	opened, err := t.openInstance(ctx, config)
 	if err != nil {
 		t.deleteIfTransient(directory)
 		return nil, err
@@ -138,7 +155,7 @@ func (t *tenants) acquire(ctx context.Context, directory string) (*tenant, error
 	t.config.logger.Info("database opened", "directory", directory)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.open[directory] = &tenant{instance: opened, sessions: 1}
+	t.open[directory] = &tenant{Engine: opened, stateDir: directory, sessions: 1}
 	return t.open[directory], nil
 }
 
@@ -209,7 +226,9 @@ func (t *tenants) closeIfIdle(idle *tenant) {
 
 // closeInstance closes an instance that has been removed. The caller holds openMu.
 func (t *tenants) closeInstance(leaving *tenant) {
-	_ = leaving.Close(context.Background()) // Close fails only if its context ends.
+	if err := leaving.Close(context.Background()); err != nil {
+		t.config.logger.Warn("a database did not close cleanly", "directory", leaving.stateDir, "error", err)
+	}
 	t.deleteIfTransient(leaving.stateDir)
 	t.config.logger.Info("database closed", "directory", leaving.stateDir)
 }

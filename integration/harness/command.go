@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
@@ -77,19 +75,18 @@ func WithEnv(command *exec.Cmd, variables ...string) *exec.Cmd {
 // Usage is the CPU time and the memory that a process has taken so far.
 type Usage struct{ CPUSeconds, ResidentMiB, PeakMiB float64 }
 
-// UsageOf reads a running process's usage from /proc.
-func UsageOf(tb testing.TB, running *testkit.Process) Usage {
+// UsageOf reads from /proc the usage of a running process and its workers. A page that they share counts for each.
+func UsageOf(tb testing.TB, running *testkit.Process) (sum Usage) {
 	tb.Helper()
-	process, err := procfs.NewProc(running.PID())
-	testkit.Must(tb, err)
-	stat, statErr := process.Stat()
-	status, statusErr := process.NewStatus()
-	testkit.Must(tb, errors.Join(statErr, statusErr))
-	return Usage{
-		CPUSeconds:  stat.CPUTime(),
-		ResidentMiB: float64(status.VmRSS) / (1 << 20),
-		PeakMiB:     float64(status.VmHWM) / (1 << 20),
+	for _, process := range withWorkers(tb, running) {
+		stat, statErr := process.Stat()
+		status, statusErr := process.NewStatus()
+		testkit.Must(tb, errors.Join(statErr, statusErr))
+		sum.CPUSeconds += stat.CPUTime()
+		sum.ResidentMiB += float64(status.VmRSS) / (1 << 20)
+		sum.PeakMiB += float64(status.VmHWM) / (1 << 20)
 	}
+	return sum
 }
 
 // Installed returns where the Makefile has put a pinned tool, which it says in a variable. A test that lacks its tool

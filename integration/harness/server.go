@@ -111,12 +111,19 @@ func (s *Server) WatchSockets() (awaitBaseline func()) {
 	}
 }
 
-// descriptors counts the server's open files. It takes a median, because a scrape has some that come and go.
+// descriptors counts the open files of the server and its workers.
+// It takes a median, because a scrape has some that come and go.
 func (s *Server) descriptors() float64 {
 	s.tb.Helper()
+	workers := Workers(s.tb, s.Process)
 	readings := make([]float64, 15)
 	for i := range readings {
 		readings[i] = s.Metric("process_open_fds")
+		for _, worker := range workers {
+			count, err := worker.FileDescriptorsLen()
+			testkit.Must(s.tb, err)
+			readings[i] += float64(count)
+		}
 	}
 	slices.Sort(readings)
 	return readings[len(readings)/2]
@@ -125,8 +132,10 @@ func (s *Server) descriptors() float64 {
 var blockedProductGoroutine = regexp.MustCompile(
 	`(?s)^goroutine [^\n]*\[(select|chan|IO wait|sync|sleep|syscall).*(tailgate-sql/tailgate/|kafka-go)`)
 
-// standingGoroutine matches the stacks of the flusher, the SQL port's listener, and the accept loops of HTTP.
-var standingGoroutine = regexp.MustCompile(`\)\.(runFlusher|acceptConnections)\(|net/http\.\(\*Server\)\.Serve\(`)
+// standingGoroutine matches the stacks of the flusher, the SQL port's listener, the accept loops of HTTP,
+// and those that look after a worker.
+var standingGoroutine = regexp.MustCompile(`\)\.(runFlusher|acceptConnections)\(|net/http\.\(\*Server\)\.Serve\(|` +
+	`worker\.\(\*\w+\)\.(supervise|own|watch|receive)\(`)
 
 // QuitWithNoGoroutineLeft ends the server with a dump of its stacks, and fails unless only its standing goroutines
 // are in it. A count would not do: each DuckDB thread that has once called into Go counts as a goroutine from then on.
@@ -143,7 +152,6 @@ func (s *Server) QuitWithNoGoroutineLeft() {
 	// A standing goroutine that happened to be running is missing from stacks, so they are not counted.
 	stacks = slices.DeleteFunc(stacks, standingGoroutine.MatchString)
 	if len(stacks) > 0 {
-		s.tb.Fatalf("want only the goroutines of the two listeners, Thrift's HTTP server and the flusher, also got:\n%s",
-			strings.Join(stacks, "\n\n"))
+		s.tb.Fatalf("want only the server's standing goroutines, also got:\n%s", strings.Join(stacks, "\n\n"))
 	}
 }

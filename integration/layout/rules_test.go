@@ -19,7 +19,7 @@ var layers = map[string]layer{
 			"internal/flow":     "await eof panics spill",
 			"internal/kafka":    "avro format kafka kafkalogin protobuf ranges registry",
 			"internal/security": "access audit audit/auditconfig htpasswd redact reload secret sqlcheck tlsconfig",
-			"internal/sessions": "activity hooks planning",
+			"internal/sessions": "activity hooks planning workers",
 			"internal/settings": "bytesize duration hostport problems suggest",
 			"internal/sql":      "parsed sqltext",
 			"internal/types":    "arrowrows floattext hivetype sqltype valuetext",
@@ -54,7 +54,7 @@ var layers = map[string]layer{
 		mayImport: []string{"engine", "leaves", "test helpers"},
 	},
 	"engine helpers": {
-		packages:  map[string]string{"engine/internal": "cells dialect pool rest topics"},
+		packages:  map[string]string{"engine/internal": "cells dialect pool rest topics worker worker/child worker/link"},
 		mayImport: []string{"engine", "leaves"},
 	},
 	"flink": {packages: map[string]string{"engine": "flink"}, mayImport: []string{"engine", "engine helpers", "leaves"}},
@@ -66,7 +66,7 @@ var layers = map[string]layer{
 
 	"duckdb": {
 		packages:  map[string]string{"engine": "duckdb"},
-		mayImport: []string{"duckdb front end", "duckdb catalog", "duckdb runtime", "engine", "leaves"},
+		mayImport: []string{"duckdb front end", "duckdb catalog", "duckdb runtime", "engine", "engine helpers", "leaves"},
 	},
 	"duckdb front end": {
 		packages:  map[string]string{"engine/duckdb/internal/frontend": ". sandbox"},
@@ -118,7 +118,7 @@ var layers = map[string]layer{
 		packages: map[string]string{
 			"integration":         ". bench layout manual promises smoke",
 			"integration/harness": ". jdbc jvm remote servers values",
-			"integration/interop": "clients console flink kafka packaging security spark trino zookeeper",
+			"integration/interop": "clients console flink kafka packaging security soak spark trino zookeeper",
 		},
 		mayImport: []string{anything},
 	},
