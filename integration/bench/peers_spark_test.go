@@ -126,7 +126,7 @@ func compareLaunch(b *testing.B, r *report) {
 			client.selectOne(server, 1)
 			elapsed := time.Since(began)
 			time.Sleep(settlingTime)
-			return []float64{elapsed.Seconds() * 1000, harness.UsageOf(b, server.Process).ResidentMiB}
+			return []float64{elapsed.Seconds() * 1000, harness.ProportionalMiB(b, server.Process)}
 		}
 	}
 	// The linker can leave its file in the page cache in huge pages, which a process then counts whole.
@@ -144,7 +144,7 @@ func compareLaunch(b *testing.B, r *report) {
 		theirs: medianBy(all[1], column(0)),
 	})
 	r.atLeast(6, comparison{
-		work: "Idle RSS", unit: "MiB", peer: sparkName, ours: medianBy(all[0], column(1)),
+		work: "Idle PSS", unit: "MiB", peer: sparkName, ours: medianBy(all[0], column(1)),
 		theirs: medianBy(all[1], column(1)),
 	})
 }
