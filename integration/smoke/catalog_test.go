@@ -54,7 +54,7 @@ func TestCatalogCalls(t *testing.T) {
 	got := pick(1, 0)(rpc.GetCatalogs(ctx, &tcli.TGetCatalogsReq{SessionHandle: session}))
 	testkit.Equal(t, got, "tailgate")
 	got = pick(2, 0)(rpc.GetSchemas(ctx, &tcli.TGetSchemasReq{SessionHandle: session, SchemaName: new(".*")}))
-	testkit.Equal(t, got, "default demo kafka")
+	testkit.Equal(t, got, "default demo kafka kafka_info kafka_snapshot")
 	got = pick(1, 0)(rpc.GetTableTypes(ctx, &tcli.TGetTableTypesReq{SessionHandle: session}))
 	testkit.Equal(t, got, "TABLE VIEW")
 	got = pick(10, 2, 3)(rpc.GetTables(ctx, &tcli.TGetTablesReq{SessionHandle: session}))
