@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -89,6 +90,13 @@ func (s probeSession) Execute(ctx context.Context, request engine.Request) (engi
 		answer = s.engine.setup.Total("bytes", 100).TryAcquire(amount)
 	case "pulled":
 		answer = s.engine.Batches.Load()
+	case "heap":
+		// The second collection empties the pools.
+		runtime.GC()
+		runtime.GC()
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		answer = memory.HeapAlloc >> 20
 	case "warn":
 		s.engine.setup.Logger.Warn("from the worker", "detail", argument)
 	case "break":

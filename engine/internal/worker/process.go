@@ -30,6 +30,8 @@ type process struct {
 	exited    chan struct{}
 	// helpers counts the goroutines that receive, watch, and send in the background.
 	helpers sync.WaitGroup
+	// callAllowance is the part of the memory limit that is for the calls. It belongs to the watching goroutine.
+	callAllowance int64
 
 	// privateMu is held while sentPrivate is brought up to date, so that no call overtakes that.
 	privateMu   sync.Mutex

@@ -44,12 +44,18 @@ func (p *process) checkMemory() {
 	if ready == nil || calls == 0 {
 		return
 	}
-	budget := ready.MemoryBudget + mostPlanning
-	limit := budget + budget/2 + baseMemory + calls*callMemory
-	if used := privateMemory(p.PID()); used > limit {
+	used := privateMemory(p.PID())
+	if limit := p.fitMemoryLimit(ready.MemoryBudget+mostPlanning, calls, used); used > limit {
 		p.end(workers.Memory, fmt.Sprintf("was ended because it took %s of memory, and its limit is %s",
 			wholeMebibytes(used), wholeMebibytes(limit)))
 	}
+}
+
+// fitMemoryLimit returns what the process may take at present. The memory of calls that have ended may stay with it,
+// so their allowance shrinks only as the process does.
+func (p *process) fitMemoryLimit(budget, calls, used int64) int64 {
+	p.callAllowance = max(calls*callMemory, min(p.callAllowance, used))
+	return budget + budget/2 + baseMemory + p.callAllowance
 }
 
 // notePlanning adds to the budget what admission has granted for planning. That is never taken out again,

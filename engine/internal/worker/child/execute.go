@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/util"
 
@@ -49,7 +50,6 @@ func (h *host) execute(c *call, execute link.Execute, done *link.Done) error {
 	defer func() { _ = out.writer.Close() }() // That frees its dictionaries. What it writes is not sent.
 	h.link.Queue(c.id, started, out.encoded.Bytes())
 	h.link.FlushSoon()
-	out.encoded.Reset()
 	return out.sendAll(result)
 }
 
@@ -130,7 +130,26 @@ func (s *sender) sendInPieces(batch engine.Batch) error {
 	return nil
 }
 
+// spareBuffers has a *[]byte to encode a batch into. A result that waits for its client holds none.
+var spareBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// borrowBuffer gives s.encoded its room, until giveBack is called.
+func (s *sender) borrowBuffer() (giveBack func()) {
+	spare := spareBuffers.Get().(*[]byte)
+	s.encoded = *bytes.NewBuffer(*spare)
+	return func() {
+		s.encoded.Reset()
+		if s.encoded.Cap() <= 2*pieceSize {
+			*spare = s.encoded.Bytes()
+			spareBuffers.Put(spare)
+		}
+		s.encoded = bytes.Buffer{}
+	}
+}
+
 func (s *sender) send(batch engine.Batch) error {
+	giveBack := s.borrowBuffer()
+	defer giveBack()
 	if err := s.writer.Write(batch.Rows); err != nil {
 		return unsendable(err)
 	}
@@ -143,10 +162,6 @@ func (s *sender) send(batch engine.Batch) error {
 		s.link.Flush()
 	}
 	s.endMayFollow = false
-	s.encoded.Reset()
-	if s.encoded.Cap() > 2*pieceSize {
-		s.encoded = bytes.Buffer{}
-	}
 	return nil
 }
 
