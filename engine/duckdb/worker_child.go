@@ -15,6 +15,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 	"github.com/tailgate-sql/tailgate/engine/internal/worker/child"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 )
 
 // startInWorker opens the one database of a worker process. It is a child.StartFunc.
@@ -53,12 +54,18 @@ func startInWorker(ctx context.Context, setup child.Setup) (_ engine.Engine, mem
 	if err != nil {
 		return nil, 0, err
 	}
-	budget := opened.db.Memory()
-	if len(clusters) > 0 {
-		// The buffers of the codecs may take half of kafka_memory again.
-		budget += c.KafkaMemory + c.KafkaMemory/2 + c.LookupMemory
+	return opened, int64(opened.db.Memory() + c.kafkaBudget()), nil
+}
+
+// kafkaBudget returns what reading topics may take beside DuckDB's memory.
+func (c configuration) kafkaBudget() bytesize.Bytes {
+	if len(c.KafkaClusters) == 0 {
+		return 0
 	}
-	return opened, int64(budget), nil
+	// The buffers of the codecs may take half of kafka_memory again.
+	fetches := c.KafkaMemory + c.KafkaMemory/2
+	// Lookup tables are on Go's heap, which grows to twice what it holds before it is collected.
+	return fetches + 2*c.LookupMemory
 }
 
 // shareBudgets makes kafka_memory and lookup_memory hold for all of the tenants' workers together.
