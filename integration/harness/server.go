@@ -77,18 +77,19 @@ func (s *Server) ManageAs(user, password string, args ...string) string {
 }
 
 // Metric returns the value of one series, which is written as in a scrape: name{label="value"}.
+// It waits for the series to exist, since a worker process reports its streams a moment after they have started.
 func (s *Server) Metric(series string) float64 {
 	s.tb.Helper()
-	_, scrape := testkit.Get(s.tb, s.AdminURL+"/metrics")
-	for line := range strings.Lines(scrape) {
-		if text, found := strings.CutPrefix(line, series+" "); found {
-			value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-			testkit.Must(s.tb, err)
-			return value
-		}
-	}
-	s.tb.Fatalf("there is no metric %s", series)
-	return 0
+	var text string
+	testkit.Eventually(s.tb, "there is a metric "+series, func() bool {
+		_, scrape := testkit.Get(s.tb, s.AdminURL+"/metrics")
+		_, after, found := strings.Cut(scrape, "\n"+series+" ")
+		text, _, _ = strings.Cut(after, "\n")
+		return found
+	})
+	value, err := strconv.ParseFloat(text, 64)
+	testkit.Must(s.tb, err)
+	return value
 }
 
 // AwaitMetric waits until a series has the given value.

@@ -27,7 +27,8 @@ func TestInteropClients(t *testing.T) {
 	run("beeline", usual, playBeeline)
 	run("PyHive", all, python("pyhive", nil))
 	run("SQLAlchemy", usual, python("sqlalchemy", map[string]string{
-		"columns": "id|INTEGER;name|VARCHAR;tags|VARCHAR", "metadata": "default|demo|kafka|shop;false",
+		"columns":  "id|INTEGER;name|VARCHAR;tags|VARCHAR",
+		"metadata": "default|demo|kafka|kafka_info|kafka_snapshot|shop;false",
 	}))
 	run("impyla", all, python("impyla", map[string]string{
 		"error": missingTable, "timeout": timedOut, "metadata": "true|true|false|true",

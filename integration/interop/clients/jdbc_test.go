@@ -34,7 +34,8 @@ var jdbcDrivers = []jdbcDriver{
 func (d jdbcDriver) play(t *testing.T, s stage, transport string) {
 	want := outcomes("java", map[string]string{
 		"plan only refused": "true", "updated": "1", "query id": "36", "catalog": "[]",
-		"metadata": "Tailgate / shop / tailgate / default;demo;kafka;shop / TABLE;VIEW / events / " +
+		"metadata": "Tailgate / shop / tailgate / default;demo;kafka;kafka_info;kafka_snapshot;shop / " +
+			"TABLE;VIEW / events / " +
 			"0||10;1|in full|2147483647;1||null / id|1 /  / nvl2 / TINYINT;BIGINT",
 	})
 	maps.Copy(want, d.own)

@@ -142,8 +142,9 @@ func badMessagesAndMissingTopics(t *testing.T, s basicStage) {
 	j.Query("SELECT * FROM strict")
 	testkit.Contains(t, j.Next(4), "1\n2\nerror", `topic "bad", partition 0, offset 2: field "n"`)
 	j.Run(s.kafka.DDL("lax", "bad", "n INT", "'json.ignore-parse-errors'='true'"))
-	j.Query("SELECT * FROM lax LIMIT 3")
-	testkit.Equal(t, j.Next(4), "1\n2\n4\nend")
+	j.Query("SELECT * FROM lax LIMIT 4")
+	testkit.Equal(t, j.Next(5), "1\n2\nnull\n4\nend")
+	j.Run("SET tailgate.stream.mode=follow")
 	testkit.Contains(t, j.Execute("SELECT count(*) FROM lax"), "state=0A000", "scan.bounded.mode")
 
 	j.Run(s.kafka.DDL("absent", "absent", "n INT"))
