@@ -125,6 +125,7 @@ func TestAnAggregateOverTicksNeedsALimit(t *testing.T) {
 func TestAFollowingQuerySaysOnceThatItHasCaughtUp(t *testing.T) {
 	u, cluster := newSmallTopic(t, "a", "b")
 	testkit.Equal(t, u.timesLogged("FROM kafka.t LIMIT 2", "topic"), 0)
+	testkit.Equal(t, u.timesLogged("FROM kafka.t WHERE `partition` = 1 LIMIT 0", "topic"), 0)
 	testkit.Equal(t, u.timesLogged("FROM kafka.t WHERE `partition` = 0 AND `offset` < 2", "topic"), 0)
 
 	stream := u.open("SELECT value FROM kafka.t LIMIT 4")
@@ -155,10 +156,11 @@ func TestABoundedReadReportsItsProgress(t *testing.T) {
 	}
 	result := u.open("SELECT `offset` FROM kafka.t " + boundedHint)
 	u.expectNext(result, "0")
-	testkit.Eventually(t, "there is a report", func() bool { return u.progress.Load() != nil })
-	halfway := u.progress.Load()
-	testkit.Equal(t, halfway.Fraction > 0 && halfway.Fraction < 1, true)
-	testkit.Equal(t, len(halfway.Rows[0]), 9)
+	testkit.Eventually(t, "a part has been reported", func() bool {
+		last := u.progress.Load()
+		return last != nil && last.Fraction > 0 && last.Fraction < 1
+	})
+	testkit.Equal(t, len(u.progress.Load().Rows[0]), 9)
 	_, err := u.read(result, toTheEnd)
 	testkit.Must(t, err)
 	testkit.Equal(t, u.progress.Load().Summary, "RECORDS: 6/6")

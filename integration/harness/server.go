@@ -130,6 +130,8 @@ func (s *Server) descriptors() float64 {
 	return readings[len(readings)/2]
 }
 
+const countedConnection = "tailgate/gateway/internal/connlimit.(*Conn)"
+
 var blockedProductGoroutine = regexp.MustCompile(
 	`(?s)^goroutine [^\n]*\[(select|chan|IO wait|sync|sleep|syscall).*(tailgate-sql/tailgate/|kafka-go)`)
 
@@ -145,7 +147,8 @@ func (s *Server) QuitWithNoGoroutineLeft() {
 	s.Signal(s.tb, syscall.SIGQUIT)
 	s.Wait(s.tb)
 	stacks := slices.DeleteFunc(strings.Split(s.String(), "\n\n"), func(stack string) bool {
-		return !blockedProductGoroutine.MatchString(stack)
+		// The goroutines of net/http, which serve the scrapes, pass through this wrapper of a socket.
+		return !blockedProductGoroutine.MatchString(strings.ReplaceAll(stack, countedConnection, ""))
 	})
 	if !slices.ContainsFunc(stacks, standingGoroutine.MatchString) {
 		s.tb.Fatalf("the dump shows none of the server's own goroutines:\n%s", s.String())

@@ -58,7 +58,8 @@ func TestCatalogCalls(t *testing.T) {
 	got = pick(1, 0)(rpc.GetTableTypes(ctx, &tcli.TGetTableTypesReq{SessionHandle: session}))
 	testkit.Equal(t, got, "TABLE VIEW")
 	got = pick(10, 2, 3)(rpc.GetTables(ctx, &tcli.TGetTablesReq{SessionHandle: session}))
-	testkit.Equal(t, got, "child my_parent myxparent orders ticks events v|TABLE TABLE TABLE TABLE TABLE TABLE VIEW")
+	testkit.Equal(t, got, "child my_parent myxparent orders ticks events consumer_groups partitions topics events v|"+
+		strings.Repeat("TABLE ", 10)+"VIEW")
 	got = pick(10, 2)(rpc.GetTables(ctx, &tcli.TGetTablesReq{SessionHandle: session, TableName: new(`MY\_%`)}))
 	testkit.Equal(t, got, "my_parent")
 	got = pick(10, 2)(rpc.GetTables(ctx, &tcli.TGetTablesReq{SessionHandle: session, TableTypes: []string{"VIEW"}}))
@@ -68,7 +69,8 @@ func TestCatalogCalls(t *testing.T) {
 	}))
 	testkit.Equal(t, got, "price tags|3 2000|DECIMAL(9,2) MAP<STRING,ARRAY<INT>>|9 0|2 0|3 4|NO YES")
 	got = pick(25, 2, 3, 5)(rpc.GetColumns(ctx, &tcli.TGetColumnsReq{SessionHandle: session, ColumnName: new("%d")}))
-	testkit.Equal(t, got, "myxparent orders ticks|odd id id|STRING BIGINT BIGINT")
+	testkit.Equal(t, got, "myxparent orders ticks consumer_groups consumer_groups consumer_groups|"+
+		"odd id id group_id consumer_id client_id|STRING BIGINT BIGINT STRING STRING STRING")
 	got = pick(6, 2, 4)(rpc.GetFunctions(ctx, &tcli.TGetFunctionsReq{SessionHandle: session, FunctionName: "read_csv"}))
 	testkit.Equal(t, got, "read_csv|2")
 	got = pick(18, 0)(rpc.GetTypeInfo(ctx, &tcli.TGetTypeInfoReq{SessionHandle: session}))

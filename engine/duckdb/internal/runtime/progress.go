@@ -184,7 +184,10 @@ func (p *progress) describe() engine.Progress {
 	case total > 0:
 		return describeStage("Kafka", "FINISHED", "RECORDS", total, total)
 	case isStarting:
-		return describeStage("DuckDB", "RUNNING", "DONE", int64(max(0, p.percentDone())), 100)
+		percent := max(0, p.percentDone())
+		running := describeStage("DuckDB", "RUNNING", "DONE", int64(percent), 100)
+		running.Fraction = percent / 100
+		return running
 	}
 	return describeStage("DuckDB", "FINISHED", "DONE", 100, 100)
 }

@@ -163,6 +163,7 @@ func (r *eventReader) fetch(ctx context.Context) error {
 		return err
 	}
 	r.backlog.Advance(batch)
+	r.env.Advanced()
 	r.pending, r.decoder.batch = batch.Records, batch.Records
 	return nil
 }
