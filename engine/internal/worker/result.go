@@ -75,6 +75,7 @@ func (r *result) start(started link.Started, hasSchema bool) (err error) {
 	r.info = engine.ResultInfo{
 		Unbounded:    started.Unbounded,
 		Changelog:    started.Changelog,
+		OnDemand:     started.OnDemand,
 		RowsAffected: started.RowsAffected,
 	}
 	if hasSchema {

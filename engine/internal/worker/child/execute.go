@@ -36,7 +36,12 @@ func (h *host) execute(c *call, execute link.Execute, done *link.Done) error {
 	}()
 
 	info := result.Info()
-	started := link.Started{Unbounded: info.Unbounded, Changelog: info.Changelog, RowsAffected: info.RowsAffected}
+	started := link.Started{
+		Unbounded:    info.Unbounded,
+		Changelog:    info.Changelog,
+		OnDemand:     info.OnDemand,
+		RowsAffected: info.RowsAffected,
+	}
 	if info.Schema == nil {
 		h.link.Queue(c.id, started, nil)
 		h.link.FlushSoon()

@@ -75,8 +75,8 @@ type (
 type (
 	// Started is an engine.ResultInfo. If there is a schema, its payload is the start of a RowWriter's stream.
 	Started struct {
-		Unbounded, Changelog bool
-		RowsAffected         int64
+		Unbounded, Changelog, OnDemand bool
+		RowsAffected                   int64
 	}
 	// Rows is an engine.Batch. Its payload is the next part of that stream.
 	Rows struct{ Changes []engine.Change }
