@@ -16,6 +16,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend"
+	"github.com/tailgate-sql/tailgate/internal/sessions/upkeep"
 )
 
 // Factory is the engine.Factory of the embedded engine. It runs DuckDB in the program's own process,
@@ -61,6 +62,7 @@ func configure(spec engine.Spec, hasWorkers bool) (engine.Starter, error) {
 			threads:   c.Threads,
 			memory:    c.Memory,
 			tempSpace: c.TempSpace,
+			keeper:    upkeep.Unlimited{},
 		})
 	}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/internal/sessions/upkeep"
 	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 )
 
@@ -22,6 +23,8 @@ type instanceConfig struct {
 	threads  int
 	// A zero memory is the default.
 	memory, tempSpace bytesize.Bytes
+	// keeper is the server as this database's materialized views see it.
+	keeper upkeep.Keeper
 }
 
 // instance is one DuckDB database with the engine's three parts. At the share level server it is the whole engine.

@@ -18,15 +18,19 @@ type State string
 
 // The states.
 const (
-	// Running is a view that is kept up to date, also while it waits for a broker.
-	Running State = "running"
+	// Running is a view that is kept up to date. Retrying is one that will be, after an error that may pass.
+	Running  State = "running"
+	Retrying State = "retrying"
 	// Suspended is one that a user has stopped, and Failed one that an error has.
 	Suspended State = "suspended"
 	Failed    State = "failed"
 )
 
 // States lists every state.
-var States = []State{Running, Suspended, Failed}
+var States = []State{Running, Retrying, Suspended, Failed}
+
+// IsActive reports whether a view in this state needs its database open.
+func (s State) IsActive() bool { return s == Running || s == Retrying }
 
 // View describes a materialized view at one moment.
 type View struct {
