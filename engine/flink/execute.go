@@ -37,11 +37,22 @@ func (s *session) Execute(ctx context.Context, request engine.Request) (engine.R
 	if changesDatabase(statement) {
 		return s.runDetached(ctx, func() (engine.Result, error) { return s.runUseLocked(statement, request.Log) })
 	}
+	if query, emit, found := statement.CutEmit(); found {
+		request.SQL = sqltext.Flink.Spell(withStartupMode(query, request.Log))
+		return s.startEmitting(ctx, statement, request, emit)
+	}
 	if statement.First().Is("CREATE") {
 		request.SQL = sqltext.Flink.Spell(withStartupMode(statement.Tokens(), request.Log))
 	} else {
 		request.SQL = statement.SQL()
 	}
+	return s.start(ctx, statement, request)
+}
+
+// start runs request.SQL, which is the statement as it is spelled for Flink.
+func (s *session) start(
+	ctx context.Context, statement *dialect.Statement, request engine.Request,
+) (engine.Result, error) {
 	return s.runDetached(ctx, func() (engine.Result, error) { return s.startLocked(ctx, statement, request) })
 }
 

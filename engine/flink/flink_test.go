@@ -153,6 +153,21 @@ func TestKindsOfResult(t *testing.T) {
 	testkit.Fails(t, err, "DELETE, which its plan did not announce")
 }
 
+func TestEmitChangesIsRemoved(t *testing.T) {
+	g, u := connect(t, engine.SessionInfo{})
+	testkit.Equal(t, u.Run("SELECT updating EMIT CHANGES;"), "+I|a -D|a")
+	testkit.Equal(t, u.Run("SELECT updating emit changes limit 1"), "+I|a")
+	testkit.Equal(t, u.Run("SELECT endless EMIT CHANGES LIMIT 3"), "0 1 2")
+	testkit.Equal(t, u.Run("SELECT endless EMIT CHANGES LIMIT 0"), "")
+	u.Run("INSERT INTO t SELECT * FROM s EMIT CHANGES")
+	_, err := u.Try("INSERT INTO t SELECT * FROM s EMIT CHANGES LIMIT 5")
+	testkit.Fails(t, err, "only a query")
+	g.locked(func() {
+		testkit.Equal(t, g.statements[:2], []string{"SELECT updating", "EXPLAIN CHANGELOG_MODE SELECT updating"})
+		testkit.Equal(t, g.statements[len(g.statements)-1], "INSERT INTO t SELECT * FROM s")
+	})
+}
+
 func TestOnlyFlinksSettingsAreSent(t *testing.T) {
 	g, _ := connect(t, engine.SessionInfo{Settings: map[string]string{
 		"flink.b": "user", "b": "bare", "Pipeline.name": "x", "spark.y": "z", "hive.y": "z",

@@ -142,15 +142,16 @@ func (r *result) nextPage(ctx context.Context) (*page, error) {
 
 // batchOf converts a page's rows, as far as they are within the query's LIMIT.
 func (r *result) batchOf(p *page) (engine.Batch, error) {
+	if r.rowsLeft != noLimit {
+		count := min(int64(len(p.Results.Data)), r.rowsLeft)
+		p.Results.Data = p.Results.Data[:count]
+		r.rowsLeft -= count
+	}
 	changes, err := r.changesOf(p)
 	if err != nil {
 		return engine.Batch{}, err
 	}
 	rows := p.rows()
-	if r.rowsLeft != noLimit {
-		rows = rows[:min(int64(len(rows)), r.rowsLeft)]
-		r.rowsLeft -= int64(len(rows))
-	}
 	if r.operation.format == plainRows {
 		if err := nestedValuesToJSON(rows, r.columns); err != nil {
 			return engine.Batch{}, err

@@ -31,6 +31,9 @@ func (s *session) Execute(ctx context.Context, request engine.Request) (engine.R
 	if err := topics.Check(s.info, statement.Scanned(sqltext.Hive)); err != nil {
 		return nil, err
 	}
+	if dialect.EndsInEmit(statement.Scanned(sqltext.Hive)) {
+		return nil, dialect.ErrNotLive
+	}
 	// These two keys are held back even if what follows the equals sign is no proper value.
 	setting, isSetting := statement.Setting()
 	if setting.Assign && setting.Key == resultFormat {

@@ -177,6 +177,13 @@ func TestVariablesThatCouldMoveAQuoteAreRefused(t *testing.T) {
 	}
 }
 
+func TestEmitChangesIsRefused(t *testing.T) {
+	_, user := connect(t, engine.SessionInfo{}, "")
+	user.Run("SELECT emit changes")
+	_, err := user.Try("SELECT * FROM t EMIT CHANGES")
+	testkit.Fails(t, err, "Leave out EMIT CHANGES")
+}
+
 func TestThroughAGatewayPagesAreReadAheadAndStatusIsAnsweredFromMemory(t *testing.T) {
 	u := startUpstream(t)
 	entry, err := config.Engine{Type: "hive"}.With([]string{u.Addr().String()}, "backends")

@@ -17,6 +17,9 @@ func (s *session) Execute(ctx context.Context, request engine.Request) (engine.R
 	if err != nil {
 		return nil, err
 	}
+	if _, _, found := statement.CutEmit(); found {
+		return nil, dialect.ErrNotLive
+	}
 	request.Settings, err = trinoProperties(request.Settings)
 	if err != nil {
 		return nil, err

@@ -181,6 +181,13 @@ func TestPropertiesOfOneStatement(t *testing.T) {
 	testkit.Equal(t, header.Values(propertyHeader)[1], "b=1")
 }
 
+func TestEmitChangesIsRefused(t *testing.T) {
+	_, u := connect(t, func(http.ResponseWriter, string, int) string { return `"updateType":"any"` })
+	u.Run("SELECT emit changes")
+	_, err := u.Try("SELECT * FROM t EMIT CHANGES")
+	testkit.Fails(t, err, "Leave out EMIT CHANGES")
+}
+
 func TestBadInputIsNotBlamedOnTheBackend(t *testing.T) {
 	e := enginekit.Use(t, Factory, "backends: [http://unused.invalid]")
 	for want, info := range map[string]engine.SessionInfo{
