@@ -32,7 +32,7 @@ type ResultInfo struct {
 	Changelog bool
 	// OnDemand marks a result that gives more recent rows the later Next is called, such as a live aggregate,
 	// which merges the changes since the last call. The gateway does not read ahead of the client then:
-	// it calls Next only while a fetch waits for rows. It is meant for an unbounded result.
+	// it calls Next only for a fetch that has found no row.
 	OnDemand bool
 	// RowsAffected is the update count of a statement without a result set.
 	RowsAffected int64

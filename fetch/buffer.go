@@ -18,6 +18,7 @@ type Options struct {
 	// Rewind is how many bytes of rows are kept after they have been fetched, while the budget has room for them.
 	Rewind int64
 	// Spool drains the whole result to disk without waiting for its client, and keeps all of it.
+	// A result that is OnDemand still waits for its client.
 	Spool bool
 	// Log receives the note that RowCap has cut the result.
 	Log func(line string)
@@ -49,6 +50,8 @@ type Buffer struct {
 	cursor int64
 	// pageStart is the first row of the last page.
 	pageStart int64
+	// isStarved means that a fetch has found no row, and none has come since. That fetch may have timed out.
+	isStarved bool
 	// Once Fill has returned, the rows are followed by the end (complete) or by a failure.
 	complete bool
 	failure  error

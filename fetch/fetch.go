@@ -118,11 +118,20 @@ func (b *Buffer) seek(request Request) (move cursorMove, retry <-chan struct{}, 
 				"tailgate.result.spool=true keeps a whole result",
 			start+1, b.kept.firstRow()+1, bytesize.Bytes(b.options.Rewind))
 	case pastLastRow && !b.complete:
+		b.noteStarved()
 		return move, b.changed, nil
 	}
 	move = cursorMove{from: b.cursor, to: start}
 	b.cursor = start
 	return move, nil, nil
+}
+
+// noteStarved tells Fill that a fetch has found no row. The caller holds mu.
+func (b *Buffer) noteStarved() {
+	if b.info.OnDemand && !b.isStarved {
+		b.isStarved = true
+		b.wakeWaiters()
+	}
 }
 
 func (b *Buffer) undoSeek(move cursorMove) {

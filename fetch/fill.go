@@ -28,6 +28,7 @@ const (
 type source = func(ctx context.Context) (engine.Batch, error)
 
 // Fill pulls batches from next whenever the buffer has room, until the result ends, fails or reaches its cap.
+// For a result that is OnDemand, it has room only when a fetch has found no row.
 // next works as [engine.Result.Next] does, and the buffer releases the batches that it returns.
 // Fill returns the failure, which fetches see after the rows before it. Call it once.
 func (b *Buffer) Fill(ctx context.Context, next func(context.Context) (engine.Batch, error)) error {
@@ -115,13 +116,14 @@ func (b *Buffer) waitForRoom(ctx context.Context) error {
 		// The rows on disk count too, or a client that has stalled would fill the disk.
 		unread := b.kept.bytesFrom(b.cursor)
 		inMemory := b.kept.memory
+		waitsForClient := b.waitsForClient(unread)
 		b.mu.Unlock()
 		if aborted {
 			return cause
 		}
 
 		var flushEnded <-chan struct{}
-		if unread >= b.window() && !b.options.Spool {
+		if waitsForClient {
 			if stalled == nil && b.options.Stalled != nil {
 				stalled = time.After(stallTime)
 			}
@@ -145,11 +147,17 @@ func (b *Buffer) waitForRoom(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (b *Buffer) window() int64 {
-	if b.info.Unbounded {
-		return streamWindow
+// waitsForClient reports whether the buffer has read as far ahead as it may. The caller holds mu.
+func (b *Buffer) waitsForClient(unread int64) bool {
+	switch {
+	case b.info.OnDemand:
+		return !b.isStarved
+	case b.options.Spool:
+		return false
+	case b.info.Unbounded:
+		return unread >= streamWindow
 	}
-	return boundedWindow
+	return unread >= boundedWindow
 }
 
 // reportStall calls Options.Stalled, and forgets it once it has dealt with the stall.
@@ -171,6 +179,7 @@ func (b *Buffer) push(rows arrow.RecordBatch) {
 		return
 	}
 	b.kept.add(rows, bytes)
+	b.isStarved = false
 	b.wakeWaiters()
 }
 

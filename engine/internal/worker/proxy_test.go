@@ -54,6 +54,24 @@ func TestAResultRunsOnlyAWindowAheadOfItsReader(t *testing.T) {
 	}
 }
 
+func TestAResultOnDemandDoesNotRunAheadOfItsReader(t *testing.T) {
+	t.Parallel()
+	c := supervise(t, Options{}).connect(engine.SessionInfo{})
+	paused := c.start(c.request("endless on-demand rows:1 repeat"))
+	for read := range 3 * link.MaxBatches {
+		testkit.Equal(t, c.run("pulled"), strconv.Itoa(read))
+		batch, err := paused.Next(t.Context())
+		testkit.Must(t, err)
+		testkit.Equal(t, batch.Rows.Column(0).ValueStr(0), strconv.Itoa(read+1))
+		batch.Rows.Release()
+	}
+	// Each piece of a large batch is asked for, and so are the end and a failure.
+	testkit.Equal(t, c.run("on-demand wide:9 rows:1"), "1 2 3 4 5 6 7 8 9 10")
+	rows, err := c.try(t.Context(), "on-demand rows:2 fail")
+	testkit.Equal(t, rows, "1 2")
+	testkit.Fails(t, err, "scripted failure")
+}
+
 func TestCallbacksFollowAReload(t *testing.T) {
 	t.Parallel()
 	var isReloaded atomic.Bool

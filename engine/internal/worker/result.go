@@ -15,7 +15,8 @@ import (
 // maxBatchBytes bounds what a worker can make the server allocate at once. It is above the gateway's limit for a row.
 const maxBatchBytes = 512 << 20
 
-// result is the proxy of a statement's result. The worker sends its batches ahead, as far as link.Window allows.
+// result is the proxy of a statement's result. The worker sends its batches ahead, as far as link.Window allows,
+// unless the result is OnDemand.
 type result struct {
 	call    *call
 	request engine.Request
@@ -163,12 +164,17 @@ func (r *result) Next(ctx context.Context) (engine.Batch, error) {
 	if ctx.Err() != nil {
 		return engine.Batch{}, context.Cause(ctx)
 	}
+	if r.info.OnDemand {
+		r.sendCredit(link.Demand)
+	}
 	select {
 	case next, ok := <-r.batches:
 		if !ok {
 			return engine.Batch{}, r.end()
 		}
-		r.giveCredit(next.cost)
+		if !r.info.OnDemand {
+			r.giveCredit(next.cost)
+		}
 		return next.batch, next.err
 	case <-ctx.Done():
 		return engine.Batch{}, context.Cause(ctx)
@@ -190,9 +196,13 @@ func (r *result) end() error {
 func (r *result) giveCredit(cost int64) {
 	r.taken += cost
 	if r.taken >= link.Window/2 {
-		_ = r.call.process.link.Send(r.call.id, link.Credit{Bytes: r.taken})
+		r.sendCredit(r.taken)
 		r.taken = 0
 	}
+}
+
+func (r *result) sendCredit(bytes int64) {
+	_ = r.call.process.link.Send(r.call.id, link.Credit{Bytes: bytes}) // A broken link ends the call.
 }
 
 // Close waits until the worker has closed the result, or has been ended for not doing so. That is bounded by the stop

@@ -27,7 +27,7 @@ import (
 //	repeat     start the steps of Next again
 //	stall, fail, panic, empty
 //
-// These only shape the result: endless, changelog, update:N, panic-in-close.
+// These only shape the result: endless, changelog, on-demand, update:N, panic-in-close.
 type Engine struct {
 	// Sessions and Results count what is open, and Batches what has been pulled.
 	Sessions, Results, Batches atomic.Int64
@@ -107,6 +107,8 @@ func (s session) Execute(ctx context.Context, request engine.Request) (engine.Re
 			r.info.Unbounded = true
 		case "changelog":
 			r.info.Changelog = true
+		case "on-demand":
+			r.info.OnDemand = true
 		case "panic-in-close":
 			r.panicInClose = true
 		case "update":

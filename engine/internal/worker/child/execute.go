@@ -47,7 +47,10 @@ func (h *host) execute(c *call, execute link.Execute, done *link.Done) error {
 		h.link.FlushSoon()
 		return nil
 	}
-	out := &sender{link: h.link, call: c, endMayFollow: !info.Unbounded}
+	if info.OnDemand {
+		c.credit.Store(0)
+	}
+	out := &sender{link: h.link, call: c, isOnDemand: info.OnDemand, endMayFollow: !info.Unbounded}
 	out.writer, out.takesSlices, err = link.NewRowWriter(&out.encoded, info.Schema)
 	if err != nil {
 		return unsendable(err)
@@ -85,6 +88,8 @@ type sender struct {
 	writer      link.RowWriter
 	takesSlices bool
 	encoded     bytes.Buffer
+	// isOnDemand means that the server asks for each batch.
+	isOnDemand bool
 	// endMayFollow is set until a finite result has sent a batch. Most have only one, and the end can share its write.
 	endMayFollow bool
 }
@@ -158,7 +163,7 @@ func (s *sender) send(batch engine.Batch) error {
 	if err := s.writer.Write(batch.Rows); err != nil {
 		return unsendable(err)
 	}
-	s.call.credit.Add(-link.Cost(int64(s.encoded.Len())))
+	s.call.credit.Add(-s.cost())
 	s.call.meters.report(s.link, s.call.id)
 	s.link.Queue(s.call.id, link.Rows{Changes: batch.Changes}, s.encoded.Bytes())
 	if s.endMayFollow {
@@ -168,6 +173,14 @@ func (s *sender) send(batch engine.Batch) error {
 	}
 	s.endMayFollow = false
 	return nil
+}
+
+// cost returns the credit that the encoded batch takes.
+func (s *sender) cost() int64 {
+	if s.isOnDemand {
+		return link.Demand
+	}
+	return link.Cost(int64(s.encoded.Len()))
 }
 
 func (c *call) addCredit(bytes int64) {

@@ -27,7 +27,7 @@ type (
 		// Restore is the state that the session had in an earlier worker, or nil.
 		Restore *State
 	}
-	// Execute runs a statement. The worker answers with Started, and sends Rows without being asked for them.
+	// Execute runs a statement. The worker answers with Started, and sends Rows as far as it has Credit.
 	// By its Done it has closed the result. So a small query takes one message there and one write back.
 	Execute struct {
 		Session uint64
@@ -171,6 +171,10 @@ const MaxBatches = Window/batchOverhead + 1
 
 // Cost returns how much of the Window a batch takes.
 func Cost(payloadSize int64) int64 { return payloadSize + batchOverhead }
+
+// Demand is the Cost of any batch of a result that is OnDemand. Such a result starts with no Window,
+// and gets this much Credit for each call of Next.
+const Demand = 1
 
 // Flatten returns all that a client can see of err, without the chain of its causes. It returns nil for nil.
 func Flatten(err error) *engine.Error {
