@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
@@ -111,7 +112,7 @@ func (b Binding) Run(ctx context.Context, run func() (engine.Result, error)) (en
 		}
 	}
 	if err != nil {
-		return nil, b.advise(err)
+		return nil, b.advise(hivesql.AdviseOnWindows(err))
 	}
 	return result, nil
 }

@@ -25,6 +25,7 @@ func FuzzRewrite(f *testing.F) {
 	f.Add("ALTER TABLE t ADD COLUMNS (a INT COMMENT 'b',, c)", "")
 	f.Add("DROP TABLE t PURGE", "'")
 	f.Add("FOR SYSTEM_TIME AS OF t", "")
+	f.Add("FROM TABLE(HOP((TABLE t), DESCRIPTOR(a), INTERVAL '1:2' HOUR TO MINUTE, SIZE => INTERVAL '.5 days'))", "")
 	f.Fuzz(func(t *testing.T, sql, value string) {
 		statements, err := sqltext.Parse(sql)
 		if err != nil {

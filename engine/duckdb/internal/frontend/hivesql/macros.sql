@@ -117,3 +117,18 @@ CREATE OR REPLACE MACRO months_between(later, earlier) AS tailgate_months(tailga
 CREATE OR REPLACE MACRO proctime() AS now();
 CREATE OR REPLACE MACRO to_timestamp_ltz(epoch, digits := 3) AS make_timestamptz((epoch::DECIMAL(30,6) * CASE digits
   WHEN 0 THEN 1000000 WHEN 3 THEN 1000 WHEN 6 THEN 1 ELSE error('The precision of TO_TIMESTAMP_LTZ must be 0, 3 or 6') END::DECIMAL(7,0))::BIGINT);
+
+-- TUMBLE and HOP become subqueries that call these. Their lengths are in milliseconds.
+-- As in Flink, an instant is cut by the clock of the session's zone. A cast would round nanoseconds up, into the next window.
+CREATE OR REPLACE MACRO tailgate_window_clock
+  (x TIMESTAMP) AS x,
+  (x TIMESTAMPTZ) AS x::TIMESTAMP,
+  (x TIMESTAMP_NS) AS make_timestamp((epoch_ns(x) - (epoch_ns(x) % 1000 + 1000) % 1000) // 1000);
+CREATE OR REPLACE MACRO tailgate_tumble(clock, size, shift) AS
+  time_bucket(to_milliseconds(size), clock::TIMESTAMP, TIMESTAMP '1970-01-01' + to_milliseconds(shift));
+-- A row without a time is kept, in one window of NULL.
+CREATE OR REPLACE MACRO tailgate_hop(clock, slide, size, shift) AS coalesce(
+  range(tailgate_tumble(clock, slide, shift), clock::TIMESTAMP - to_milliseconds(size), to_milliseconds(-slide)), [NULL]);
+-- The sum has the type of x, unless that is too coarse for milliseconds.
+CREATE OR REPLACE MACRO tailgate_window_time(window_end, x) AS
+  cast_to_type(window_end - INTERVAL 1 MILLISECOND, x + INTERVAL 0 SECOND);

@@ -2,6 +2,7 @@
 // and leaves alone whatever it does not know, for DuckDB to run or to refuse.
 //
 // Start with [Rewrite]. [Substitute] replaces ${name} before that, and macros.sql defines Hive's functions.
+// window.go has Flink's TUMBLE and HOP.
 package hivesql
 
 import (
@@ -37,7 +38,10 @@ type Catalog interface {
 
 // Rewrite returns what DuckDB runs for a statement. It may change the statement's tokens.
 func Rewrite(ctx context.Context, statement sqltext.Tokens, catalog Catalog) (Script, error) {
-	statement = rewriteExpressions(statement)
+	statement, err := rewriteWindows(rewriteExpressions(statement))
+	if err != nil {
+		return Script{}, err
+	}
 	asOf, err := dropAsOf(statement)
 	if err != nil {
 		return Script{}, err
