@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"sync/atomic"
+	"time"
 )
 
 // Batch is what one fetch has brought.
@@ -10,6 +11,8 @@ type Batch struct {
 	Records []Record
 	// Reached has the next offset of each partition that has moved on, if only past records that are no rows.
 	Reached Offsets
+	// roster is set in a batch that only tells a Cursor that partitions have come or gone.
+	roster *roster
 }
 
 // Consumer reads partitions, each in order. It has one goroutine for each broker, which holds at most one reply and
@@ -28,6 +31,8 @@ type Consumer struct {
 	// The keys of positions and vanished change only between rounds, while no fetcher runs.
 	positions map[Partition]*position
 	vanished  map[Partition]vanishedPosition
+	// first has the partitions at the start, and announced as the reader has been told of them last.
+	first, announced *roster
 
 	batches chan Batch
 	stop    context.CancelFunc
@@ -58,6 +63,11 @@ func (e *Extent) Consume(ctx context.Context, log func(line string), lag *atomic
 		c.Start[p.Partition] = p.next.Load()
 		c.startIDs[p.Topic] = p.topicID
 	}
+	for _, p := range e.vanished {
+		c.vanished[p.Partition] = vanishedPosition{position: p.clone(), since: time.Now()}
+	}
+	c.first = c.roster()
+	c.announced = c.first
 	c.updateLag()
 	go c.run(ctx)
 	return c

@@ -10,6 +10,8 @@ type Ends struct {
 	ids    map[string]topicID
 	client *client
 	outage *brokerOutage
+	// leaders is the layout that committed has used last. It is nil after a failure.
+	leaders layout
 }
 
 // WatchEnds returns an Ends for the consumer's topics. It touches no broker yet.
@@ -28,22 +30,52 @@ func (c *Consumer) WatchEnds() *Ends {
 //
 // The offsets count the records of open transactions: a commit is acknowledged before its markers are written, and
 // other records wait behind an open transaction.
-func (e *Ends) Now(ctx context.Context) (Offsets, error) {
+func (e *Ends) Now(ctx context.Context) (Offsets, error) { return e.persist(ctx, e.askAcknowledged) }
+
+// committed returns where the committed records of some partitions end, without those of a pattern's deleted topics.
+// It mostly takes one request to each leader.
+func (e *Ends) committed(ctx context.Context, partitions []Partition) (Offsets, error) {
+	if len(partitions) == 0 {
+		return nil, nil
+	}
+	if known := e.leaders.only(partitions); len(known) == len(partitions) {
+		if ends, err := e.client.offsetsAt(ctx, known, latestTime, readCommitted); err == nil {
+			return ends, nil
+		}
+		// A leader that has moved is no outage.
+		e.reconnect()
+	}
+	return e.persist(ctx, func(ctx context.Context) (_ Offsets, err error) {
+		e.leaders, err = e.client.layout(ctx, e.selection, existingTopics)
+		if err != nil {
+			return nil, err
+		}
+		return e.client.offsetsAt(ctx, e.leaders.only(partitions), latestTime, readCommitted)
+	})
+}
+
+// persist asks until the brokers answer, or the outage has lasted too long.
+func (e *Ends) persist(ctx context.Context, ask func(context.Context) (Offsets, error)) (Offsets, error) {
 	for {
-		ends, err := e.ask(ctx)
+		ends, err := ask(ctx)
 		if err == nil {
 			e.outage.End()
 			return ends, nil
 		}
-		e.client.close()
-		e.client = newClient(e.cluster)
+		e.reconnect()
 		if err := e.outage.wait(ctx, err); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (e *Ends) ask(ctx context.Context) (Offsets, error) {
+func (e *Ends) reconnect() {
+	e.client.close()
+	e.client = newClient(e.cluster)
+	e.leaders = nil
+}
+
+func (e *Ends) askAcknowledged(ctx context.Context) (Offsets, error) {
 	l, err := e.client.layout(ctx, e.selection, existingTopics)
 	if err != nil {
 		return nil, err

@@ -12,6 +12,8 @@ type Extent struct {
 	cluster   Cluster
 	wanted    Range
 	positions []*position
+	// vanished has the positions of Range.Resume in a pattern's topics that have been deleted.
+	vanished []*position
 }
 
 // Locate fixes the offsets at which a range starts and ends.
@@ -27,6 +29,9 @@ func (c Cluster) Locate(ctx context.Context, wanted Range) (*Extent, error) {
 			return err
 		}
 		if err := checkPartitions(wanted, l); err != nil {
+			return err
+		}
+		if e.vanished, err = checkResumedTopics(wanted, l); err != nil {
 			return err
 		}
 		e.positions, err = client.locate(ctx, l, wanted)

@@ -12,13 +12,13 @@ import (
 type locator struct {
 	client *client
 	wanted Range
-	// layout has only the partitions that Range.Wanted does not rule out, and boxes what it wants of each.
-	layout layout
-	boxes  map[Partition]ranges.Box
+	// layout has only those of all the partitions that Range.Wanted does not rule out, and boxes what it wants of each.
+	all, layout layout
+	boxes       map[Partition]ranges.Box
 
 	// earliest and latest are the ends of each partition's committed records.
 	earliest, latest Offsets
-	// acknowledged is past the records of open transactions too. Only a bounded read asks for it.
+	// acknowledged is past the records of open transactions too. Only a bounded or resumed read asks for it.
 	acknowledged Offsets
 	// starts and ends are where the range's two points are, and sought where each box's first timestamp is.
 	starts, ends, sought Offsets
@@ -27,7 +27,7 @@ type locator struct {
 // locate returns a position for each partition, in order.
 // One that Range.Wanted rules out gets a position that is done, and no broker is asked about it.
 func (c *client) locate(ctx context.Context, all layout, wanted Range) ([]*position, error) {
-	l := &locator{client: c, wanted: wanted, layout: layout{}, boxes: map[Partition]ranges.Box{}}
+	l := &locator{client: c, wanted: wanted, all: all, layout: layout{}, boxes: map[Partition]ranges.Box{}}
 	for partition, info := range all {
 		if box, isWanted := wanted.Wanted.In(partition.Index); isWanted {
 			l.layout[partition] = info
@@ -45,6 +45,8 @@ func (c *client) locate(ctx context.Context, all layout, wanted Range) ([]*posit
 		p := &position{Partition: partition, topicID: all[partition].topicID}
 		if box, isWanted := l.boxes[partition]; isWanted {
 			l.setOffsets(p, box)
+		} else if at, isKnown := wanted.resumedPlace(all, partition); isKnown {
+			p.next.Store(at.next)
 		}
 		positions = append(positions, p)
 	}
@@ -54,7 +56,7 @@ func (c *client) locate(ctx context.Context, all layout, wanted Range) ([]*posit
 // findPartitionEnds sets acknowledged, latest and earliest. It must come before any search by timestamp, so that a
 // record which is produced meanwhile is not skipped by a search that finds nothing.
 func (l *locator) findPartitionEnds(ctx context.Context) (err error) {
-	if l.wanted.Bounded() {
+	if l.wanted.Bounded() || l.wanted.Resume != nil {
 		// These come before the latest, so that only an open transaction leaves them ahead.
 		l.acknowledged, err = l.client.offsetsAt(ctx, l.layout, latestTime, readUncommitted)
 		if err != nil {
@@ -71,11 +73,14 @@ func (l *locator) findPartitionEnds(ctx context.Context) (err error) {
 
 // findRange sets starts, ends and sought.
 func (l *locator) findRange(ctx context.Context) (err error) {
-	l.starts, err = l.findPoint(ctx, l.wanted.Start)
+	l.ends, err = l.findPoint(ctx, l.wanted.End)
 	if err != nil {
 		return err
 	}
-	l.ends, err = l.findPoint(ctx, l.wanted.End)
+	if l.wanted.Resume != nil {
+		return l.findResumedStarts(ctx)
+	}
+	l.starts, err = l.findPoint(ctx, l.wanted.Start)
 	if err != nil {
 		return err
 	}
@@ -179,7 +184,7 @@ func (l *locator) setOffsets(p *position, box ranges.Box) {
 	latest := l.latest[p.Partition]
 	p.latest.Store(latest)
 	p.next.Store(max(l.starts[p.Partition], l.sought[p.Partition], min(box.Offset.Min, latest)))
-	p.end = min(box.Offset.Max, noEnd-1) + 1
+	p.end = endOf(box)
 	if !l.wanted.Bounded() {
 		return
 	}
@@ -193,3 +198,6 @@ func (l *locator) setOffsets(p *position, box ranges.Box) {
 	}
 	p.end = min(p.end, end)
 }
+
+// endOf returns the first offset after a box, or noEnd.
+func endOf(box ranges.Box) int64 { return min(box.Offset.Max, noEnd-1) + 1 }

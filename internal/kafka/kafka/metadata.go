@@ -31,6 +31,17 @@ func sortedPartitions[T any](byPartition map[Partition]T) []Partition {
 // layout has the partitions of some topics, as one metadata reply describes them.
 type layout map[Partition]partitionInfo
 
+// only returns the layout of those of the partitions that it has.
+func (l layout) only(partitions []Partition) layout {
+	found := layout{}
+	for _, partition := range partitions {
+		if info, exists := l[partition]; exists {
+			found[partition] = info
+		}
+	}
+	return found
+}
+
 type partitionInfo struct {
 	// leader is negative while the partition has none.
 	leader  int32

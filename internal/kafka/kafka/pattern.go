@@ -27,7 +27,9 @@ func (c *Consumer) followPattern(l layout) {
 func (c *Consumer) restoreVanished(l layout) {
 	for partition, v := range c.vanished {
 		if v.isGoneFrom(l) {
-			if time.Since(v.since) > c.cluster.OutageTimeout {
+			// A tracked read must not take the topic for new, however late it is back.
+			isKept := c.wanted.IsTracked && v.topicID.isKnown() && !l.isReplaced(v.Topic, v.topicID)
+			if !isKept && time.Since(v.since) > c.cluster.OutageTimeout {
 				delete(c.vanished, partition)
 			}
 			continue

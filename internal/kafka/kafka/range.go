@@ -16,6 +16,14 @@ type Range struct {
 	Reset *Point
 	// Wanted narrows the range further. Records outside it may still be read.
 	Wanted ranges.Boxes
+
+	// IsTracked means that a Cursor follows the read, which then fails where it would miss a new partition's records.
+	IsTracked bool
+	// Resume, unless it is nil, replaces Start. A partition that it lacks is read from its first record.
+	// Locate fails if records that follow it have been lost other than to compaction.
+	Resume *Progress
+	// Rereads makes a resumed read start at the earliest records. Resume is then where the first read started.
+	Rereads bool
 }
 
 // Bounded reports whether the read has an end.

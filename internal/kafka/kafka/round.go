@@ -30,6 +30,9 @@ func (c *Consumer) round(ctx context.Context, outage *brokerOutage) error {
 	if err != nil {
 		return outage.wait(ctx, err)
 	}
+	if err := c.announce(ctx); err != nil {
+		return err
+	}
 	if len(fetchers) == 0 {
 		outage.End()
 	}
@@ -116,7 +119,11 @@ func (c *Consumer) addNewPartitions(ctx context.Context, client *client, l layou
 	if len(added) == 0 {
 		return nil
 	}
-	positions, err := client.locate(ctx, added, Range{Wanted: c.wanted.Wanted})
+	fromFirst := Range{Wanted: c.wanted.Wanted}
+	if c.wanted.IsTracked {
+		fromFirst.Resume = &Progress{}
+	}
+	positions, err := client.locate(ctx, added, fromFirst)
 	if err != nil {
 		return err
 	}

@@ -68,16 +68,31 @@ func (t *Table) Bounded() bool { return t.count != endless }
 // Generator makes each row of a Table when it is due, and catches up after a pause as a topic's reader would.
 // One goroutine at a time uses it.
 type Generator struct {
-	table   *Table
-	meter   *engine.Meter
-	started time.Time
-	made    int64
-	rows    *column.Vector
+	table *Table
+	meter *engine.Meter
+	// started is when the row with the number first is due. made counts the rows before that too.
+	started     time.Time
+	first, made int64
+	rows        *column.Vector
 }
 
-// Start returns a generator whose first row is due at once. It counts its rows on the meter.
-func (t *Table) Start(meter *engine.Meter) *Generator {
-	return &Generator{table: t, meter: meter, started: time.Now(), rows: column.NewRows(t.Fields)}
+// Start returns a generator that begins with the row first, counted from zero, which is due at once.
+// It counts its rows on the meter.
+func (t *Table) Start(meter *engine.Meter, first int64) *Generator {
+	first = min(first, t.count)
+	rows := column.NewRows(t.Fields)
+	return &Generator{table: t, meter: meter, started: time.Now(), first: first, made: first, rows: rows}
+}
+
+// Made returns the number of the next row.
+func (g *Generator) Made() int64 { return g.made }
+
+// Due returns the number of the first row that is not due yet, or at most the table's count of rows.
+// Any goroutine may call it.
+func (g *Generator) Due() int64 {
+	elapsed, rate := time.Since(g.started), g.table.rowsPerSecond
+	due := 1 + int64(elapsed/time.Second)*rate + int64(elapsed%time.Second)*rate/int64(time.Second)
+	return g.first + min(due, g.table.count-g.first)
 }
 
 // Read waits for the next row, and returns it with others that are due. They are valid until the next call.
@@ -90,9 +105,9 @@ func (g *Generator) Read(ctx context.Context) (*column.Vector, error) {
 		return nil, err
 	}
 	sizeLimit := g.resetRows()
-	now := time.Now()
+	due := g.Due()
 	g.addRow()
-	for g.hasRowDue(now) && g.rows.Len() < maxBatchRows && g.rows.Size() < sizeLimit {
+	for g.made < due && g.rows.Len() < maxBatchRows && g.rows.Size() < sizeLimit {
 		g.addRow()
 	}
 	g.meter.Rows.Add(int64(g.rows.Len()))
@@ -112,14 +127,10 @@ func (g *Generator) resetRows() (sizeLimit int64) {
 
 // nextDue returns when the next row is due. Whole seconds are counted apart, so that nothing overflows.
 func (g *Generator) nextDue() time.Time {
-	rate := g.table.rowsPerSecond
-	seconds := time.Duration(g.made/rate) * time.Second
-	fraction := time.Duration(g.made%rate) * time.Second / time.Duration(rate)
+	row, rate := g.made-g.first, g.table.rowsPerSecond
+	seconds := time.Duration(row/rate) * time.Second
+	fraction := time.Duration(row%rate) * time.Second / time.Duration(rate)
 	return g.started.Add(seconds + fraction)
-}
-
-func (g *Generator) hasRowDue(now time.Time) bool {
-	return g.made < g.table.count && !g.nextDue().After(now)
 }
 
 func (g *Generator) addRow() {

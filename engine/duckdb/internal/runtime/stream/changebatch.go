@@ -14,6 +14,8 @@ type changeBatch struct {
 	changes []engine.Change
 	// metadata is the table's.
 	metadata []string
+	// keepsMetadata means that a retracted row has its own metadata, so that it equals the row that was added.
+	keepsMetadata bool
 }
 
 // add appends a row. As in Flink, its metadata is that of the event, which the first of eventRows has.
@@ -23,7 +25,7 @@ func (b *changeBatch) add(change engine.Change, from *column.Vector, row int, ev
 		return
 	}
 	for position, values := range b.rows.Children {
-		if eventRows != nil && b.metadata[position] != "" {
+		if eventRows != nil && !b.keepsMetadata && b.metadata[position] != "" {
 			values.AppendRow(eventRows.Children[position], 0)
 		} else {
 			values.AppendRow(from.Children[position], row)

@@ -13,7 +13,7 @@ import (
 const fullIdentityAdvice = "set REPLICA IDENTITY FULL on PostgreSQL's table"
 
 // changelog turns Debezium's events into changes of rows, and applies those to the table's current rows.
-// changesource.go has the readers that use it.
+// upserts.go does so for an upsert-kafka table, and changesource.go has the readers.
 type changelog struct {
 	table   *kafkaTable
 	decoder *rowDecoder
@@ -61,6 +61,9 @@ func (c *changelog) startAt(offsets kafka.Offsets) {
 
 // add applies a record. After a truncate the caller must first call finishTruncate until that reports true.
 func (c *changelog) add(ctx context.Context, record *kafka.Record) error {
+	if c.decoder.isLookup {
+		return c.upsert(ctx, record)
+	}
 	c.partitions[record.Partition] = true
 	if record.Value == nil {
 		c.applyTombstone(record)
@@ -147,6 +150,9 @@ func (c *changelog) applyByKey(before, after int) error {
 	case old != noRow:
 		c.out.add(removal, held, old, rows)
 		c.current.remove(old)
+	case c.table.wanted.IsTracked:
+		// The reader has not been given the old row, so there is nothing to retract.
+		addition = engine.Insert
 	case before != noRow:
 		c.out.add(removal, rows, before, rows)
 	case c.event.Op == format.OpInsert:

@@ -54,6 +54,7 @@ func (k *kafkaTable) changelogSource(source Source) Source {
 		source.Metadata = k.Metadata
 		return source
 	}
+	source.KeepsRows = true
 	lookup.Bounded = true
 	lookup.Follow = k.followCurrentRows
 	source.AsLookup = &lookup
@@ -151,15 +152,14 @@ func (r *currentRowsReader) Read(ctx context.Context) (*column.Vector, error) {
 
 // locateChanges is Source.Locate for a changelog that is followed.
 func (k *kafkaTable) locateChanges(ctx context.Context, env Env) (Open, error) {
-	located, err := k.locate(ctx, env, k.wanted.End)
+	located, err := k.locateStream(ctx, env)
 	if err != nil {
 		return nil, err
 	}
-	located.extent.LogOpenTransactions(env.Log)
-	k.logIgnoredGroup(env.Log)
 	return func(ctx context.Context, env Env) Reader {
 		changes := newChangelog(located, env)
 		changes.out = &changeBatch{rows: column.NewRows(k.Fields), metadata: k.Metadata}
+		changes.out.keepsMetadata = located.isTracked()
 		if len(k.PrimaryKey) > 0 {
 			changes.current = newCurrentRows(k)
 		}
@@ -167,6 +167,9 @@ func (k *kafkaTable) locateChanges(ctx context.Context, env Env) (Open, error) {
 		r.eventReader = eventReader{decoder: changes.decoder, env: env}
 		r.consume(ctx, located.extent, &env.Meter.Lag)
 		changes.startAt(r.consumer.Start)
+		if located.isTracked() {
+			return trackedChanges{r, r.track()}
+		}
 		return r
 	}, nil
 }
@@ -186,8 +189,13 @@ func (r *changeReader) Read(ctx context.Context) (*column.Vector, error) {
 	for out.rows.Len() == 0 && r.err == nil {
 		r.err = r.applyMore(ctx)
 		r.decoder.reportSkippedIfDue()
+		if r.tracker != nil {
+			r.tracker.moveTo(r.batch, r.pending)
+			r.tracker.isWithinRecord = r.changes.truncating != noRow
+			break
+		}
 	}
-	if out.rows.Len() == 0 {
+	if out.rows.Len() == 0 && r.err != nil {
 		r.decoder.reportSkipped()
 		return nil, r.err
 	}

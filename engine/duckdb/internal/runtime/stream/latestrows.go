@@ -44,10 +44,7 @@ func (l *latestRows) upsertLast(keyColumns []*column.Vector, isTombstone bool) {
 	for len(l.dead) < row {
 		l.dead = append(l.dead, true)
 	}
-	l.key = l.key[:0]
-	for _, values := range keyColumns {
-		l.key = values.AppendKey(l.key, values.Len()-1)
-	}
+	l.setKeyToLast(keyColumns)
 	entryBytes := int64(len(l.key) + keyOverhead)
 	if old, existed := l.index[string(l.key)]; existed {
 		l.dead[old] = true
@@ -61,6 +58,14 @@ func (l *latestRows) upsertLast(keyColumns []*column.Vector, isTombstone bool) {
 	l.index[string(l.key)] = row
 	l.indexBytes += entryBytes
 	l.dead = append(l.dead, false)
+}
+
+// setKeyToLast puts the last row of keyColumns in key.
+func (l *latestRows) setKeyToLast(keyColumns []*column.Vector) {
+	l.key = l.key[:0]
+	for _, values := range keyColumns {
+		l.key = values.AppendKey(l.key, values.Len()-1)
+	}
 }
 
 // isWorthCompacting reports whether over half of the rows are dead, and those are many or large.

@@ -80,12 +80,18 @@ func (c Clusters) sourceOf(t table) (Source, error) {
 
 // generatedSource returns the source of made-up rows, which has no offsets to fix.
 func generatedSource(name, label string, t *datagen.Table) Source {
-	open := func(_ context.Context, env Env) Reader { return t.Start(env.Meter) }
+	locate := func(_ context.Context, env Env) (Open, error) {
+		var first int64
+		if env.ResumeAt != nil {
+			first = env.ResumeAt.rows
+		}
+		return func(_ context.Context, env Env) Reader { return generatedReader{t.Start(env.Meter, first)} }, nil
+	}
 	return Source{
 		Name:    name,
 		Label:   label,
 		Fields:  t.Fields,
 		Bounded: t.Bounded(),
-		Locate:  func(context.Context, Env) (Open, error) { return open, nil },
+		Locate:  locate,
 	}
 }

@@ -38,6 +38,12 @@ type Source struct {
 	// AsLookup is the lookup table that a changelog with a primary key can serve as, and otherwise nil.
 	// It can only be followed.
 	AsLookup *Source
+	// AsChangelog is the endless source of an upsert-kafka table's changes, and otherwise nil.
+	AsChangelog *Source
+	// KeepsRows means that its changes depend on rows that it holds in memory, so it cannot resume in the middle.
+	// When it is tracked it is read from its earliest record, and each row that it retracts equals one that it has
+	// added. Any other changelog retracts what its events say, with their metadata.
+	KeepsRows bool
 	// IsTable means that it fits in memory and has no events, so that a query may join it with a stream that it
 	// follows. Its readers give all its rows in their first Read, and those stay valid.
 	IsTable bool
@@ -69,6 +75,12 @@ type Env struct {
 	Tail *ranges.Tail
 	// Keeps marks the rows that pass the query's conditions. It may miss some, but never marks others.
 	Keeps func(ctx context.Context, rows *column.Vector) []bool
+
+	// IsTracked makes the readers of a source that HasEvents be Trackers. It counts at Source.Locate.
+	IsTracked bool
+	// ResumeAt, unless it is nil, replaces the start of a tracked source. It counts at Source.Locate, which fails if
+	// records that follow it have been lost. For a source that KeepsRows it is where its first reader started.
+	ResumeAt *Position
 
 	// Expect is told how many offsets there are to read, once a topic has been located.
 	Expect func(offsets int64)

@@ -18,6 +18,7 @@ func (k *kafkaTable) source() Source {
 		return k.changelogSource(source)
 	}
 	if k.isLookup() {
+		source.AsChangelog = k.upsertChanges(source)
 		source.Bounded = true
 		source.Locate = k.locateSnapshot
 		source.Follow = k.follow
@@ -54,14 +55,36 @@ func (k *kafkaTable) locate(ctx context.Context, env Env, end kafka.Point) (loca
 	return locatedTable{table: k, cluster: cluster, extent: extent}, nil
 }
 
+// locateStream fixes the offsets of a table whose records pass through a query, which may track them.
+func (k *kafkaTable) locateStream(ctx context.Context, env Env) (locatedTable, error) {
+	tracked := *k
+	tracked.wanted.IsTracked = env.IsTracked
+	if env.ResumeAt != nil {
+		tracked.wanted.Resume = &env.ResumeAt.progress
+	}
+	if env.IsTracked && len(k.PrimaryKey) > 0 && (k.isChangelog() || k.isLookup()) {
+		tracked.wanted.Rereads = true
+		return tracked.locateWhole(ctx, env, k.wanted.End)
+	}
+	located, err := tracked.locate(ctx, env, k.wanted.End)
+	if err != nil {
+		return locatedTable{}, err
+	}
+	located.extent.LogOpenTransactions(env.Log)
+	if env.ResumeAt == nil {
+		k.logIgnoredGroup(env.Log)
+	}
+	return located, nil
+}
+
+func (l locatedTable) isTracked() bool { return l.table.wanted.IsTracked }
+
 // locateEvents is Source.Locate for a table of the connector kafka.
 func (k *kafkaTable) locateEvents(ctx context.Context, env Env) (Open, error) {
-	located, err := k.locate(ctx, env, k.wanted.End)
+	located, err := k.locateStream(ctx, env)
 	if err != nil {
 		return nil, err
 	}
-	located.extent.LogOpenTransactions(env.Log)
-	k.logIgnoredGroup(env.Log)
 	if k.wanted.Start.Mode == kafka.Latest && k.wanted.End.Mode == kafka.Latest {
 		env.Log(fmt.Sprintf("The read of topic %q starts at its latest offset and ends there, so it has no rows. "+
 			"To read what the topic holds, put /*+ OPTIONS('scan.startup.mode'='earliest-offset') */ after "+
@@ -69,10 +92,13 @@ func (k *kafkaTable) locateEvents(ctx context.Context, env Env) (Open, error) {
 	}
 	return func(ctx context.Context, env Env) Reader {
 		r := &eventReader{decoder: newRowDecoder(k, located.cluster, env), env: env}
-		if env.Tail != nil && !located.extent.AwaitsRecords() {
+		if env.Tail != nil && !located.isTracked() && !located.extent.AwaitsRecords() {
 			return &tailReader{eventReader: r, search: located.extent.SearchTail(*env.Tail)}
 		}
 		r.consume(ctx, located.extent, &env.Meter.Lag)
+		if located.isTracked() {
+			return trackedEvents{r, r.track()}
+		}
 		return r
 	}, nil
 }
@@ -87,7 +113,11 @@ type eventReader struct {
 	// owesCaughtUp means that the reader will wait for new records, and has not said so yet.
 	owesCaughtUp bool
 
-	// pending has the records that were fetched and did not fit the last batch of rows.
+	// tracker is nil unless the reader is tracked.
+	tracker *topicTracker
+
+	// batch is the one that was fetched last, and pending has those of its records that have given no rows yet.
+	batch   kafka.Batch
 	pending []kafka.Record
 	origins []*kafka.Record
 	// err is why reading has ended. Read returns it after the rows before it.
@@ -116,8 +146,12 @@ func (r *eventReader) Read(ctx context.Context) (*column.Vector, error) {
 		} else {
 			r.decoder.reportSkippedIfDue()
 		}
+		if r.tracker != nil {
+			r.tracker.moveTo(r.batch, r.pending)
+			break
+		}
 	}
-	if rows.Len() == 0 {
+	if rows.Len() == 0 && r.err != nil {
 		return nil, r.err
 	}
 	r.env.Meter.Rows.Add(int64(rows.Len()))
@@ -152,7 +186,7 @@ func (r *eventReader) decodeMore(ctx context.Context) error {
 // fetch waits for the next batch, whose records become the pending ones.
 func (r *eventReader) fetch(ctx context.Context) error {
 	// An empty slice would keep the last reply in memory during the wait.
-	r.pending, r.decoder.batch = nil, nil
+	r.batch, r.pending, r.decoder.batch = kafka.Batch{}, nil, nil
 	if r.owesCaughtUp && r.backlog.IsRead() {
 		r.owesCaughtUp = false
 		r.env.CaughtUp()
@@ -164,12 +198,15 @@ func (r *eventReader) fetch(ctx context.Context) error {
 	}
 	r.backlog.Advance(batch)
 	r.env.Advanced()
-	r.pending, r.decoder.batch = batch.Records, batch.Records
+	r.batch, r.pending, r.decoder.batch = batch, batch.Records, batch.Records
 	return nil
 }
 
 func (r *eventReader) Close() {
 	r.closeConsumer()
+	if r.tracker != nil {
+		r.tracker.cursor.Close()
+	}
 	r.decoder.reportSkipped()
 }
 
