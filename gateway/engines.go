@@ -93,7 +93,7 @@ func (s *Server) startEngines(ctx context.Context, c *config.Config, starters ma
 		if err := os.MkdirAll(datadir.EngineDir(c.DataDir, name), 0o700); err != nil {
 			return err
 		}
-		started, err := start(workers.WithRoster(ctx, s.newRoster(name)))
+		started, err := start(s.withViews(workers.WithRoster(ctx, s.newRoster(name)), name))
 		if err != nil {
 			return fmt.Errorf("engine %s: %w", name, err)
 		}

@@ -61,6 +61,9 @@ func (s *Server) reload(ctx context.Context, wanted *config.Config) error {
 	next.gate.InheritFrom(old.gate)
 	s.current.Store(next)
 	s.sessions.Reconfigure(s.sessionOptions(next))
+	for _, views := range s.ledgers {
+		views.FollowPolicy()
+	}
 	s.health.Invalidate()
 	if len(needRestart) > 0 {
 		s.logger.Warn("some changes need a restart", "keys", needRestart)

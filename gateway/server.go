@@ -27,6 +27,7 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/security/access"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
+	"github.com/tailgate-sql/tailgate/internal/sessions/ledger"
 	"github.com/tailgate-sql/tailgate/internal/sessions/workers"
 	"github.com/tailgate-sql/tailgate/session"
 )
@@ -61,6 +62,8 @@ type Server struct {
 	board activity.Board
 	// rosters list each engine's worker processes, by its name. The map does not change after the start.
 	rosters map[string]*workers.Roster
+	// ledgers are those of the engines that have materialized views. Like rosters, the map is fixed after the start.
+	ledgers map[string]*ledger.Ledger
 
 	// These are in the order in which they are opened. After a failed start, the later ones are unset.
 	releaseDataDir func() error

@@ -36,6 +36,7 @@ func (s *Server) sessionOptions(from *settings) session.Options {
 		Gateway: hooks.Seal(hooks.Gateway{
 			Policy:   from.policy,
 			LookUp:   s.lookUp,
+			OnLogin:  s.tellViewsOfLogin,
 			Audit:    s.audit,
 			Board:    &s.board,
 			Observer: s.metrics,

@@ -23,6 +23,7 @@ import (
 	"github.com/tailgate-sql/tailgate/gateway/internal/metrics"
 	"github.com/tailgate-sql/tailgate/internal/datadir"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
+	"github.com/tailgate-sql/tailgate/internal/sessions/ledger"
 	"github.com/tailgate-sql/tailgate/internal/sessions/workers"
 	"github.com/tailgate-sql/tailgate/session"
 )
@@ -47,6 +48,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		metrics: metrics.New(slices.Collect(maps.Keys(options.Config.Engines))),
 		engines: map[string]engine.Engine{},
 		rosters: map[string]*workers.Roster{},
+		ledgers: map[string]*ledger.Ledger{},
 	}
 	s.current.Store(initial)
 	s.ctx, s.stop = context.WithCancel(context.Background())
@@ -173,6 +175,7 @@ func (s *Server) observedState() metrics.State {
 		Board:    &s.board,
 		Budget:   s.budget,
 		Rosters:  s.rosters,
+		Ledgers:  s.ledgers,
 		Audit:    s.audit,
 		Health:   s.health,
 		Stopping: s.stopping.Load,

@@ -10,6 +10,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/security/access"
 	"github.com/tailgate-sql/tailgate/internal/security/sqlcheck"
+	"github.com/tailgate-sql/tailgate/internal/sessions/ledger"
 	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 )
 
@@ -19,12 +20,15 @@ var errRightsLost = engine.Errorf(engine.Denied,
 // setUser decides under whose name the session runs: the owner's, or that of the user whom the owner asks to act for.
 func (s *Session) setUser(ctx context.Context, actFor string) error {
 	user := s.manager.hooks().Policy.User(s.owner, s.ownerGroups)
+	s.manager.hooks().OnLogin(s.owner, ledger.Login{Groups: s.ownerGroups})
 	if actFor != "" && actFor != s.owner {
+		isAdmin := user.Admin
 		var err error
 		user, err = s.actFor(ctx, user, actFor)
 		if err != nil {
 			return err
 		}
+		s.manager.hooks().OnLogin(user.Name, ledger.Login{Groups: s.actedForGroups, NeverAdmin: !isAdmin})
 	}
 	s.user.Store(&user)
 	s.info.User = user.Name

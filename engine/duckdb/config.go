@@ -26,6 +26,7 @@ type configuration struct {
 	KafkaMemory  bytesize.Bytes `yaml:"kafka_memory"`
 	LookupMemory bytesize.Bytes `yaml:"lookup_memory"`
 	Sharing      sharing        `yaml:",inline"`
+	ViewLimits   viewLimits     `yaml:",inline"`
 	// An empty Isolation is process where the program has workers.
 	Isolation string `yaml:"isolation"`
 	// StopTimeout is the longest that cancelled work may keep a worker busy.
@@ -71,6 +72,7 @@ func readConfiguration(spec engine.Spec) (configuration, error) {
 		KafkaMemory:  128 << 20,
 		LookupMemory: 256 << 20,
 		Sharing:      sharing{ShareLevel: serverLevel, IdleTimeout: 10 * time.Minute},
+		ViewLimits:   viewLimits{MaxViews: 100, MaxViewsPerUser: 25},
 		StopTimeout:  time.Minute,
 	}
 	if err := spec.Decode(&c); err != nil {
@@ -89,7 +91,10 @@ func readConfiguration(spec engine.Spec) (configuration, error) {
 		return c, errors.New("stop_timeout: must be at least 1s")
 	}
 	c.Sharing.ShareLevel = strings.ToLower(c.Sharing.ShareLevel)
-	return c, c.Sharing.check(c.Memory)
+	if err := c.Sharing.check(c.Memory); err != nil {
+		return c, err
+	}
+	return c, c.ViewLimits.check(c.Sharing)
 }
 
 // check validates the keys. If memory is zero, whether the instances fit is known only at the start.

@@ -5,6 +5,7 @@
 // (a statement to DuckDB's SQL), the catalog (what is stored) and the runtime (connections, results and streams).
 // To read it, start with Execute in session.go, which takes a statement through them in that order.
 // worker.go puts each database in a process of its own, which begins in worker_child.go.
+// ledger.go and tenants_views.go keep materialized views running across the databases.
 package duckdb
 
 import (
@@ -16,7 +17,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend"
-	"github.com/tailgate-sql/tailgate/internal/sessions/upkeep"
+	"github.com/tailgate-sql/tailgate/internal/sessions/ledger"
 )
 
 // Factory is the engine.Factory of the embedded engine. It runs DuckDB in the program's own process,
@@ -54,7 +55,7 @@ func configure(spec engine.Spec, hasWorkers bool) (engine.Starter, error) {
 			}
 			open = inWorkers(ctx, spec, c, keys)
 		}
-		return start(ctx, c.Sharing, open, instanceConfig{
+		return start(ctx, spec.Name, c, open, instanceConfig{
 			logger:    spec.Logger,
 			stateDir:  stateDir,
 			private:   &frontend.PrivatePaths{StateDir: stateDir, AllowedDirectories: allowed, List: spec.Private},
@@ -62,15 +63,16 @@ func configure(spec engine.Spec, hasWorkers bool) (engine.Starter, error) {
 			threads:   c.Threads,
 			memory:    c.Memory,
 			tempSpace: c.TempSpace,
-			keeper:    upkeep.Unlimited{},
 		})
 	}, nil
 }
 
 // opener opens one database, in this process or in a worker.
-type opener = func(ctx context.Context, config instanceConfig) (engine.Engine, error)
+type opener = func(ctx context.Context, config instanceConfig, views ledger.Database) (engine.Engine, error)
 
-func openInProcess(ctx context.Context, config instanceConfig) (engine.Engine, error) {
+func openInProcess(ctx context.Context, config instanceConfig, views ledger.Database) (engine.Engine, error) {
+	config.keeper = views
+	config.onLogin = views.LogIn
 	opened, err := openInstance(ctx, config)
 	if err != nil {
 		return nil, err
@@ -79,13 +81,17 @@ func openInProcess(ctx context.Context, config instanceConfig) (engine.Engine, e
 }
 
 // start returns one instance for everybody, or tenants that each get their own.
-func start(ctx context.Context, shared sharing, open opener, config instanceConfig) (engine.Engine, error) {
+func start(ctx context.Context, name string, c configuration, open opener, config instanceConfig) (engine.Engine, error) {
 	// A crash leaves the databases of single connections behind.
 	if err := os.RemoveAll(filepath.Join(config.stateDir, connectionLevel)); err != nil {
 		return nil, err
 	}
-	if shared.ShareLevel != serverLevel {
-		return startTenants(ctx, shared, open, config)
+	if c.Sharing.ShareLevel != serverLevel {
+		return startTenants(ctx, name, c, open, config)
 	}
-	return open(ctx, config)
+	views, err := openLedger(ctx, name, c, config)
+	if err != nil {
+		return nil, err
+	}
+	return open(ctx, config, views.Database(serverDatabase))
 }

@@ -25,6 +25,8 @@ type instanceConfig struct {
 	memory, tempSpace bytesize.Bytes
 	// keeper is the server as this database's materialized views see it.
 	keeper upkeep.Keeper
+	// onLogin, unless it is nil, is told of each session before it opens.
+	onLogin func(engine.SessionInfo)
 }
 
 // instance is one DuckDB database with the engine's three parts. At the share level server it is the whole engine.
@@ -57,6 +59,9 @@ func openInstance(ctx context.Context, config instanceConfig) (*instance, error)
 }
 
 func (i *instance) Open(ctx context.Context, info engine.SessionInfo) (engine.Session, error) {
+	if i.onLogin != nil {
+		i.onLogin(info)
+	}
 	clusters := i.clusters.SeenBy(info.MayUseTopic)
 	s := &session{engine: i}
 	s.runtime = i.db.NewSession(info.User, clusters)

@@ -2,33 +2,33 @@ package duckdb
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/sessions/ledger"
 	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 )
 
 // tenants gives each group, user or connection an instance of its own, because DuckDB does not keep the users of one
 // apart. Every instance gets the same fixed part of the memory, so that no tenant's work can take another's.
 //
-// Lock order: openMu, then mu.
+// Lock order: openMu, mu, and then the ledger's.
 type tenants struct {
 	sharing
 	// config is each instance's, except that its stateDir holds the directories of all of them.
 	config       instanceConfig
 	openInstance opener
+	// views says which instances must stay open with no session.
+	views *ledger.Ledger
+	// stopResuming ends the goroutine that opens those at the start, and resuming waits for it.
+	stopResuming context.CancelFunc
+	resuming     sync.WaitGroup
 	// openMu is held while an instance is opened or closed, so that no file is open twice.
 	openMu await.Mutex
 
@@ -54,9 +54,10 @@ func (t *tenant) stopIdleTimer() {
 	}
 }
 
-// startTenants divides the engine's memory and temporary space among the instances. It opens none yet.
+// startTenants divides the engine's memory and temporary space among the instances.
+// It opens only those that have views to run, and does not wait for them.
 func startTenants(
-	ctx context.Context, shared sharing, open opener, config instanceConfig,
+	ctx context.Context, name string, c configuration, open opener, config instanceConfig,
 ) (_ engine.Engine, err error) {
 	if config.memory == 0 {
 		config.memory, err = runtime.DefaultMemory(ctx)
@@ -64,49 +65,26 @@ func startTenants(
 			return nil, err
 		}
 	}
-	shared.MaxInstances, err = shared.instancesIn(config.memory)
+	c.Sharing.MaxInstances, err = c.Sharing.instancesIn(config.memory)
 	if err != nil {
 		return nil, err
 	}
-	config.memory /= bytesize.Bytes(shared.MaxInstances)
-	config.tempSpace /= bytesize.Bytes(shared.MaxInstances)
-	return &tenants{
-		sharing:      shared,
+	views, err := openLedger(ctx, name, c, config)
+	if err != nil {
+		return nil, err
+	}
+	config.memory /= bytesize.Bytes(c.Sharing.MaxInstances)
+	config.tempSpace /= bytesize.Bytes(c.Sharing.MaxInstances)
+	t := &tenants{
+		sharing:      c.Sharing,
+		views:        views,
 		config:       config,
 		openInstance: open,
 		openMu:       await.NewMutex(),
 		open:         map[string]*tenant{},
-	}, nil
-}
-
-var notInFileNames = regexp.MustCompile(`[^a-z0-9_-]+`)
-
-// directoryOf returns where a session's database is. That is part of the data format.
-func (t *tenants) directoryOf(info engine.SessionInfo) string {
-	level, name := t.ownerOf(info)
-	readable := notInFileNames.ReplaceAllString(strings.ToLower(name), "_")
-	// The hash keeps apart the names that a file system would not.
-	hash := sha256.Sum256([]byte(name))
-	return filepath.Join(t.config.stateDir, level, fmt.Sprintf("%.40s-%x", readable, hash[:16]))
-}
-
-// ownerOf returns whose database a session gets. A user who is in none of the groups has one of their own.
-func (t *tenants) ownerOf(info engine.SessionInfo) (level, name string) {
-	switch t.ShareLevel {
-	case connectionLevel:
-		return connectionLevel, rand.Text()
-	case groupLevel:
-		candidates := info.Groups
-		if t.ShareGroups != nil {
-			candidates = t.ShareGroups
-		}
-		for _, group := range candidates {
-			if slices.Contains(info.Groups, group) {
-				return groupLevel, group
-			}
-		}
 	}
-	return userLevel, info.User
+	t.startResuming()
+	return t, nil
 }
 
 func (t *tenants) Open(ctx context.Context, info engine.SessionInfo) (engine.Session, error) {
@@ -137,7 +115,7 @@ func (t *tenants) acquire(ctx context.Context, directory string) (*tenant, error
 	evicted, hasRoom := t.makeRoom()
 	if !hasRoom {
 		return nil, engine.Errorf(engine.Exhausted, "The engine has %d databases in use, which is its max_instances. "+
-			"Try again when one of them has no session left", t.MaxInstances)
+			"Try again when one of them has no session and no running view left", t.MaxInstances)
 	}
 	if evicted != nil {
 		t.closeInstance(evicted)
@@ -147,7 +125,7 @@ func (t *tenants) acquire(ctx context.Context, directory string) (*tenant, error
 	}
 	config := t.config
 	config.stateDir = directory
-	opened, err := t.openInstance(ctx, config)
+	opened, err := t.openInstance(ctx, config, t.views.Database(t.nameOf(directory)))
 	if err != nil {
 		t.deleteIfTransient(directory)
 		return nil, err
@@ -177,7 +155,7 @@ func (t *tenants) makeRoom() (evicted *tenant, hasRoom bool) {
 		return nil, true
 	}
 	for _, other := range t.open {
-		if other.sessions == 0 && (evicted == nil || other.idleSince.Before(evicted.idleSince)) {
+		if t.isIdle(other) && (evicted == nil || other.idleSince.Before(evicted.idleSince)) {
 			evicted = other
 		}
 	}
@@ -201,7 +179,7 @@ func (t *tenants) release(held *tenant) {
 	held.idleSince = time.Now()
 	held.stopIdleTimer()
 	if held.sessions == 0 && t.ShareLevel != connectionLevel {
-		held.idleTimer = time.AfterFunc(t.IdleTimeout, func() { t.closeIfIdle(held) })
+		t.closeLater(held, t.IdleTimeout)
 	}
 	t.mu.Unlock()
 	if t.ShareLevel == connectionLevel {
@@ -209,14 +187,24 @@ func (t *tenants) release(held *tenant) {
 	}
 }
 
-// closeIfIdle closes an instance, unless a session has come meanwhile. Close waits for it through openMu.
+// closeLater has an instance closed after a delay, if it is idle then. The caller holds mu.
+func (t *tenants) closeLater(held *tenant, delay time.Duration) {
+	held.stopIdleTimer()
+	held.idleTimer = time.AfterFunc(delay, func() { t.closeIfIdle(held) })
+}
+
+// closeIfIdle closes an instance, unless a session has come meanwhile or views still run in it.
+// Close waits for it through openMu.
 func (t *tenants) closeIfIdle(idle *tenant) {
 	_ = t.openMu.Lock(context.Background()) // Lock fails only if its context ends, and Background never does.
 	defer t.openMu.Unlock()
 	t.mu.Lock()
-	isIdle := t.open[idle.stateDir] == idle && idle.sessions == 0
+	hasNoSession := t.open[idle.stateDir] == idle && idle.sessions == 0
+	isIdle := hasNoSession && t.isIdle(idle)
 	if isIdle {
 		t.remove(idle)
+	} else if hasNoSession {
+		t.closeLater(idle, max(t.IdleTimeout, leastIdleRecheck))
 	}
 	t.mu.Unlock()
 	if isIdle {
@@ -244,6 +232,8 @@ func (t *tenants) deleteIfTransient(directory string) {
 }
 
 func (t *tenants) Close(ctx context.Context) error {
+	t.stopResuming()
+	t.resuming.Wait()
 	if err := t.openMu.Lock(ctx); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/internal/worker"
 	"github.com/tailgate-sql/tailgate/engine/internal/worker/child"
 	"github.com/tailgate-sql/tailgate/internal/security/secret"
+	"github.com/tailgate-sql/tailgate/internal/sessions/ledger"
 	"github.com/tailgate-sql/tailgate/internal/sessions/workers"
 	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 )
@@ -48,7 +49,7 @@ func inWorkers(ctx context.Context, spec engine.Spec, c configuration, keys *yam
 		Shared:      c.Sharing.ShareLevel == serverLevel || c.Sharing.ShareLevel == groupLevel,
 		StopTimeout: c.StopTimeout,
 	}
-	return func(ctx context.Context, config instanceConfig) (engine.Engine, error) {
+	return func(ctx context.Context, config instanceConfig, views ledger.Database) (engine.Engine, error) {
 		var encoded bytes.Buffer
 		err := gob.NewEncoder(&encoded).Encode(workerConfig{
 			Keys:               keys,
@@ -63,6 +64,7 @@ func inWorkers(ctx context.Context, spec engine.Spec, c configuration, keys *yam
 		}
 		own := options
 		own.Config = encoded.Bytes()
+		own.Views = &views
 		own.Logger = config.logger.With("directory", config.stateDir)
 		started, err := worker.Start(ctx, own)
 		if err != nil {

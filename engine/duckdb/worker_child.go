@@ -15,7 +15,6 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 	"github.com/tailgate-sql/tailgate/engine/internal/worker/child"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
-	"github.com/tailgate-sql/tailgate/internal/sessions/upkeep"
 	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 )
 
@@ -51,7 +50,7 @@ func startInWorker(ctx context.Context, setup child.Setup) (_ engine.Engine, mem
 		threads:   c.Threads,
 		memory:    config.Memory,
 		tempSpace: config.TempSpace,
-		keeper:    upkeep.Unlimited{},
+		keeper:    setup.Keeper,
 	})
 	if err != nil {
 		return nil, 0, err

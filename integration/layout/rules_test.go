@@ -19,7 +19,7 @@ var layers = map[string]layer{
 			"internal/flow":     "await eof panics spill",
 			"internal/kafka":    "avro format kafka kafkalogin protobuf ranges registry",
 			"internal/security": "access audit audit/auditconfig htpasswd redact reload secret sqlcheck tlsconfig",
-			"internal/sessions": "activity hooks planning upkeep workers",
+			"internal/sessions": "activity hooks ledger planning upkeep workers",
 			"internal/settings": "bytesize duration hostport problems suggest",
 			"internal/sql":      "parsed sqltext",
 			"internal/types":    "arrowrows floattext hivetype sqltype valuetext",

@@ -71,7 +71,7 @@ func checkFormat(root string) error {
 	path := filepath.Join(root, versionFile)
 	stamp, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return writeAtomically(path, formatVersion+"\n")
+		return WriteAtomically(path, formatVersion+"\n")
 	}
 	if err != nil {
 		return err
@@ -83,7 +83,8 @@ func checkFormat(root string) error {
 	return nil
 }
 
-func writeAtomically(path, content string) error {
+// WriteAtomically replaces a file so that a crash leaves either the old content or the new.
+func WriteAtomically(path, content string) error {
 	file, err := os.Create(path + ".tmp")
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@
 //
 // Start at [Engine], which keeps one process running. process.go starts and ends one, and watch.go decides when.
 // session.go is the proxy of a session, and moves it to the next process. call.go and result.go carry one call.
+// views.go answers for the materialized views, which run with no call.
 package worker
 
 import (
@@ -17,6 +18,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/internal/worker/link"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/sessions/ledger"
 	"github.com/tailgate-sql/tailgate/internal/sessions/workers"
 )
 
@@ -42,6 +44,8 @@ type Options struct {
 	// Roster and Totals are the same for all workers of an engine.
 	Roster *workers.Roster
 	Totals *Totals
+	// Views is the keeper of the worker's materialized views. It is nil for an engine that has none.
+	Views *ledger.Database
 	// Shared means that the sessions may be those of several users.
 	Shared bool
 	// StopTimeout is the longest that cancelled work may go on.

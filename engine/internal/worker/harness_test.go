@@ -88,6 +88,8 @@ func (s probeSession) Execute(ctx context.Context, request engine.Request) (engi
 	case "acquire":
 		amount, _ := strconv.ParseInt(argument, 10, 64)
 		answer = s.engine.setup.Total("bytes", 100).TryAcquire(amount)
+	case "view":
+		return engine.NewUpdateResult(0), s.engine.startView(argument)
 	case "pulled":
 		answer = s.engine.Batches.Load()
 	case "heap":

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/internal/worker/link"
+	"github.com/tailgate-sql/tailgate/internal/sessions/upkeep"
 	"github.com/tailgate-sql/tailgate/internal/sessions/workers"
 )
 
@@ -28,6 +29,10 @@ type process struct {
 	stderr    head
 	startedAt time.Time
 	exited    chan struct{}
+	// lifetime ends when the child has.
+	lifetime context.Context
+	// oomKills is the machine's count from before the child's start.
+	oomKills int64
 	// helpers counts the goroutines that receive, watch, and send in the background.
 	helpers sync.WaitGroup
 	// callAllowance is the part of the memory limit that is for the calls. It belongs to the watching goroutine.
@@ -42,6 +47,8 @@ type process struct {
 	calls    map[uint64]*call
 	lastCall uint64
 	sessions map[uint64]*Session
+	// runs are those of the materialized views, by the worker's numbers.
+	runs map[uint64]upkeep.Run
 	// ready is nil until the engine has started, and does not change after that.
 	ready *link.Ready
 	// mostPlanning is the most planning memory that the calls have had at once.
@@ -66,6 +73,8 @@ func startProcess(ctx context.Context, options Options) (*process, error) {
 		exited:    make(chan struct{}),
 		calls:     map[uint64]*call{},
 		sessions:  map[uint64]*Session{},
+		runs:      map[uint64]upkeep.Run{},
+		oomKills:  countOOMKills(),
 	}
 	spawned := make(chan error)
 	go p.own(spawned)
@@ -98,6 +107,7 @@ func (p *process) own(spawned chan<- error) {
 	}
 	unlist := p.options.Roster.Add(p)
 	watching, stopWatching := context.WithCancel(context.Background())
+	p.lifetime = watching
 	p.helpers.Go(func() { p.watch(watching) })
 	p.helpers.Go(p.receive)
 
@@ -163,6 +173,7 @@ func (p *process) failCalls() {
 	wasInService := p.ready != nil
 	p.mu.Unlock()
 
+	p.loseViews(calls)
 	if p.ending.reason != "" {
 		p.report(calls, wasInService)
 	}

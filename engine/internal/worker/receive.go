@@ -48,6 +48,8 @@ func (p *process) handle(message link.Message) error {
 		p.answer(message.Call, func() link.Answer { return link.Answer{Yes: p.mayUseTopic(body)} })
 	case link.Add:
 		p.answer(message.Call, func() link.Answer { return p.options.Totals.add(p, body) })
+	case link.ViewQuestion:
+		p.answer(message.Call, func() link.Answer { return p.answerForViews(body) })
 	default:
 		if c, ok := p.callOf(message); ok {
 			return c.handle(message)

@@ -34,6 +34,9 @@ type Session struct {
 
 // Open opens a session in the worker. It waits if that is being replaced.
 func (e *Engine) Open(ctx context.Context, info engine.SessionInfo) (engine.Session, error) {
+	if views := e.options.Views; views != nil {
+		views.LogIn(info)
+	}
 	s := &Session{engine: e, id: e.lastSession.Add(1), info: info, reopenMu: await.NewMutex()}
 	if _, err := s.open(ctx, nil); err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ const (
 	soleStopTimeout = 5 * time.Second
 
 	// A worker may take half as much again as its engine's budget, and then baseMemory for the program itself
-	// and callMemory for the buffers of each open result.
+	// and callMemory for the buffers of each open result and each running view.
 	baseMemory = 256 << 20
 	callMemory = 4 << 20
 )
@@ -38,9 +38,9 @@ func (p *process) watch(ctx context.Context) {
 
 func (p *process) checkMemory() {
 	p.mu.Lock()
-	ready, mostPlanning, calls := p.ready, p.mostPlanning, int64(len(p.calls))
+	ready, mostPlanning, calls := p.ready, p.mostPlanning, int64(len(p.calls)+len(p.runs))
 	p.mu.Unlock()
-	// Only a call makes a worker grow.
+	// Only a call or a running view makes a worker grow, and each gets the same allowance.
 	if ready == nil || calls == 0 {
 		return
 	}

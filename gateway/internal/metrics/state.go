@@ -12,6 +12,7 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/flow/spill"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
+	"github.com/tailgate-sql/tailgate/internal/sessions/ledger"
 	"github.com/tailgate-sql/tailgate/internal/sessions/workers"
 )
 
@@ -26,6 +27,8 @@ type State struct {
 	Stopping func() bool
 	// Rosters list each engine's worker processes, by its name.
 	Rosters map[string]*workers.Roster
+	// Ledgers list each engine's materialized views, by its name.
+	Ledgers map[string]*ledger.Ledger
 	// Registered reports whether the server has its node in ZooKeeper. It is nil without ZooKeeper.
 	Registered func() bool
 	// Ports is keyed by the value of the label port.
@@ -58,6 +61,7 @@ func (c stateCollector) Collect(samples chan<- prometheus.Metric) {
 	c.collectAudit(out)
 	c.collectHealth(out)
 	c.collectWorkers(out)
+	c.collectViews(out)
 }
 
 func (c stateCollector) collectSessions(out scrape) {

@@ -12,6 +12,7 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/security/access"
 	"github.com/tailgate-sql/tailgate/internal/security/audit"
 	"github.com/tailgate-sql/tailgate/internal/sessions/activity"
+	"github.com/tailgate-sql/tailgate/internal/sessions/ledger"
 )
 
 // Gateway holds the hooks. Any of them may be nil.
@@ -20,7 +21,9 @@ type Gateway struct {
 	Policy *access.Policy
 	// LookUp finds a user whom another acts for, in the directory.
 	LookUp func(ctx context.Context, user string) (name string, groups []string, err error)
-	Audit  *audit.Log
+	// OnLogin is told of the user of each session that is about to open, even if it is then refused.
+	OnLogin func(user string, login ledger.Login)
+	Audit   *audit.Log
 	// Board is given the manager's work to show. A reload must keep the same one.
 	Board    *activity.Board
 	Observer Observer
@@ -47,6 +50,9 @@ func Unseal(sealed Sealed) Gateway {
 	}
 	if g.Observer == nil {
 		g.Observer = noObserver{}
+	}
+	if g.OnLogin == nil {
+		g.OnLogin = func(string, ledger.Login) {}
 	}
 	if g.Keys == nil {
 		g.Keys = noKeys{}

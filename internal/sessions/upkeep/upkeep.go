@@ -40,6 +40,8 @@ type View struct {
 	State State
 	// Lag is how many records wait to be read, and Rows how many rows the view has.
 	Lag, Rows int64
+	// Skipped and Late are as in engine.Meter, and count since the database opened.
+	Skipped, Late int64
 	// UpdatedAt is when its last step was committed, or zero.
 	UpdatedAt time.Time
 }

@@ -25,9 +25,7 @@ func (h *host) run(c *call, body any) {
 	done.Error = link.Flatten(err)
 	// The server must hear of a fatal error first, or the client's next statement would come here too.
 	if err != nil && c.ctx.Err() == nil {
-		ctx, cancel := context.WithTimeout(c.ctx, recheckTimeout)
-		defer cancel()
-		h.checkHealth(ctx)
+		h.recheckHealth(c.ctx)
 	}
 	c.cancel(nil)
 	h.mu.Lock()
@@ -35,6 +33,16 @@ func (h *host) run(c *call, body any) {
 	h.mu.Unlock()
 	c.meters.report(h.link, c.id)
 	_ = h.link.Send(c.id, done)
+	if _, isStart := body.(link.Start); isStart {
+		close(h.started)
+	}
+}
+
+// recheckHealth is checkHealth after an error, which may have been fatal.
+func (h *host) recheckHealth(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, recheckTimeout)
+	defer cancel()
+	h.checkHealth(ctx)
 }
 
 // catchPanic turns a panic in the engine into an error of the call that caused it, as the gateway does.
@@ -81,6 +89,7 @@ func (h *host) startEngine(ctx context.Context, start link.Start) (link.Ready, e
 		Private: func() []string { return *h.private.Load() },
 		Logger:  slog.Default(),
 		Total:   func(name string, limit int64) *Total { return &Total{host: h, name: name, limit: limit} },
+		Keeper:  keeper{h},
 	})
 	if err != nil {
 		return link.Ready{}, err

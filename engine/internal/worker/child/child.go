@@ -18,6 +18,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/internal/worker/link"
+	"github.com/tailgate-sql/tailgate/internal/sessions/upkeep"
 )
 
 // Setup is what an engine is started from.
@@ -29,6 +30,8 @@ type Setup struct {
 	Logger  *slog.Logger
 	// Total returns the sum of that name which all of the engine's workers share, with a limit for it.
 	Total func(name string, limit int64) *Total
+	// Keeper is the server's worker.Options.Views.
+	Keeper upkeep.Keeper
 }
 
 // StartFunc starts a worker's engine, and returns the sum of its limits on memory too.
@@ -54,6 +57,8 @@ func Serve(start StartFunc) {
 		sessions:  map[uint64]*session{},
 		calls:     map[uint64]*call{},
 		questions: map[uint64]chan link.Answer{},
+		runs:      map[uint64]*run{},
+		started:   make(chan struct{}),
 	}
 	h.private.Store(new([]string))
 	go h.reportMeters()
@@ -83,6 +88,8 @@ type host struct {
 	link    *link.Link
 	start   StartFunc
 	private atomic.Pointer[[]string]
+	// started closes once the server has been told how the engine's start went.
+	started chan struct{}
 
 	// mu guards the rest.
 	mu       sync.Mutex
@@ -92,6 +99,9 @@ type host struct {
 	// questions are those that wait for the server's answer.
 	questions    map[uint64]chan link.Answer
 	lastQuestion uint64
+	// runs are those of the materialized views.
+	runs    map[uint64]*run
+	lastRun uint64
 }
 
 // call is one of the server's calls in progress.
@@ -117,6 +127,10 @@ func (h *host) handle(message link.Message) {
 	case link.Answer:
 		h.questions[message.Call] <- body
 		delete(h.questions, message.Call)
+	case link.RightsChanged:
+		if r, isOpen := h.runs[body.Run]; isOpen {
+			r.cancel(upkeep.ErrRightsChanged)
+		}
 	case link.Cancel:
 		if c, isRunning := h.calls[message.Call]; isRunning {
 			c.cancel(errCancelled)
@@ -135,7 +149,10 @@ func (h *host) handle(message link.Message) {
 }
 
 // ask puts a question to the server. The wait ends with the answer, or with the process.
-func (h *host) ask(question any) link.Answer {
+func (h *host) ask(question any) link.Answer { return <-h.send(question) }
+
+// send puts a question to the server, and returns where the answer arrives. Nobody has to wait for it.
+func (h *host) send(question any) <-chan link.Answer {
 	answer := make(chan link.Answer, 1)
 	h.mu.Lock()
 	h.lastQuestion++
@@ -143,7 +160,7 @@ func (h *host) ask(question any) link.Answer {
 	h.questions[id] = answer
 	h.mu.Unlock()
 	_ = h.link.Send(id, question)
-	return <-answer
+	return answer
 }
 
 // recordWriter sends each line of a JSON log to the server.

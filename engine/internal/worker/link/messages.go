@@ -68,6 +68,9 @@ type (
 	Answer struct {
 		Yes   bool
 		Total int64
+		// Error and Owner are for the questions in views.go.
+		Error *engine.Error
+		Owner *engine.SessionInfo
 	}
 )
 
@@ -153,6 +156,7 @@ func init() {
 		Cancel{}, Credit{}, Private{}, Answer{},
 		Started{}, Rows{}, Log{}, engine.Progress{}, Meters{}, State{}, Done{},
 		MayUseTopic{}, Add{}, Record{}, Fatal{},
+		AdmitView{}, ReportViews{}, PermitRun{}, RunMayUseTopic{}, BeginWork{}, EndWork{}, CloseRun{}, RightsChanged{},
 		Ready{}, []engine.Schema{}, []engine.Table{}, ColumnList{}, []engine.Function{}, []engine.Key{},
 	} {
 		// The name is in every message, so it goes without the package's path.
