@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/types/hivetype"
 )
 
 // visibleSchema returns the columns that clients see. A changelog has an op column before its own.
@@ -15,8 +16,7 @@ func visibleSchema(info engine.ResultInfo) *arrow.Schema {
 	if !info.Changelog {
 		return info.Schema
 	}
-	op := arrow.Field{Name: "op", Type: arrow.BinaryTypes.String}
-	return arrow.NewSchema(append([]arrow.Field{op}, info.Schema.Fields()...), nil)
+	return arrow.NewSchema(append([]arrow.Field{hivetype.OpField()}, info.Schema.Fields()...), nil)
 }
 
 // visibleRows takes over an engine's batch, checks it against the schema, and adds a changelog's op column.

@@ -21,6 +21,8 @@ type Outcome struct {
 	// Columns is nil when there is no result set.
 	Columns      []Column
 	RowsAffected int64
+	// Changelog means that the first column is op, which says whether a row is added or taken away.
+	Changelog bool
 }
 
 // Column is a column of a result.
@@ -77,8 +79,9 @@ func (o *Operation) outcome(ctx context.Context, status *tcli.TGetOperationStatu
 	if err != nil || reply.Schema == nil {
 		return Outcome{}, err
 	}
-	var outcome Outcome
-	for _, column := range reply.Schema.Columns {
+	columns := reply.Schema.Columns
+	outcome := Outcome{Changelog: len(columns) > 0 && columns[0].GetComment() == wire.ChangelogComment}
+	for _, column := range columns {
 		outcome.Columns = append(outcome.Columns, Column{Name: column.ColumnName, Type: columnType(column.TypeDesc)})
 	}
 	return outcome, nil

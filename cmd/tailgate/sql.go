@@ -13,9 +13,10 @@ import (
 
 // sqlFlags are the flags of `tailgate sql`.
 type sqlFlags struct {
-	scripts []string
-	file    string
-	format  string
+	scripts   []string
+	file      string
+	format    string
+	changelog bool
 }
 
 func sqlCommand() *cobra.Command {
@@ -39,6 +40,8 @@ func sqlCommand() *cobra.Command {
 	command.Flags().StringArrayVarP(&flags.scripts, "execute", "e", nil, "`SQL` to run; repeatable")
 	command.Flags().StringVarP(&flags.file, "file", "f", "", "`FILE` of statements to run, or - for standard input")
 	command.Flags().StringVar(&flags.format, "format", "table", "table, csv or json")
+	command.Flags().BoolVar(&flags.changelog, "changelog", false,
+		"print a changelog's rows on a terminal too, in place of one table that updates")
 	command.MarkFlagsMutuallyExclusive("execute", "file")
 	return command
 }
@@ -54,9 +57,9 @@ func runSQL(command *cobra.Command, url string, flags sqlFlags) error {
 		scripts = []string{script}
 	}
 	options := shell.Options{
-		URL: url, Format: flags.format,
-		Out: command.OutOrStdout(), OutIsPipe: stdoutIsPipe(),
-		Notes: command.ErrOrStderr(), TerminalWidth: stderrWidth(),
+		URL: url, Format: flags.format, RawChangelog: flags.changelog,
+		Out: command.OutOrStdout(), OutIsPipe: stdoutIsPipe(), OutSize: terminalSize(os.Stdout),
+		Notes: command.ErrOrStderr(), NotesSize: terminalSize(os.Stderr),
 	}
 	if stdinIsTerminal() {
 		options.AskPassword = askPassword

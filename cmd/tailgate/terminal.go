@@ -18,17 +18,18 @@ func askPassword(prompt string) (string, error) {
 	return string(password), err
 }
 
-// stderrWidth returns a function that gives the columns of the terminal on standard error, which may be resized.
-// It returns nil unless that is a terminal that can erase a line.
-func stderrWidth() func() int {
-	stderr := int(os.Stderr.Fd())
-	if !term.IsTerminal(stderr) || os.Getenv("TERM") == "dumb" {
+// terminalSize returns a function that gives the columns and lines of a terminal, which may be resized.
+// It returns nil unless the file is a terminal that can erase and move its cursor.
+func terminalSize(file *os.File) func() (width, height int) {
+	descriptor := int(file.Fd())
+	if !term.IsTerminal(descriptor) || os.Getenv("TERM") == "dumb" {
 		return nil
 	}
-	return func() int {
-		const usualWidth = 80
-		width, _, _ := term.GetSize(stderr) // It is 0 after an error, as for a terminal that was given no size.
-		return cmp.Or(width, usualWidth)
+	return func() (width, height int) {
+		const usualWidth, usualHeight = 80, 24
+		// They are 0 after an error, as for a terminal that was given no size.
+		width, height, _ = term.GetSize(descriptor)
+		return cmp.Or(width, usualWidth), cmp.Or(height, usualHeight)
 	}
 }
 

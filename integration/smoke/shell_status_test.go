@@ -21,13 +21,14 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
-// eraseLine is all that the shell asks of a terminal.
+// eraseLine is all that the status line asks of a terminal.
 const eraseLine = "\r\x1b[K"
 
 // terminal is a process whose standard error is a pseudo-terminal. Its output is what that terminal was sent.
 type terminal struct {
 	*testkit.Process
-	closed chan struct{}
+	controller *os.File
+	closed     chan struct{}
 }
 
 // startOnTerminal starts a command. Its standard output is the terminal too, unless it has one.
@@ -40,7 +41,7 @@ func startOnTerminal(t *testing.T, command *exec.Cmd, columns uint16) terminal {
 	if command.Stdout == nil {
 		command.Stdout = device
 	}
-	term := terminal{testkit.Start(t, harness.WithEnv(command, "TERM=xterm")), make(chan struct{})}
+	term := terminal{testkit.Start(t, harness.WithEnv(command, "TERM=xterm")), controller, make(chan struct{})}
 	testkit.Must(t, device.Close())
 	go func() {
 		defer close(term.closed)

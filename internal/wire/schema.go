@@ -7,6 +7,9 @@ import (
 	"github.com/tailgate-sql/tailgate/thrift/tcli"
 )
 
+// ChangelogComment is the comment of a changelog's column op, by which a client tells it from a table's column.
+const ChangelogComment = "tailgate.changelog"
+
 // typeID returns the protocol's ID for the first word of a type's name. A type that it lacks is a STRING.
 func typeID(base string) tcli.TTypeId {
 	id, err := tcli.TTypeIdFromString(base + "_TYPE")
@@ -46,6 +49,9 @@ func DescribeSchema(schema *arrow.Schema) *tcli.TTableSchema {
 			ColumnName: field.Name,
 			TypeDesc:   &tcli.TTypeDesc{Types: []*tcli.TTypeEntry{{PrimitiveEntry: describeType(field)}}},
 			Position:   int32(i + 1),
+		}
+		if hivetype.IsOpField(field) {
+			columns[i].Comment = new(ChangelogComment)
 		}
 	}
 	return &tcli.TTableSchema{Columns: columns}

@@ -11,7 +11,19 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
-const metadataKey = "tailgate.hive_type"
+const (
+	metadataKey = "tailgate.hive_type"
+	opKey       = "tailgate.changelog_op"
+)
+
+// OpField returns the first column of a changelog. It is marked, since any table may have a column of that name.
+func OpField() arrow.Field {
+	metadata := arrow.NewMetadata([]string{opKey}, []string{"true"})
+	return arrow.Field{Name: "op", Type: arrow.BinaryTypes.String, Metadata: metadata}
+}
+
+// IsOpField reports whether a field is the one that OpField returns.
+func IsOpField(field arrow.Field) bool { return field.Metadata.FindKey(opKey) >= 0 }
 
 // Field returns a nullable field that clients see as typeName.
 // The carrier must be the Arrow type of the protocol's column for that type, which for most is a string.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/tailgate-sql/tailgate/internal/wire"
 	"github.com/tailgate-sql/tailgate/thrift"
@@ -31,7 +32,7 @@ func writeLine(out *bufio.Writer, line string) {
 
 // printable escapes control characters, so that a topic's content cannot drive the terminal.
 func printable(text string) string {
-	if !strings.ContainsFunc(text, unicode.IsControl) {
+	if !strings.ContainsFunc(text, unicode.IsControl) && utf8.ValidString(text) {
 		return text
 	}
 	var safe strings.Builder
@@ -118,8 +119,7 @@ func (jsonPrinter) finish() {}
 
 // jsonCell writes a cell as JSON. Decimals and nested values arrive as text that is JSON already, and get no quotes.
 func jsonCell(cell any, id tcli.TTypeId) string {
-	switch id {
-	case tcli.TTypeId_DECIMAL_TYPE, tcli.TTypeId_ARRAY_TYPE, tcli.TTypeId_MAP_TYPE, tcli.TTypeId_STRUCT_TYPE:
+	if id == tcli.TTypeId_DECIMAL_TYPE || isNested(id) {
 		if text, isText := cell.(string); isText && json.Valid([]byte(text)) {
 			return text
 		}

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +53,7 @@ func (s *Shell) runAll(ctx context.Context, statements []sqltext.Tokens) error {
 	defer stopListening()
 
 	for _, statement := range statements {
-		err := s.run(ctx, interrupted, statement.Text())
+		err := s.run(ctx, interrupted, statement)
 		if interrupted.Err() != nil {
 			if err == nil {
 				s.screen.note("The last statement had already finished.")
@@ -67,9 +68,9 @@ func (s *Shell) runAll(ctx context.Context, statements []sqltext.Tokens) error {
 }
 
 // run runs one statement and prints its result. When interrupted ends, it asks the server to cancel the statement.
-func (s *Shell) run(ctx, interrupted context.Context, sql string) error {
+func (s *Shell) run(ctx, interrupted context.Context, statement sqltext.Tokens) error {
 	started := time.Now()
-	operation, err := s.client.Submit(ctx, sql)
+	operation, err := s.client.Submit(ctx, statement.Text())
 	if err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func (s *Shell) run(ctx, interrupted context.Context, sql string) error {
 		defer close(cancelReturned)
 		_ = operation.Cancel(ctx) // If it fails, the connection is dropped in a moment.
 	})
-	summary, err := s.showResult(ctx, operation)
+	summary, err := s.showResult(ctx, statement, operation)
 	cancelStarted := !stopWatching()
 	if cancelStarted {
 		<-cancelReturned
@@ -95,7 +96,9 @@ func (s *Shell) run(ctx, interrupted context.Context, sql string) error {
 }
 
 // showResult waits for a statement and prints its rows. The summary is empty for one that fails before any row.
-func (s *Shell) showResult(ctx context.Context, operation *thrift.Operation) (summary string, err error) {
+func (s *Shell) showResult(
+	ctx context.Context, statement sqltext.Tokens, operation *thrift.Operation,
+) (summary string, err error) {
 	w := &watcher{screen: s.screen, operation: operation}
 	defer w.stop()
 	// Without a terminal nobody watches the wait, and a script's output keeps one order however long that takes.
@@ -107,34 +110,39 @@ func (s *Shell) showResult(ctx context.Context, operation *thrift.Operation) (su
 	case err != nil:
 		return "", err
 	case outcome.Columns == nil && outcome.RowsAffected > 0:
-		return countRows(outcome.RowsAffected) + " affected", nil
+		return countOf(outcome.RowsAffected, "row") + " affected", nil
 	case outcome.Columns == nil:
 		return "OK", nil
 	}
 	w.start(ctx)
+	if outcome.Changelog && s.foldsChangelogs {
+		return s.showChangelog(ctx, statement, outcome.Columns, w)
+	}
+	return s.showRows(ctx, outcome.Columns, w)
+}
+
+// showRows prints each page as it comes, and returns the statement's summary.
+func (s *Shell) showRows(ctx context.Context, columns []thrift.Column, w *watcher) (summary string, _ error) {
 	var p printer
 	// A header must show before the wait for the first row.
-	err = s.screen.writeRows(0, func(out *bufio.Writer) { p = s.newPrinter(out, outcome.Columns) })
+	err := s.screen.writeRows(0, func(out *bufio.Writer) { p = s.newPrinter(out, columns) })
 	if err != nil {
 		return "", err
 	}
-	count, err := s.printRows(ctx, operation, p, w)
+	count, err := s.fetchAll(ctx, w, func(rows [][]any) error {
+		return s.screen.writeRows(len(rows), func(*bufio.Writer) { p.print(rows) })
+	})
 	if err != nil && count == 0 {
 		return "", err
 	}
 	finishErr := s.screen.writeRows(0, func(*bufio.Writer) { p.finish() })
-	if err != nil {
-		return countRows(count), err
-	}
-	return countRows(count), finishErr
+	return countOf(count, "row"), cmp.Or(err, finishErr)
 }
 
-// printRows prints each page as it comes, and returns how many rows it has printed.
-func (s *Shell) printRows(
-	ctx context.Context, operation *thrift.Operation, p printer, w *watcher,
-) (count int64, _ error) {
+// fetchAll gives each page of the watched operation to take, and returns how many rows there were.
+func (s *Shell) fetchAll(ctx context.Context, w *watcher, take func(rows [][]any) error) (count int64, _ error) {
 	for {
-		rows, err := operation.Fetch(ctx, fetchSize)
+		rows, err := w.operation.Fetch(ctx, fetchSize)
 		if eof.Is(err) {
 			return count, nil
 		}
@@ -142,20 +150,21 @@ func (s *Shell) printRows(
 			return count, err
 		}
 		count += int64(len(rows))
-		if err := s.screen.writeRows(len(rows), func(*bufio.Writer) { p.print(rows) }); err != nil {
+		if err := take(rows); err != nil {
 			return count, err
 		}
 		if w.failed.Load() {
-			s.showLog(ctx, operation)
+			s.showLog(ctx, w.operation)
 		}
 	}
 }
 
-func countRows(count int64) string {
+// countOf returns the likes of "1 row" and "2 rows".
+func countOf(count int64, noun string) string {
 	if count == 1 {
-		return "1 row"
+		return "1 " + noun
 	}
-	return fmt.Sprintf("%d rows", count)
+	return fmt.Sprintf("%d %ss", count, noun)
 }
 
 func (s *Shell) showLog(ctx context.Context, operation *thrift.Operation) {

@@ -23,10 +23,13 @@ const (
 
 // screen writes rows, notes and the status line, so that none cuts into another. Any goroutine may use it.
 // The status line is the terminal's last line. It is erased before anything else is written, and then drawn again.
+//
+// So is a live table, which stands above the status line. The cursor rests at the table's top, and not below it,
+// because nobody knows how many lines the table has once a resized terminal has wrapped them.
 type screen struct {
-	// width is nil unless notes is a terminal.
-	width   func() int
-	isPiped bool
+	// outSize and notesSize are nil unless out or notes is a terminal.
+	outSize, notesSize func() (width, height int)
+	isPiped            bool
 
 	mu    sync.Mutex
 	out   *bufio.Writer
@@ -38,16 +41,19 @@ type screen struct {
 	progress *thrift.Progress
 	// drawn is the status line that the terminal shows, if any.
 	drawn string
+	// table is the lines of the live table, or nil. drawnTable is what was last sent for it, if that still shows.
+	table      []string
+	drawnTable string
 }
 
 func newScreen(options Options) *screen {
 	return &screen{
-		width: options.TerminalWidth, isPiped: options.OutIsPipe,
+		outSize: options.OutSize, notesSize: options.NotesSize, isPiped: options.OutIsPipe,
 		out: bufio.NewWriter(options.Out), notes: options.Notes,
 	}
 }
 
-func (s *screen) hasStatusLine() bool { return s.width != nil }
+func (s *screen) hasStatusLine() bool { return s.notesSize != nil }
 
 // writeRows has write add whole lines to the output, of which count are rows, and flushes them.
 func (s *screen) writeRows(count int, write func(out *bufio.Writer)) error {
@@ -95,16 +101,24 @@ func (s *screen) endStatus() {
 	s.rows = 0
 }
 
-// erase clears the status line. It needs s.mu.
+// erase clears the live table and the status line. It needs s.mu.
 func (s *screen) erase() {
+	if s.drawnTable != "" {
+		s.send("\r" + eraseBelow)
+		s.drawnTable = ""
+	}
 	if s.drawn != "" {
 		_, _ = io.WriteString(s.notes, eraseLine)
 		s.drawn = ""
 	}
 }
 
-// draw writes the status line, if one is wanted and the terminal shows another. It needs s.mu.
+// draw writes the live table and the status line, if they are wanted and the terminal shows others. It needs s.mu.
 func (s *screen) draw() {
+	if s.table != nil {
+		s.drawTable()
+		return
+	}
 	if s.progress == nil || !s.hasStatusLine() {
 		return
 	}
@@ -112,12 +126,16 @@ func (s *screen) draw() {
 	if s.isPiped && !hasBar(*s.progress) && time.Since(s.rowsAt) < pipeSettleTime {
 		return
 	}
-	// A line that wrapped could not be erased.
-	line := runewidth.Truncate(describeStatus(*s.progress, s.rows), s.width()-1, "")
-	if line != s.drawn {
+	if line := s.statusLine(); line != s.drawn {
 		_, _ = io.WriteString(s.notes, eraseLine+line+"\r")
 		s.drawn = line
 	}
+}
+
+// statusLine returns the status line, cut to the terminal: one that wrapped could not be erased. It needs s.mu.
+func (s *screen) statusLine() string {
+	width, _ := s.notesSize()
+	return runewidth.Truncate(describeStatus(*s.progress, s.rows), width-1, "")
 }
 
 // hasBar reports whether the work has an end that is not reached yet.

@@ -1,8 +1,8 @@
 // Package shell is `tailgate sql`: a client that prints rows as they arrive.
 //
 // Start at [Connect]. Statements come from [Shell.RunScripts] or [Shell.Prompt]; run.go runs them,
-// and print.go and table.go write their rows. watch.go follows a statement's log and progress meanwhile,
-// and screen.go keeps all of those apart.
+// and print.go and table.go write their rows. On a terminal, live.go shows a changelog as the table that fold.go adds
+// it up to. watch.go follows a statement's log and progress meanwhile, and screen.go keeps all of those apart.
 package shell
 
 import (
@@ -32,8 +32,11 @@ type Options struct {
 	Out, Notes io.Writer
 	// OutIsPipe means that another program reads the rows, and may print them on the terminal.
 	OutIsPipe bool
-	// TerminalWidth returns the columns of the terminal that Notes is. If it is nil, no status line is drawn.
-	TerminalWidth func() int
+	// OutSize and NotesSize return the columns and lines of the terminal that Out or Notes is, and are nil for others.
+	// A table that updates in place needs the first, and the status line the second.
+	OutSize, NotesSize func() (width, height int)
+	// RawChangelog asks for a changelog's own rows also where it could be shown as a table that updates in place.
+	RawChangelog bool
 	// AskPassword, which may be nil, is called if the server turns out to want a password.
 	AskPassword func(prompt string) (string, error)
 }
@@ -44,6 +47,8 @@ type Shell struct {
 	address    string
 	newPrinter newPrinter
 	screen     *screen
+	// foldsChangelogs shows a changelog as one table that updates in place.
+	foldsChangelogs bool
 	// showSummaries adds a row count and a timing after each statement.
 	showSummaries bool
 }
@@ -67,6 +72,8 @@ func Connect(ctx context.Context, options Options) (*Shell, error) {
 		address:    to.endpoint.Address,
 		newPrinter: newPrinter,
 		screen:     newScreen(options),
+
+		foldsChangelogs: options.Format == "table" && options.OutSize != nil && !options.RawChangelog,
 	}, nil
 }
 

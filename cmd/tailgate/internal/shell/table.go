@@ -34,79 +34,102 @@ func PrintTable(to io.Writer, header []string, rows [][]any) error {
 
 // tablePrinter draws a table. It sizes the columns by the first rows, and widens them when later ones need it.
 type tablePrinter struct {
+	grid
 	out           *bufio.Writer
-	columns       []thrift.Column
-	widths        []int
 	headerPrinted bool
 }
 
 func newTablePrinter(out *bufio.Writer, columns []thrift.Column) printer {
+	return &tablePrinter{out: out, grid: newGrid(columns)}
+}
+
+func (p *tablePrinter) print(rows [][]any) {
+	texts := make([][]string, len(rows))
+	for r, row := range rows {
+		texts[r] = textsOf(row)
+	}
+	p.printTexts(texts)
+}
+
+func (p *tablePrinter) printTexts(rows [][]string) {
+	for _, cells := range rows {
+		p.widen(cells)
+	}
+	if !p.headerPrinted {
+		p.writeHeader()
+	}
+	for _, cells := range rows {
+		writeLine(p.out, p.row(cells))
+	}
+}
+
+func (p *tablePrinter) finish() {
+	if p.headerPrinted {
+		writeLine(p.out, p.rule())
+	} else {
+		p.writeHeader()
+	}
+}
+
+func (p *tablePrinter) writeHeader() {
+	names := textsOf(namesOf(p.columns))
+	p.widen(names)
+	writeLine(p.out, p.rule())
+	writeLine(p.out, p.row(names))
+	writeLine(p.out, p.rule())
+	p.headerPrinted = true
+}
+
+// textsOf returns a row's cells as a table shows them.
+func textsOf(row []any) []string {
+	cells := make([]string, len(row))
+	for c, cell := range row {
+		cells[c] = printable(wire.CellText(cell))
+	}
+	return cells
+}
+
+// grid is the widths of a table's columns, and makes its lines.
+type grid struct {
+	columns []thrift.Column
+	widths  []int
+}
+
+func newGrid(columns []thrift.Column) grid {
 	widths := make([]int, len(columns))
 	for c, column := range columns {
 		if column.Type.ID == tcli.TTypeId_TIMESTAMP_TYPE {
 			widths[c] = timestampWidth
 		}
 	}
-	return &tablePrinter{out: out, columns: columns, widths: widths}
+	return grid{columns: columns, widths: widths}
 }
 
-func (p *tablePrinter) print(rows [][]any) {
-	texts := make([][]string, len(rows))
-	for r, row := range rows {
-		texts[r] = p.fit(row)
-	}
-	if !p.headerPrinted {
-		p.writeHeader()
-	}
-	for _, cells := range texts {
-		p.writeRow(cells)
-	}
-}
-
-func (p *tablePrinter) finish() {
-	if p.headerPrinted {
-		p.writeRule()
-	} else {
-		p.writeHeader()
-	}
-}
-
-// fit returns a row's cells as text, and widens the columns for them.
-func (p *tablePrinter) fit(row []any) []string {
-	cells := make([]string, len(row))
-	for c, cell := range row {
-		cells[c] = printable(wire.CellText(cell))
-		p.widths[c] = max(p.widths[c], min(runewidth.StringWidth(cells[c]), maxColumnWidth))
-	}
-	return cells
-}
-
-func (p *tablePrinter) writeHeader() {
-	names := p.fit(namesOf(p.columns))
-	p.writeRule()
-	p.writeRow(names)
-	p.writeRule()
-	p.headerPrinted = true
-}
-
-// writeRow pads the cells in place, numbers to the right, and writes them.
-func (p *tablePrinter) writeRow(cells []string) {
+// widen makes room for a row.
+func (g grid) widen(cells []string) {
 	for c, cell := range cells {
-		if isNumber(p.columns[c].Type.ID) {
-			cells[c] = runewidth.FillLeft(cell, p.widths[c])
+		g.widths[c] = max(g.widths[c], min(runewidth.StringWidth(cell), maxColumnWidth))
+	}
+}
+
+// row pads the cells in place, numbers to the right, and returns their line.
+func (g grid) row(cells []string) string {
+	for c, cell := range cells {
+		if isNumber(g.columns[c].Type.ID) {
+			cells[c] = runewidth.FillLeft(cell, g.widths[c])
 		} else {
-			cells[c] = runewidth.FillRight(cell, p.widths[c])
+			cells[c] = runewidth.FillRight(cell, g.widths[c])
 		}
 	}
-	writeLine(p.out, "| "+strings.Join(cells, " | ")+" |")
+	return "| " + strings.Join(cells, " | ") + " |"
 }
 
-func (p *tablePrinter) writeRule() {
-	dashes := make([]string, len(p.widths))
-	for c, width := range p.widths {
+func (g grid) rule() string {
+	dashes := make([]string, len(g.widths))
+	for c, width := range g.widths {
 		dashes[c] = strings.Repeat("-", width+2)
 	}
-	writeLine(p.out, "+"+strings.Join(dashes, "+")+"+")
+	return "+" + strings.Join(dashes, "+") + "+"
 }
 
 func isNumber(id tcli.TTypeId) bool {
