@@ -4,9 +4,9 @@
 //
 // Start reading at Cluster. To read, Cluster.Locate fixes the offsets of a Range as an Extent, and Extent.Consume
 // starts a Consumer. That runs in rounds (round.go), with a fetcher for each broker (fetcher.go), which decodes the
-// record batches (batches.go). To write, a Producer sends one request at a time, and a Writer on top of it picks
-// partitions and retries. Under both, a client finds a broker that answers (bootstrap.go) and stays logged in
-// (session.go).
+// record batches (batches.go). A Cursor says how far its reader has come, and a later read can go on from there
+// (resume.go). To write, a Producer sends one request at a time, and a Writer on top of it picks partitions and
+// retries. Under both, a client finds a broker that answers (bootstrap.go) and stays logged in (session.go).
 package kafka
 
 import (

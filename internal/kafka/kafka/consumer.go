@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"sync/atomic"
-	"time"
 )
 
 // Batch is what one fetch has brought.
@@ -63,9 +62,7 @@ func (e *Extent) Consume(ctx context.Context, log func(line string), lag *atomic
 		c.Start[p.Partition] = p.next.Load()
 		c.startIDs[p.Topic] = p.topicID
 	}
-	for _, p := range e.vanished {
-		c.vanished[p.Partition] = vanishedPosition{position: p.clone(), since: time.Now()}
-	}
+	c.resumeVanished(e.vanished)
 	c.first = c.roster()
 	c.announced = c.first
 	c.updateLag()

@@ -50,6 +50,12 @@ func (c Cluster) MissingTopic(topic string) *engine.Error {
 	return engine.Errorf(engine.NotFound, "Topic %q does not exist in %s", topic, c)
 }
 
+// truncatedLog returns the error for a partition that ends before the offset that a read has reached.
+func truncatedLog(partition Partition, end, reached int64) error {
+	return engine.Errorf(engine.Data, "The log of %s ends at offset %d, but was read up to %d: it has been "+
+		"truncated, as after an unclean leader election, or made again", partition, end, reached)
+}
+
 // accessCodes are the errors with which a cluster does not let a client in.
 var accessCodes = []kafkago.Error{
 	kafkago.SASLAuthenticationFailed, kafkago.UnsupportedSASLMechanism, kafkago.IllegalSASLState,

@@ -12,8 +12,8 @@ type Extent struct {
 	cluster   Cluster
 	wanted    Range
 	positions []*position
-	// vanished has the positions of Range.Resume in a pattern's topics that have been deleted.
-	vanished []*position
+	// vanished has the places of Range.Resume in a pattern's topics that have been deleted.
+	vanished []place
 }
 
 // Locate fixes the offsets at which a range starts and ends.

@@ -152,7 +152,7 @@ func (f *fetcher) decodeReply(
 		for _, answer := range topic.Partitions {
 			p := f.consumer.positions[Partition{topic.Topic, answer.Partition}]
 			served[p.Partition] = len(answer.RecordBatches) > 0
-			next, err := decodePartition(ctx, &answer, p, d)
+			next, err := f.decodePartition(ctx, &answer, p, d)
 			if next > p.next.Load() {
 				reached[p.Partition] = next
 			}
@@ -167,7 +167,7 @@ func (f *fetcher) decodeReply(
 
 // decodePartition gathers one partition's records in d. It returns the offset to fetch next, also with an error.
 // That is an *engine.Error if a retry cannot mend it.
-func decodePartition(
+func (f *fetcher) decodePartition(
 	ctx context.Context, answer *kmsg.FetchResponseTopicPartition, p *position, d *decoder,
 ) (next int64, _ error) {
 	next = p.next.Load()
@@ -177,13 +177,22 @@ func decodePartition(
 		p.latest.Store(answer.LastStableOffset)
 		return d.read(ctx, answer, p)
 	case code == kafkago.OffsetOutOfRange:
-		return next, engine.Errorf(engine.Data, "Topic %q partition %d no longer has offset %d: "+
-			"its records were deleted before they were read", p.Topic, p.Index, next)
+		return next, f.outOfRange(ctx, p.Partition, next)
 	case code.Temporary() || code == kafkago.TopicAuthorizationFailed || code == kafkago.ReplicaNotAvailable:
 		return next, fmt.Errorf("%s: %w", p.Partition, code)
 	default:
 		return next, engine.Errorf(engine.Unavailable, "Cannot read %s: %w", p.Partition, code)
 	}
+}
+
+// outOfRange returns the error for an offset that a partition does not have, which says at which end it lies.
+func (f *fetcher) outOfRange(ctx context.Context, partition Partition, next int64) error {
+	ends, err := f.client.offsetsAt(ctx, layout{partition: {leader: f.leader}}, latestTime, readUncommitted)
+	if err == nil && ends[partition] < next {
+		return truncatedLog(partition, ends[partition], next)
+	}
+	return engine.Errorf(engine.Data, "Topic %q partition %d no longer has offset %d: "+
+		"its records were deleted before they were read", partition.Topic, partition.Index, next)
 }
 
 // handOver waits for the reader to take the batch. Only then do the positions move, so that a reply which was not

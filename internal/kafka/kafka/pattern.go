@@ -51,8 +51,27 @@ func (c *Consumer) dropDeleted(l layout) {
 		delete(c.positions, partition)
 		c.vanished[partition] = vanishedPosition{position: p, since: time.Now()}
 		if p.Index == 0 { // Each topic gets one line.
-			c.log(fmt.Sprintf("Topic %q has been deleted, with any records that had not been read. "+
-				"The pattern's other topics are read on.", p.Topic))
+			c.logDeleted(p.Topic)
 		}
 	}
+}
+
+// resumeVanished sets aside the places that an earlier read has reached in topics that are gone.
+func (c *Consumer) resumeVanished(places []place) {
+	for _, at := range places {
+		p := &position{Partition: at.Partition, topicID: at.topicID}
+		p.next.Store(at.next)
+		if box, isWanted := c.wanted.Wanted.In(at.Index); isWanted {
+			p.end = endOf(box)
+		}
+		c.vanished[at.Partition] = vanishedPosition{position: p, since: time.Now()}
+		if at.Index == 0 && !at.isGone { // The earlier read has told of those that it saw go.
+			c.logDeleted(at.Topic)
+		}
+	}
+}
+
+func (c *Consumer) logDeleted(topic string) {
+	c.log(fmt.Sprintf("Topic %q has been deleted, with any records that had not been read. "+
+		"The pattern's other topics are read on.", topic))
 }

@@ -25,8 +25,8 @@ func (r Range) resumedPlace(l layout, partition Partition) (at place, isKnown bo
 }
 
 // checkResumedTopics refuses topics that are no longer those of Range.Resume.
-// It returns the positions in a pattern's deleted topics, without which the read goes on as a running one would.
-func checkResumedTopics(wanted Range, l layout) (vanished []*position, _ error) {
+// It returns the places in a pattern's deleted topics, without which the read goes on as a running one would.
+func checkResumedTopics(wanted Range, l layout) (vanished []place, _ error) {
 	if wanted.Resume == nil {
 		return nil, nil
 	}
@@ -48,20 +48,10 @@ func checkResumedTopics(wanted Range, l layout) (vanished []*position, _ error) 
 			return nil, engine.Errorf(engine.Data, "Topic %q has been deleted since it was last read, "+
 				"and its records are needed", at.Topic)
 		default:
-			vanished = append(vanished, at.position(wanted))
+			vanished = append(vanished, at)
 		}
 	}
 	return vanished, nil
-}
-
-// position returns one that stands at the place, in a read that has no end of its own.
-func (at place) position(wanted Range) *position {
-	p := &position{Partition: at.Partition, topicID: at.topicID}
-	p.next.Store(at.next)
-	if box, isWanted := wanted.Wanted.In(at.Index); isWanted {
-		p.end = endOf(box)
-	}
-	return p
 }
 
 // findResumedStarts sets starts to the offsets of Range.Resume, and for any other partition to its first record.
@@ -70,9 +60,7 @@ func (l *locator) findResumedStarts(ctx context.Context) error {
 	for _, partition := range sortedPartitions(l.layout) {
 		at, isKnown := l.wanted.resumedPlace(l.all, partition)
 		if at.next > l.acknowledged[partition] {
-			return engine.Errorf(engine.Data, "The log of %s ends at offset %d, but was read up to %d: it has been "+
-				"truncated, as after an unclean leader election, or made again",
-				partition, l.acknowledged[partition], at.next)
+			return truncatedLog(partition, l.acknowledged[partition], at.next)
 		}
 		if err := l.checkRetention(ctx, partition, at.next, isKnown); err != nil {
 			return err
@@ -89,7 +77,8 @@ func (l *locator) findResumedStarts(ctx context.Context) error {
 func (l *locator) checkRetention(ctx context.Context, partition Partition, next int64, isKnown bool) error {
 	wanted, earliest := l.boxes[partition].Offset, l.earliest[partition]
 	first := max(next, wanted.Min)
-	if first >= earliest || first > wanted.Max {
+	end, hasEnd := l.ends[partition]
+	if first >= earliest || first > wanted.Max || hasEnd && first >= end {
 		return nil
 	}
 	// Only compaction removes records of such a topic. A login that may not ask cannot count on that.

@@ -13,7 +13,7 @@ import (
 const fullIdentityAdvice = "set REPLICA IDENTITY FULL on PostgreSQL's table"
 
 // changelog turns Debezium's events into changes of rows, and applies those to the table's current rows.
-// upserts.go does so for an upsert-kafka table, and changesource.go has the readers.
+// upserts.go does so for an upsert-kafka table, and changereader.go and changesource.go have the readers.
 type changelog struct {
 	table   *kafkaTable
 	decoder *rowDecoder

@@ -14,8 +14,8 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
 )
 
-// This file has the three ways to read a table of Debezium's events: as changes, as the rows that those leave,
-// and as a lookup table.
+// This file has the three ways to read a table of Debezium's events: as changes (changereader.go), as the rows that
+// those leave, and as a lookup table.
 
 func (k *kafkaTable) isChangelog() bool { return format.IsChangelog(k.value.format) }
 
@@ -83,15 +83,20 @@ func startCurrentRows(ctx context.Context, located locatedTable, env Env) (*Look
 		return changes.add(ctx, record)
 	}
 	changes.startAt(lookup.consumer.Start)
-	for partition, offset := range lookup.consumer.Start {
+	logLostStart(lookup.consumer.Start, env.Log)
+	return lookup, changes
+}
+
+// logLostStart tells the user if the earliest records, on which current rows depend, are not the topic's first.
+func logLostStart(earliest kafka.Offsets, log func(string)) {
+	for partition, offset := range earliest {
 		if offset > 0 {
-			env.Log(fmt.Sprintf("Topic %q no longer has the records before offset %d of partition %d. If retention "+
+			log(fmt.Sprintf("Topic %q no longer has the records before offset %d of partition %d. If retention "+
 				"removed them, and not compaction, rows that have not changed since are missing.",
 				partition.Topic, offset, partition.Index))
-			break
+			return
 		}
 	}
-	return lookup, changes
 }
 
 // followCurrentRows is Source.Follow.
@@ -148,96 +153,4 @@ func (r *currentRowsReader) Read(ctx context.Context) (*column.Vector, error) {
 		current.compact()
 	}
 	return current.rows, nil
-}
-
-// locateChanges is Source.Locate for a changelog that is followed.
-func (k *kafkaTable) locateChanges(ctx context.Context, env Env) (Open, error) {
-	located, err := k.locateStream(ctx, env)
-	if err != nil {
-		return nil, err
-	}
-	return func(ctx context.Context, env Env) Reader {
-		changes := newChangelog(located, env)
-		changes.out = &changeBatch{rows: column.NewRows(k.Fields), metadata: k.Metadata}
-		changes.out.keepsMetadata = located.isTracked()
-		if len(k.PrimaryKey) > 0 {
-			changes.current = newCurrentRows(k)
-		}
-		r := &changeReader{changes: changes, memory: reservation{table: k, memory: located.cluster.Lookups}}
-		r.eventReader = eventReader{decoder: changes.decoder, env: env}
-		r.consume(ctx, located.extent, &env.Meter.Lag)
-		changes.startAt(r.consumer.Start)
-		if located.isTracked() {
-			return trackedChanges{r, r.track()}
-		}
-		return r
-	}, nil
-}
-
-// changeReader is the ChangeReader of a topic.
-type changeReader struct {
-	eventReader
-	changes *changelog
-	memory  reservation
-}
-
-func (r *changeReader) Read(ctx context.Context) (*column.Vector, error) {
-	out := r.changes.out
-	out.clear()
-	clear(r.origins)
-	r.origins = r.origins[:0]
-	for out.rows.Len() == 0 && r.err == nil {
-		r.err = r.applyMore(ctx)
-		r.decoder.reportSkippedIfDue()
-		if r.tracker != nil {
-			r.tracker.moveTo(r.batch, r.pending)
-			r.tracker.isWithinRecord = r.changes.truncating != noRow
-			break
-		}
-	}
-	if out.rows.Len() == 0 && r.err != nil {
-		r.decoder.reportSkipped()
-		return nil, r.err
-	}
-	r.env.Meter.Rows.Add(int64(out.rows.Len()))
-	return out.rows, nil
-}
-
-func (r *changeReader) Changes() []engine.Change { return r.changes.out.changes }
-
-// applyMore makes changes of the pending records, and first waits for some if there are none.
-// A truncate stays pending until all its rows have been given.
-func (r *changeReader) applyMore(ctx context.Context) error {
-	if len(r.pending) == 0 {
-		if err := r.fetch(ctx); err != nil {
-			return err
-		}
-	}
-	out := r.changes.out
-	for len(r.pending) > 0 && !out.isFull() {
-		record := &r.pending[0]
-		if r.changes.truncating == noRow {
-			if err := r.changes.add(ctx, record); err != nil {
-				return err
-			}
-		}
-		isWhole := r.changes.finishTruncate()
-		for len(r.origins) < out.rows.Len() {
-			r.origins = append(r.origins, record)
-		}
-		if !isWhole {
-			// Fitting the memory could move the rows that are yet to be deleted.
-			return nil
-		}
-		r.pending = r.pending[1:]
-	}
-	if r.changes.current == nil {
-		return nil
-	}
-	return r.memory.fit(r.changes.current.latestRows)
-}
-
-func (r *changeReader) Close() {
-	r.eventReader.Close()
-	r.memory.resize(0)
 }

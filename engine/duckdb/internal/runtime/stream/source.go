@@ -5,7 +5,7 @@
 // (declare.go), and Clusters.Resolve turns one into a Source, whose Reader yields micro-batches: a row for each
 // record (topic.go), or the latest row for each key (lookup.go). Clusters.OpenSink writes rows (sink.go).
 // A table of Debezium's events has readers of its own (changesource.go). kafkatable.go checks what a table's options
-// mean for all of these.
+// mean for all of these. A Tracker is a Reader that knows its Position, from which another can go on.
 package stream
 
 import (
