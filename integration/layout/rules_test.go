@@ -78,7 +78,8 @@ var layers = map[string]layer{
 	},
 	"duckdb runtime": {
 		packages: map[string]string{
-			"engine/duckdb/internal/runtime": ". column datagen duck epoch filecheck fileread plan seek stream",
+			"engine/duckdb/internal/runtime": ". column datagen duck epoch filecheck fileread live plan seek " +
+				"stream syntax",
 		},
 		mayImport: []string{"duckdb syntax", "engine", "leaves"},
 	},

@@ -10,6 +10,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/syntax"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
@@ -70,15 +71,15 @@ func (s *Session) failsToBind(ctx context.Context, statement sqltext.Tokens, onl
 
 // selectQuery is one SELECT of a statement.
 type selectQuery struct {
-	node
+	syntax.Node
 	editor *editor
 	// base is the offset in the statement from which the locations of its nodes count.
 	base int
 }
 
 // cursorAt returns a cursor at a node's first token. ok is false if the node is not in the text.
-func (q selectQuery) cursorAt(n node) (_ cursor, ok bool) {
-	offset, ok := n.location()
+func (q selectQuery) cursorAt(n syntax.Node) (_ cursor, ok bool) {
+	offset, ok := n.Location()
 	if !ok {
 		return cursor{}, false
 	}
@@ -104,9 +105,9 @@ func (s *Session) selectsIn(ctx context.Context, e *editor) (selects []selectQue
 		if len(parsed.Statements) != 1 {
 			continue
 		}
-		for _, n := range parsed.Statements[0].below(true) {
-			if n.kind() == "SELECT_NODE" {
-				selects = append(selects, selectQuery{node: n, editor: e, base: e.starts[start]})
+		for _, n := range parsed.Statements[0].Below(true) {
+			if n.Kind() == "SELECT_NODE" {
+				selects = append(selects, selectQuery{Node: n, editor: e, base: e.starts[start]})
 			}
 		}
 		start = end
@@ -132,16 +133,16 @@ func lengthInBrackets(tokens sqltext.Tokens) int {
 
 // addHeadersTo gives the column to each topic in a SELECT's FROM clause whose headers the SELECT may mean.
 func (s *Session) addHeadersTo(ctx context.Context, q selectQuery) error {
-	var columns []node
-	for _, n := range q.below(true) {
-		if len(n.columnPath()) > 0 {
+	var columns []syntax.Node
+	for _, n := range q.Below(true) {
+		if len(n.ColumnPath()) > 0 {
 			columns = append(columns, n)
 		}
 	}
 	var aliases []string
-	for _, table := range joinedTables(q.child("from_table")) {
+	for _, table := range syntax.JoinedTables(q.Child("from_table")) {
 		alias := aliasOf(table)
-		if !slices.ContainsFunc(columns, func(column node) bool { return mayBeHeadersOf(alias, column) }) {
+		if !slices.ContainsFunc(columns, func(column syntax.Node) bool { return mayBeHeadersOf(alias, column) }) {
 			continue
 		}
 		isTopic, err := s.widenTopic(ctx, q, table)
@@ -160,22 +161,22 @@ func (s *Session) addHeadersTo(ctx context.Context, q selectQuery) error {
 }
 
 // aliasOf returns the name by which a query knows one of its tables.
-func aliasOf(table node) string {
-	if alias := table.text("alias"); alias != "" {
+func aliasOf(table syntax.Node) string {
+	if alias := table.Text("alias"); alias != "" {
 		return alias
 	}
-	return table.text("table_name")
+	return table.Text("table_name")
 }
 
 // mayBeHeadersOf reports whether a column reference is headers, alone or after the alias.
-func mayBeHeadersOf(alias string, column node) bool {
-	path := column.columnPath()
+func mayBeHeadersOf(alias string, column syntax.Node) bool {
+	path := column.ColumnPath()
 	last := len(path) - 1
 	return isHeaders(path[last]) && (last == 0 || strings.EqualFold(path[last-1], alias))
 }
 
 // widenTopic replaces a table with a subquery that also has headers, if the table is a topic without DDL.
-func (s *Session) widenTopic(ctx context.Context, q selectQuery, table node) (isTopic bool, _ error) {
+func (s *Session) widenTopic(ctx context.Context, q selectQuery, table syntax.Node) (isTopic bool, _ error) {
 	c, ok := q.cursorAt(table)
 	if !ok {
 		return false, nil
@@ -194,7 +195,7 @@ func (s *Session) widenTopic(ctx context.Context, q selectQuery, table node) (is
 	}
 	definition.Headers = true
 	subquery := " (" + catalog.SelectStream(definition) + ") "
-	if table.text("alias") == "" {
+	if table.Text("alias") == "" {
 		subquery += sqltext.QuoteName(aliasOf(table)) + " "
 	}
 	q.editor.replace(start, c.index(), subquery)
@@ -203,7 +204,7 @@ func (s *Session) widenTopic(ctx context.Context, q selectQuery, table node) (is
 
 // readStream reads a table's name, or the subquery that applyHints has made of one, and returns the stream's
 // definition. That is empty if the table is no stream.
-func (s *Session) readStream(ctx context.Context, c *cursor, table node) (stream.Definition, error) {
+func (s *Session) readStream(ctx context.Context, c *cursor, table syntax.Node) (stream.Definition, error) {
 	if c.Accept("(", "SELECT", "*", "FROM", runtime.StreamFunction, "(") {
 		argument := c.Next()
 		if argument.Kind != sqltext.String || !c.Accept(")", ")") {
@@ -212,7 +213,7 @@ func (s *Session) readStream(ctx context.Context, c *cursor, table node) (stream
 		return stream.Decode(argument.Value)
 	}
 	path := c.Path()
-	if table.kind() != "BASE_TABLE" || path == nil || len(path) == 1 && hasCTE(c.editor.tokens, path[0]) {
+	if table.Kind() != "BASE_TABLE" || path == nil || len(path) == 1 && hasCTE(c.editor.tokens, path[0]) {
 		return stream.Definition{}, nil
 	}
 	found, exists, err := s.catalog.Find(ctx, path)
@@ -229,12 +230,12 @@ func (s *Session) readStream(ctx context.Context, c *cursor, table node) (stream
 }
 
 // dropSchema turns each schema.table.column of a table into table.column, since a subquery is in no schema.
-func (q selectQuery) dropSchema(table node, columns []node) {
+func (q selectQuery) dropSchema(table syntax.Node, columns []syntax.Node) {
 	for _, column := range columns {
-		path := column.texts("column_names")
+		path := column.Texts("column_names")
 		tableAt := len(path) - 2
-		isOfTable := tableAt > 0 && strings.EqualFold(path[tableAt], table.text("table_name")) &&
-			strings.EqualFold(path[tableAt-1], table.text("schema_name"))
+		isOfTable := tableAt > 0 && strings.EqualFold(path[tableAt], table.Text("table_name")) &&
+			strings.EqualFold(path[tableAt-1], table.Text("schema_name"))
 		c, ok := q.cursorAt(column)
 		if !isOfTable || !ok {
 			continue

@@ -18,6 +18,12 @@ func (c *Conn) Begin() error {
 	return c.control("BEGIN")
 }
 
+// Commit ends a transaction that Begin has started. If it fails, the transaction has been rolled back.
+func (c *Conn) Commit() error { return c.control("COMMIT") }
+
+// Rollback undoes a transaction that Begin has started.
+func (c *Conn) Rollback() error { return c.control("ROLLBACK") }
+
 // Guard puts a read-only connection, which must be in no other transaction, in a read-only one until EndGuard.
 // It does nothing on a connection that may write, or that is guarded already.
 func (c *Conn) Guard() error {

@@ -92,10 +92,15 @@ func (s *Statement) GarbledColumns() (names []string, garbled []int) {
 	if len(garbled) == 0 {
 		return nil, nil
 	}
-	for i := range count {
+	return s.ColumnNames(), garbled
+}
+
+// ColumnNames returns the names of the columns that the statement gives.
+func (s *Statement) ColumnNames() (names []string) {
+	for i := range bindings.PreparedStatementColumnCount(s.handle) {
 		names = append(names, bindings.PreparedStatementColumnName(s.handle, i))
 	}
-	return names, garbled
+	return names
 }
 
 // Run starts the statement, and returns its rows, which the caller closes.

@@ -1,0 +1,92 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
+)
+
+// temporaryPrefix starts the name of each temporary table of this package.
+const temporaryPrefix = "tailgate_live_"
+
+// IsTemporaryTable reports whether a temporary table's name is one that this package makes.
+func IsTemporaryTable(name string) bool { return strings.HasPrefix(name, temporaryPrefix) }
+
+// stagings numbers the queries, since several may share a connection.
+var stagings atomic.Int64
+
+// A merge reads through all groups, so it pays to gather many rows for one.
+const (
+	maxStagedRows  = 512 << 10
+	maxStagedBytes = 64 << 20
+)
+
+// Sign says whether rows are added to the input, or taken back.
+type Sign int
+
+// The signs, as the column sign has them.
+const (
+	Added     Sign = 1
+	Retracted Sign = -1
+)
+
+// Staging gathers the rows that a row-wise query gives for some micro-batches, in a temporary table.
+// Its connection must be locked during each call, and be fed with the rows of the streams for Create and Add.
+type Staging struct {
+	runner *runner
+	// prefix starts the names of the query's temporary tables.
+	prefix string
+	input  string
+	// rows counts those in the table, and bytes is the size of the batches that they came from.
+	rows, bytes int64
+}
+
+// NewStaging takes the row-wise query. It makes no table yet.
+func NewStaging(conn *duck.Conn, input string) *Staging {
+	prefix := fmt.Sprintf("temp.main.%s%d", temporaryPrefix, stagings.Add(1))
+	return &Staging{runner: newRunner(conn), prefix: prefix, input: input}
+}
+
+// Table returns the name of the table, which has the query's columns and then sign.
+func (s *Staging) Table() string { return s.prefix + "_staged" }
+
+func (s *Staging) signedInput(sign Sign) string {
+	return fmt.Sprintf("SELECT *, (%d)::TINYINT AS sign FROM (%s)", sign, s.input)
+}
+
+// Create makes the empty table.
+func (s *Staging) Create(ctx context.Context) error {
+	_, err := s.runner.runOnce(ctx, "CREATE TEMP TABLE "+s.Table()+" AS "+s.signedInput(Added)+" LIMIT 0")
+	return err
+}
+
+// Add runs the query on the micro-batch that the connection is fed with, whose size is bytes.
+func (s *Staging) Add(ctx context.Context, sign Sign, bytes int64) error {
+	added, err := s.runner.run(ctx, "INSERT INTO "+s.Table()+" "+s.signedInput(sign))
+	s.rows += added
+	s.bytes += bytes
+	return err
+}
+
+// IsEmpty reports whether no row is staged.
+func (s *Staging) IsEmpty() bool { return s.rows == 0 }
+
+// IsFull reports whether the rows should be moved on before more are added.
+func (s *Staging) IsFull() bool { return s.rows >= maxStagedRows || s.bytes >= maxStagedBytes }
+
+// Clear empties the table. It makes a new one, since DuckDB never frees the deleted rows of a temporary table.
+func (s *Staging) Clear(ctx context.Context) error {
+	s.bytes = 0
+	if s.rows == 0 {
+		return nil
+	}
+	s.rows = 0
+	_, err := s.runner.run(ctx, "CREATE OR REPLACE TEMP TABLE "+s.Table()+" AS FROM "+s.Table()+" LIMIT 0")
+	return err
+}
+
+// Close drops the table.
+func (s *Staging) Close(ctx context.Context) { s.runner.close(ctx, s.Table()) }
