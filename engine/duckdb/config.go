@@ -25,8 +25,10 @@ type configuration struct {
 	Threads      int            `yaml:"threads"`
 	KafkaMemory  bytesize.Bytes `yaml:"kafka_memory"`
 	LookupMemory bytesize.Bytes `yaml:"lookup_memory"`
-	Sharing      sharing        `yaml:",inline"`
-	ViewLimits   viewLimits     `yaml:",inline"`
+	// A zero StateMemory is a quarter of a database's memory, up to 256 MiB.
+	StateMemory bytesize.Bytes `yaml:"state_memory"`
+	Sharing     sharing        `yaml:",inline"`
+	ViewLimits  viewLimits     `yaml:",inline"`
 	// An empty Isolation is process where the program has workers.
 	Isolation string `yaml:"isolation"`
 	// StopTimeout is the longest that cancelled work may keep a worker busy.

@@ -56,13 +56,14 @@ func configure(spec engine.Spec, hasWorkers bool) (engine.Starter, error) {
 			open = inWorkers(ctx, spec, c, keys)
 		}
 		return start(ctx, spec.Name, c, open, instanceConfig{
-			logger:    spec.Logger,
-			stateDir:  stateDir,
-			private:   &frontend.PrivatePaths{StateDir: stateDir, AllowedDirectories: allowed, List: spec.Private},
-			clusters:  clusters,
-			threads:   c.Threads,
-			memory:    c.Memory,
-			tempSpace: c.TempSpace,
+			logger:      spec.Logger,
+			stateDir:    stateDir,
+			private:     &frontend.PrivatePaths{StateDir: stateDir, AllowedDirectories: allowed, List: spec.Private},
+			clusters:    clusters,
+			threads:     c.Threads,
+			memory:      c.Memory,
+			stateMemory: c.StateMemory,
+			tempSpace:   c.TempSpace,
 		})
 	}, nil
 }

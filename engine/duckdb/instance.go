@@ -21,8 +21,8 @@ type instanceConfig struct {
 	private  *frontend.PrivatePaths
 	clusters stream.Clusters
 	threads  int
-	// A zero memory is the default.
-	memory, tempSpace bytesize.Bytes
+	// A zero memory or stateMemory is the default.
+	memory, stateMemory, tempSpace bytesize.Bytes
 	// keeper is the server as this database's materialized views see it.
 	keeper upkeep.Keeper
 	// onLogin, unless it is nil, is told of each session before it opens.
@@ -45,6 +45,7 @@ func openInstance(ctx context.Context, config instanceConfig) (*instance, error)
 		Clusters:           config.clusters,
 		Threads:            config.threads,
 		Memory:             config.memory,
+		StateMemory:        config.stateMemory,
 		TempSpace:          config.tempSpace,
 	})
 	if err != nil {

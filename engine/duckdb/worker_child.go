@@ -46,11 +46,12 @@ func startInWorker(ctx context.Context, setup child.Setup) (_ engine.Engine, mem
 			AllowedDirectories: config.AllowedDirectories,
 			List:               setup.Private,
 		},
-		clusters:  clusters,
-		threads:   c.Threads,
-		memory:    config.Memory,
-		tempSpace: config.TempSpace,
-		keeper:    setup.Keeper,
+		clusters:    clusters,
+		threads:     c.Threads,
+		memory:      config.Memory,
+		stateMemory: c.StateMemory,
+		tempSpace:   config.TempSpace,
+		keeper:      setup.Keeper,
 	})
 	if err != nil {
 		return nil, 0, err

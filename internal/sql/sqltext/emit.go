@@ -3,6 +3,7 @@ package sqltext
 import (
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Emit is the clause `EMIT CHANGES [LIMIT n]`, which asks for a query's answer to be kept up to date.
@@ -61,6 +62,9 @@ func (ts Tokens) mayTakeAliasedName() bool {
 		return !before.last().IsAny("SELECT", "DISTINCT", "ALL", ",", ".")
 	case last.Is(")"):
 		return ts.Outermost().endsWith("DISTINCT", "ON")
+	case strings.HasPrefix(last.Text, hintStart):
+		// An engine has made a token of a table's hint.
+		return false
 	case last.Kind == Symbol:
 		return last.nesting() >= 0
 	case before.last().IsAny(".", "AS"):
@@ -82,7 +86,7 @@ func (ts Tokens) endsInClauseWithAliases() bool {
 			// A keyword is a name here, or a part of IS DISTINCT FROM.
 		case token.IsAny("SELECT", "FROM", "RETURNING"):
 			hasAliases = true
-		case token.IsAny("WHERE", "HAVING"), previous.IsAny("GROUP", "ORDER") && token.Is("BY"):
+		case token.IsAny("WHERE", "HAVING", "LIMIT"), previous.IsAny("GROUP", "ORDER") && token.Is("BY"):
 			hasAliases = false
 		}
 		previous = token

@@ -39,8 +39,8 @@ type connection struct {
 	// holders counts the statements that have acquired the connection. It is guarded by Session.mu.
 	holders int
 
-	discardedMu sync.Mutex
-	discarded   []*duck.Statement
+	cleanUpsMu sync.Mutex
+	cleanUps   []func()
 }
 
 // connect opens a connection on which Hive's current_user() gives user.
@@ -70,7 +70,7 @@ func (c *connection) use(ctx context.Context, state connectionState, work func()
 		c.open = nil
 	}
 	c.Feed(nil)
-	c.closeDiscarded()
+	c.runCleanUps()
 	if err := c.set(ctx, "search_path", &c.state.searchPath, state.searchPath); err != nil {
 		return err
 	}
@@ -101,24 +101,25 @@ func (c *connection) set(ctx context.Context, name string, current *string, want
 	return nil
 }
 
-// discard has a statement closed at the connection's next use, so that closing a stream never waits for another query.
-func (c *connection) discard(statement *duck.Statement) {
-	c.discardedMu.Lock()
-	defer c.discardedMu.Unlock()
-	c.discarded = append(c.discarded, statement)
+// atNextUse has cleanUp run when the connection is next locked, so that closing a stream never waits for another query.
+func (c *connection) atNextUse(cleanUp func()) {
+	c.cleanUpsMu.Lock()
+	defer c.cleanUpsMu.Unlock()
+	c.cleanUps = append(c.cleanUps, cleanUp)
 }
 
-func (c *connection) closeDiscarded() {
-	c.discardedMu.Lock()
-	defer c.discardedMu.Unlock()
-	for _, statement := range c.discarded {
-		statement.Close()
+func (c *connection) runCleanUps() {
+	c.cleanUpsMu.Lock()
+	cleanUps := c.cleanUps
+	c.cleanUps = nil
+	c.cleanUpsMu.Unlock()
+	for _, cleanUp := range cleanUps {
+		cleanUp()
 	}
-	c.discarded = nil
 }
 
 func (c *connection) close() {
-	c.closeDiscarded()
+	c.runCleanUps()
 	c.Close()
 }
 

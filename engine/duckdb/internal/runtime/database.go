@@ -4,6 +4,7 @@
 //
 // Start with [Session.Run]. session.go says which connection a statement gets, query.go starts it there, and
 // microbatch.go runs it again for each batch of a stream. streams.go chooses between those two ways to run it.
+// emit.go plans a query that is kept up to date, which aggregate.go or materialize.go then runs in rounds.
 package runtime
 
 import (
@@ -17,6 +18,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/live"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
@@ -33,7 +35,10 @@ const (
 	StreamFunction = "tailgate_stream"
 )
 
-const defaultSpillLimit = 1 << 30
+const (
+	defaultSpillLimit  = 1 << 30
+	defaultStateMemory = 256 << 20
+)
 
 // Config is what a Database is opened with.
 type Config struct {
@@ -47,6 +52,8 @@ type Config struct {
 	Memory bytesize.Bytes
 	// TempSpace is how much DuckDB may put on disk beyond Memory.
 	TempSpace bytesize.Bytes
+	// StateMemory is how large the state of one live aggregate may be. Zero means a quarter of Memory, up to 256 MiB.
+	StateMemory bytesize.Bytes
 }
 
 // Database is one DuckDB instance.
@@ -64,6 +71,8 @@ type Database struct {
 	overwriteLocks *tableLocks
 	files          fileState
 	storedWrites   storedWrites
+	// builtIns is nil until a live query needs it.
+	builtIns atomic.Pointer[live.BuiltIns]
 }
 
 // Open opens or creates the database, sets its limits, and locks its settings against users' SQL.
@@ -105,6 +114,9 @@ func (db *Database) configure(ctx context.Context) error {
 			return err
 		}
 		db.config.Memory = half
+	}
+	if db.config.StateMemory == 0 {
+		db.config.StateMemory = min(db.config.Memory/4, defaultStateMemory)
 	}
 	if err := db.admin.RegisterSource(StreamFunction, db.describeStream); err != nil {
 		return err

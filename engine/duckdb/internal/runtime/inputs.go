@@ -19,6 +19,11 @@ type inputs struct {
 	// These two are keyed by a stream's definition, and are set before the statement runs.
 	sources map[string]stream.Source
 	wanted  map[string]seek.Wanted
+	// isLive means that the statement has asked to be kept up to date, whatever tailgate.stream.mode says.
+	isLive bool
+	// isTracked makes the readers of events stream.Trackers. resumeAt is where they start, by definition, or is nil.
+	isTracked bool
+	resumeAt  map[string]stream.Position
 	// catchUp is nil unless the statement follows a topic.
 	catchUp *catchUp
 	// toldAsItStands has the names of the topics that logAsItStands has been called for.
@@ -143,13 +148,19 @@ func (in *inputs) follow(ctx context.Context, definition string) (*stream.Lookup
 
 // env returns what a stream needs to be located.
 func (in *inputs) env(definition string) stream.Env {
+	var resumeAt *stream.Position
+	if position, ok := in.resumeAt[definition]; ok {
+		resumeAt = &position
+	}
 	return stream.Env{
-		Log:      in.request.Log,
-		Wanted:   in.wanted[definition].Records,
-		Texts:    in.wanted[definition].Texts,
-		Expect:   func(offsets int64) { in.progress.expect(definition, offsets) },
-		Advanced: in.progress.reportSoon,
-		CaughtUp: func() { in.catchUp.reached(definition) },
+		IsTracked: in.isTracked,
+		ResumeAt:  resumeAt,
+		Log:       in.request.Log,
+		Wanted:    in.wanted[definition].Records,
+		Texts:     in.wanted[definition].Texts,
+		Expect:    func(offsets int64) { in.progress.expect(definition, offsets) },
+		Advanced:  in.progress.reportSoon,
+		CaughtUp:  func() { in.catchUp.reached(definition) },
 	}
 }
 

@@ -97,28 +97,17 @@ func (m *microBatches) describe() error {
 // open starts to read the streams and the lookup tables.
 func (m *microBatches) open() error {
 	in := &m.query.inputs
-	events, err := m.openEvents()
-	if err != nil {
-		return err
-	}
-	if err := m.loadTables(); err != nil {
-		return err
-	}
-	lookups, err := m.followLookups()
+	events, lookups, err := m.openInputs()
 	if err != nil {
 		return err
 	}
 	if m.isChangelog() {
 		m.trackChanges()
 	}
-	if m.isEndless {
-		in.progress.follow()
-	}
 	if m.isEndless && len(m.events) == 1 && m.changes == nil && m.rowsLeft != plan.NoLimit {
 		in.logIfLimitWaits(m.events[0], m.rowsLeft)
 	}
-	m.union = epoch.Start(m.query.ctx, events, lookups)
-	in.own(m.union)
+	m.startUnion(events, lookups)
 	if m.isEndless || m.rowsLeft == 0 {
 		return nil
 	}
@@ -127,6 +116,28 @@ func (m *microBatches) open() error {
 		return err
 	}
 	return nil
+}
+
+// openInputs opens the streams, loads the tables and starts the lookup tables. No event is read before startUnion.
+func (m *microBatches) openInputs() ([]epoch.Events[*column.Vector], []epoch.Lookup, error) {
+	events, err := m.openEvents()
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := m.loadTables(); err != nil {
+		return nil, nil, err
+	}
+	lookups, err := m.followLookups()
+	return events, lookups, err
+}
+
+func (m *microBatches) startUnion(events []epoch.Events[*column.Vector], lookups []epoch.Lookup) {
+	in := &m.query.inputs
+	if m.isEndless {
+		in.progress.follow()
+	}
+	m.union = epoch.Start(m.query.ctx, events, lookups)
+	in.own(m.union)
 }
 
 func (m *microBatches) openEvents() (events []epoch.Events[*column.Vector], _ error) {
@@ -211,7 +222,7 @@ func (m *microBatches) awaitRows() error {
 func (m *microBatches) close() {
 	m.dropReady()
 	held := m.query.held
-	held.conn.discard(m.prepared)
+	held.conn.atNextUse(m.prepared.Close)
 	if m.isInTransaction {
 		// Nobody else has this connection, and a ROLLBACK fails only once the database is invalid.
 		_ = held.conn.use(context.WithoutCancel(m.query.ctx), connectionState{}, m.endTransaction)
@@ -234,8 +245,13 @@ func (m *microBatches) run(input epochRows) (*duck.Rows, error) {
 			return nil, err
 		}
 	}
-	m.query.held.conn.Feed(m.feed(input), slices.Collect(maps.Keys(m.lookups))...)
+	m.feedConnection(input)
 	return m.prepared.Run(m.query.ctx)
+}
+
+// feedConnection has the connection's next statement read one epoch.
+func (m *microBatches) feedConnection(input epochRows) {
+	m.query.held.conn.Feed(m.feed(input), slices.Collect(maps.Keys(m.lookups))...)
 }
 
 // feed returns the scans of one epoch.

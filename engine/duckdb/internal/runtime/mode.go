@@ -111,7 +111,7 @@ func (in *inputs) newCatchUp(events []string) *catchUp {
 		names = append(names, in.sources[definition].Name)
 	}
 	line := "Caught up with " + strings.Join(slices.Compact(names), " and ") + ", and waiting for new records."
-	if i := slices.IndexFunc(topics, in.hasPresentEnd); i >= 0 {
+	if i := slices.IndexFunc(topics, in.hasPresentEnd); i >= 0 && !in.isLive {
 		line += " To make such a query end, " + waysToEnd(engine.SnapshotMode, topics[i]) + "."
 	}
 	return &catchUp{log: in.request.Log, line: line, behind: topics}
@@ -138,7 +138,7 @@ func (c *catchUp) reached(definition string) {
 // It comes before the first row, because beeline shows no line that is logged after that until the query has ended.
 func (in *inputs) logIfLimitWaits(definition string, limit int64) {
 	offsets := in.progress.expected(definition)
-	if offsets >= limit || !in.hasPresentEnd(definition) {
+	if offsets >= limit || in.isLive || !in.hasPresentEnd(definition) {
 		return
 	}
 	wayOut := "SET tailgate.stream.mode=snapshot"

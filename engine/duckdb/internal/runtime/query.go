@@ -3,10 +3,12 @@ package runtime
 import (
 	"context"
 	"errors"
+	"io"
 	"sync"
 	"sync/atomic"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/plan"
 	"github.com/tailgate-sql/tailgate/internal/flow/eof"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
@@ -23,6 +25,11 @@ type query struct {
 	// cursor yields the rows. If batches is set, it has only those of the current micro-batch.
 	cursor  *cursor
 	batches *microBatches
+	// live is set for an aggregate that is kept up to date. batches then reads its input, and cursor has its changes.
+	live *liveAggregate
+	// givesInserts makes a changelog of plain rows. rowsToEmit is what remains of the LIMIT after EMIT CHANGES.
+	givesInserts bool
+	rowsToEmit   int64
 	// lateFailure is set for a bounded stream whose rows may go out before its error.
 	lateFailure *lateFailure
 	// endsByLimit lets a statement that runs once scan its endless streams, since a LIMIT stops each scan.
@@ -51,16 +58,17 @@ func (s *Session) runInDuckDB(ctx context.Context, script Script, request engine
 		held.state = connectionState{}
 	}
 	held.state.readOnly = request.ReadOnly
-	q := &query{held: held, sql: script.SQL}
-	q.inputs = inputs{held: held, clusters: s.clusters, request: request, progress: &progress{report: request.Progress}}
-	q.ctx, q.cancel = context.WithCancelCause(ctx)
+	q := newQuery(ctx, held, script, request)
 
 	err = held.use(ctx, func() error { return q.execute(script, effect) })
 	// Reaching the broker may take seconds, and needs no connection.
-	if err == nil && q.batches != nil {
-		err = q.batches.open()
-	} else if err != nil {
+	switch {
+	case err != nil:
 		err = q.withBadRecord(err)
+	case q.live != nil:
+		err = q.live.rounds.open()
+	case q.batches != nil:
+		err = q.batches.open()
 	}
 	if err != nil {
 		q.close()
@@ -70,7 +78,22 @@ func (s *Session) runInDuckDB(ctx context.Context, script Script, request engine
 		q.close()
 		return engine.NewUpdateResult(q.info.RowsAffected), nil
 	}
+	q.info.Changelog = q.info.Changelog || q.givesInserts
+	q.info.Unbounded = q.info.Unbounded && q.rowsToEmit == plan.NoLimit
 	return q, nil
+}
+
+// newQuery takes over the connection.
+func newQuery(ctx context.Context, held *heldConnection, script Script, request engine.Request) *query {
+	q := &query{held: held, sql: script.SQL, rowsToEmit: plan.NoLimit}
+	if script.Emit != nil && script.Emit.HasLimit {
+		q.rowsToEmit = script.Emit.Limit
+	}
+	q.inputs = inputs{
+		held: held, clusters: held.session.clusters, request: request, progress: &progress{report: request.Progress},
+	}
+	q.ctx, q.cancel = context.WithCancelCause(ctx)
+	return q
 }
 
 // execute starts the script, and records what it does to the session and the catalog. The connection must be locked.
@@ -112,6 +135,9 @@ func (q *query) start(script Script) error {
 	if err := q.planInputs(script, prepared); err != nil {
 		prepared.Close()
 		return err
+	}
+	if q.live != nil {
+		return q.live.describe()
 	}
 	if q.batches != nil {
 		return q.batches.describe()
@@ -174,21 +200,40 @@ func hasWritingCTE(statement sqltext.Tokens) bool {
 func (q *query) Info() engine.ResultInfo { return q.info }
 
 func (q *query) Next(ctx context.Context) (batch engine.Batch, err error) {
-	if ctx.Err() != nil {
-		return batch, context.Cause(ctx)
-	}
-	stopForwarding := context.AfterFunc(ctx, func() { q.cancel(context.Cause(ctx)) })
-	defer stopForwarding()
-	if q.batches != nil {
-		batch, err = q.batches.next()
-	} else {
-		batch.Rows, err = q.lateFailure.release(q.cursor.next())
-		err = q.withBadRecord(err)
-	}
+	err = q.during(ctx, func() error {
+		batch, err = q.next()
+		return err
+	})
 	if eof.Is(err) {
 		q.inputs.progress.finish()
 	}
-	return batch, err
+	if err != nil {
+		return engine.Batch{}, err
+	}
+	return q.emitted(batch), nil
+}
+
+func (q *query) next() (engine.Batch, error) {
+	switch {
+	case q.rowsToEmit == 0:
+		return engine.Batch{}, io.EOF
+	case q.live != nil:
+		return q.live.next()
+	case q.batches != nil:
+		return q.batches.next()
+	}
+	rows, err := q.lateFailure.release(q.cursor.next())
+	return engine.Batch{Rows: rows}, q.withBadRecord(err)
+}
+
+// during runs a call's work, and ends the query if the call's context ends meanwhile.
+func (q *query) during(ctx context.Context, work func() error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	stopForwarding := context.AfterFunc(ctx, func() { q.cancel(context.Cause(ctx)) })
+	defer stopForwarding()
+	return work()
 }
 
 func (q *query) Close(context.Context) error {
@@ -200,6 +245,9 @@ func (q *query) close() {
 	q.cancel(nil)
 	if q.cursor != nil {
 		q.cursor.close()
+	}
+	if q.live != nil {
+		q.live.close()
 	}
 	if q.batches != nil {
 		q.batches.close()

@@ -104,6 +104,16 @@ func (h *heldConnection) isPinned() bool {
 	return h.conn == h.session.pinned
 }
 
+// cleanUp runs work with the connection locked: at once, unless other statements may be using it.
+// The work is not cancelled with ctx.
+func (h *heldConnection) cleanUp(ctx context.Context, work func(ctx context.Context)) {
+	ctx = context.WithoutCancel(ctx)
+	h.conn.atNextUse(func() { work(ctx) })
+	if !h.isPinned() {
+		_ = h.conn.use(ctx, connectionState{}, func() error { return nil }) // It has nothing to wait for.
+	}
+}
+
 // release gives the connection back. Once nothing needs it, it becomes the idle one, or is closed.
 func (h *heldConnection) release() {
 	s := h.session

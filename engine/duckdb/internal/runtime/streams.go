@@ -16,6 +16,9 @@ const BoundedHint = stream.BoundedHint
 // planInputs decides how a statement's streams are read: in micro-batches if a query can follow them,
 // and otherwise to their ends in one run. The connection must be locked.
 func (q *query) planInputs(script Script, prepared *duck.Statement) error {
+	if script.Emit != nil {
+		return q.planEmit(script, prepared)
+	}
 	in := &q.inputs
 	if err := in.resolve(prepared.Sources); err != nil {
 		return err
@@ -23,6 +26,12 @@ func (q *query) planInputs(script Script, prepared *duck.Statement) error {
 	if err := in.checkAsOf(script.AsOf); err != nil {
 		return err
 	}
+	return q.planResolved(script, prepared)
+}
+
+// planResolved is planInputs, once the sources are known.
+func (q *query) planResolved(script Script, prepared *duck.Statement) error {
+	in := &q.inputs
 	if len(in.sources) == 0 {
 		return nil
 	}

@@ -27,6 +27,8 @@ type Script struct {
 	Ignored []string
 	// AsOf names the columns of FOR SYSTEM_TIME AS OF. The script is right only if they are processing times.
 	AsOf []string
+	// Emit is the EMIT CHANGES that ended the statement, or nil.
+	Emit *sqltext.Emit
 }
 
 // Catalog answers the questions that a few rewrites have.
@@ -38,6 +40,11 @@ type Catalog interface {
 
 // Rewrite returns what DuckDB runs for a statement. It may change the statement's tokens.
 func Rewrite(ctx context.Context, statement sqltext.Tokens, catalog Catalog) (Script, error) {
+	statement, emit, emitsChanges := statement.CutEmit()
+	if emitsChanges && !isQuery(statement) {
+		return Script{}, engine.Errorf(engine.Unsupported, "EMIT CHANGES goes only at the end of a SELECT. "+
+			"To keep a query's answer in a table, use CREATE MATERIALIZED VIEW")
+	}
 	statement, err := rewriteWindows(rewriteExpressions(statement))
 	if err != nil {
 		return Script{}, err
@@ -52,7 +59,15 @@ func Rewrite(ctx context.Context, statement sqltext.Tokens, catalog Catalog) (Sc
 	}
 	script, err := rewriteByKind(ctx, statement, catalog)
 	script.AsOf = asOf
+	if emitsChanges {
+		script.Emit = &emit
+	}
 	return script, err
+}
+
+func isQuery(statement sqltext.Tokens) bool {
+	r := statement.Reader()
+	return r.Peek().StartsQuery()
 }
 
 func rewriteByKind(ctx context.Context, statement sqltext.Tokens, catalog Catalog) (Script, error) {

@@ -29,8 +29,10 @@ type Query struct {
 	order   []sortTerm
 	// limit is plan.NoLimit unless the query is a top n.
 	limit, offset int64
-	// hasRetractions means that the input is a changelog, whose rows may be taken back.
+	// hasRetractions means that the input is a changelog, whose rows may be taken back once they have been added.
 	hasRetractions bool
+	// hasLooseKeys means that equal keys may have different hashes.
+	hasLooseKeys bool
 	// repeatsRows means that the answer has a group's row once for each row in that group.
 	repeatsRows bool
 }

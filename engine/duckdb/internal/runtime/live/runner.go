@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
 )
@@ -53,6 +54,15 @@ func (r *runner) runOnce(ctx context.Context, sql string) (changed int64, _ erro
 		return 0, err
 	}
 	return rows.Finish(ctx)
+}
+
+// number runs a query that gives one BIGINT.
+func (r *runner) number(ctx context.Context, sql string) (int64, error) {
+	rows, err := r.conn.Strings(ctx, sql)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(rows[0][0], 10, 64)
 }
 
 // close frees the statements, and drops some temporary tables.

@@ -35,6 +35,11 @@ type table struct {
 
 func (t *table) noteWrites(rows int64) { t.unmeasured += rows }
 
+func (t *table) needsMeasuring() bool {
+	isUnknown := t.rows == 0
+	return t.unmeasured > 0 && isUnknown || t.unmeasured >= max(leastWrites, t.rows/4)
+}
+
 // replaceWith returns the statement that makes the table anew from a query.
 func (t *table) replaceWith(query string) string {
 	if t.isTemporary {
@@ -69,7 +74,7 @@ func (s *State) IsCrowded() bool { return s.size() > s.limit/4 }
 // checkSize measures the tables for which that is due, and fails if they are past the limit together.
 func (s *State) checkSize(ctx context.Context) error {
 	for _, t := range s.tables() {
-		if t.unmeasured < max(leastWrites, t.rows/4) {
+		if !t.needsMeasuring() {
 			continue
 		}
 		if err := s.measure(ctx, t); err != nil {

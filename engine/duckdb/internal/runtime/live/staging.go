@@ -87,6 +87,3 @@ func (s *Staging) Clear(ctx context.Context) error {
 	_, err := s.runner.run(ctx, "CREATE OR REPLACE TEMP TABLE "+s.Table()+" AS FROM "+s.Table()+" LIMIT 0")
 	return err
 }
-
-// Close drops the table.
-func (s *Staging) Close(ctx context.Context) { s.runner.close(ctx, s.Table()) }

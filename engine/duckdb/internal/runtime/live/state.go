@@ -3,11 +3,11 @@ package live
 import (
 	"context"
 	"fmt"
-	"strings"
+	"regexp"
 
-	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/plan"
 	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // State keeps a query's groups, and the rows that were last published. One round of its work is any number of Merge,
@@ -64,6 +64,9 @@ func NewState(query *Query, staging *Staging, place Place, limit bytesize.Bytes)
 
 // Create makes the temporary tables, and with isNew the stored ones too. The staging table must exist.
 func (s *State) Create(ctx context.Context, isNew bool) error {
+	if err := s.checkKeyTypes(ctx); err != nil {
+		return err
+	}
 	q, staged := s.query, s.staging.Table()
 	create := func(t *table, query string) error {
 		if !t.isTemporary && !isNew {
@@ -84,11 +87,26 @@ func (s *State) Create(ctx context.Context, isNew bool) error {
 	if err := create(s.rows, rows); err != nil {
 		return err
 	}
-	// This gives a global aggregate its one group, and has DuckDB bind each statement before any record is read.
+	// This gives a global aggregate its one group.
 	if err := s.merge(ctx); err != nil {
 		return err
 	}
-	return s.findChanges(ctx)
+	_, err := s.runner.runOnce(ctx, "CREATE TEMP TABLE "+s.changes+" AS FROM ("+s.changesQuery()+") LIMIT 0")
+	return err
+}
+
+// looseType finds, in a plan, a type whose equal values hash() may tell apart.
+var looseType = regexp.MustCompile(`"collation":"[^"]|"id":"VARIANT"`)
+
+// checkKeyTypes sets the query's hasLooseKeys. Only a plan shows a collation inside a list or a struct.
+func (s *State) checkKeyTypes(ctx context.Context) error {
+	scan := sqltext.QuoteString("FROM " + s.staging.Table())
+	serialized, err := s.runner.conn.Strings(ctx, "SELECT system.main.json_serialize_plan("+scan+")")
+	if err != nil {
+		return err
+	}
+	s.query.hasLooseKeys = looseType.MatchString(serialized[0][0])
+	return nil
 }
 
 // Merge moves the staged rows into their groups.
@@ -100,7 +118,7 @@ func (s *State) Merge(ctx context.Context) error {
 	}
 	if !s.staging.IsEmpty() {
 		if err := s.merge(ctx); err != nil {
-			return explainRetraction(err)
+			return err
 		}
 	}
 	if err := s.staging.Clear(ctx); err != nil {
@@ -126,33 +144,23 @@ func (s *State) write(ctx context.Context, t *table, sql string) error {
 	return err
 }
 
-func explainRetraction(err error) error {
-	if !strings.Contains(err.Error(), unmatchedRetraction) {
-		return err
-	}
-	return engine.Errorf(engine.Data, "An update or a delete takes back a row that the aggregate never got. "+
-		"The topic lacks that row's insert, or the event's old row is partial. Declare the table's PRIMARY KEY")
-}
-
 // FindChanges compares the touched groups with the published rows, and reports whether any differ.
-func (s *State) FindChanges(ctx context.Context) (found bool, _ error) {
+func (s *State) FindChanges(ctx context.Context) (found bool, err error) {
 	if !s.isTouched {
 		return false, nil
 	}
-	err := s.findChanges(ctx)
+	for _, set := range s.values {
+		if err := s.write(ctx, s.groups, s.query.recompute(s.groups.name, set)); err != nil {
+			return false, err
+		}
+	}
+	s.changed, err = s.runner.run(ctx, "CREATE OR REPLACE TEMP TABLE "+s.changes+" AS "+s.changesQuery())
 	return s.changed > 0, err
 }
 
-func (s *State) findChanges(ctx context.Context) (err error) {
-	for _, set := range s.values {
-		if err := s.write(ctx, s.groups, s.query.recompute(s.groups.name, set)); err != nil {
-			return err
-		}
-	}
+func (s *State) changesQuery() string {
 	// Only a client is sent the changes, and sees their order.
-	changes := s.query.findChanges(s.groups.name, s.rows.name, s.comparesAll, s.rows.isTemporary)
-	s.changed, err = s.runner.run(ctx, "CREATE OR REPLACE TEMP TABLE "+s.changes+" AS "+changes)
-	return err
+	return s.query.findChanges(s.groups.name, s.rows.name, s.comparesAll, s.rows.isTemporary)
 }
 
 // Changelog returns a query of what FindChanges has found: each row's engine.Change, and then the named columns.
@@ -187,6 +195,23 @@ func (s *State) replaceRows(ctx context.Context) error {
 	}
 	return s.write(ctx, s.rows, fmt.Sprintf("INSERT INTO %s SELECT %s, published, copies FROM %s WHERE copies IS NOT NULL",
 		s.rows.name, list(s.query.keyColumns()), s.changes))
+}
+
+// Update brings the published rows up to date, for a reader who needs no changes.
+func (s *State) Update(ctx context.Context) error {
+	if _, err := s.FindChanges(ctx); err != nil {
+		return err
+	}
+	return s.Publish(ctx)
+}
+
+// Count returns the number of rows that Select gives.
+func (s *State) Count(ctx context.Context) (int64, error) {
+	count := "count(*)"
+	if s.query.repeatsRows {
+		count = "coalesce(sum(copies), 0)::BIGINT"
+	}
+	return s.runner.number(ctx, "SELECT "+count+" FROM "+s.rows.name)
 }
 
 // Select returns a query of the published rows, with the named columns.

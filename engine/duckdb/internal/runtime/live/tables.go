@@ -20,13 +20,12 @@ import (
 const Layout = 1
 
 // keyHash is the SQL of the column key_hash. Joins compare that first, since DuckDB skips rows quickly only for a plain
-// equality, and keys may be NULL. It is the hash of a sort key, because hash() by itself ignores collations.
+// equality, and keys may be NULL.
 func (q *Query) keyHash() string {
-	if q.isGlobal() {
+	if q.isGlobal() || q.hasLooseKeys {
 		return "0::UBIGINT"
 	}
-	arguments := each(q.Keys, "%s, 'ASC NULLS LAST'")
-	return "hash(create_sort_key(" + list(arguments) + "))"
+	return "hash(" + list(q.Keys) + ")"
 }
 
 // each formats each of the names.
@@ -63,14 +62,6 @@ func sumOfSigns(condition string) string {
 
 var rowCount = sumOfSigns("true") + " AS row_count"
 
-// unmatchedRetraction is how DuckDB is made to fail when more rows are taken back than were added.
-const unmatchedRetraction = "a retraction matches no row"
-
-// checked returns a count of rows, and fails if that is negative.
-func checked(count string) string {
-	return fmt.Sprintf("CASE WHEN %[1]s < 0 THEN error('%s') ELSE %[1]s END", count, unmatchedRetraction)
-}
-
 // newGroups returns a query of the staged rows' groups, with the columns of the table groups but the recomputed ones.
 func (q *Query) newGroups(staged string) string {
 	aggregates := []string{rowCount, "true AS is_touched"}
@@ -99,24 +90,19 @@ func (q *Query) emptyGroups(staged string) string {
 
 // mergeGroups returns the statement that merges the staged rows into the table groups.
 func (q *Query) mergeGroups(staged, groups string) string {
-	columns := append(q.keyColumns(), "is_touched")
-	updates := []string{"row_count = " + checked("old.row_count + new.row_count"), "is_touched = true"}
+	updates := []string{"row_count = old.row_count + new.row_count", "is_touched = true"}
 	for i, a := range q.aggregates {
-		state := []string{nameOf("state", i)}
-		switch a.method {
+		switch state := nameOf("state", i); a.method {
 		case counted:
-			updates = append(updates, each(state, "%s = "+checked("old.%s + new.%s"))...)
+			updates = append(updates, fmt.Sprintf("%[1]s = old.%[1]s + new.%[1]s", state))
 		case merged:
-			updates = append(updates, each(state, "%s = combine(old.%s, new.%s)")...)
+			updates = append(updates, fmt.Sprintf("%[1]s = combine(old.%[1]s, new.%[1]s)", state))
 		case recomputed:
-			continue
 		}
-		columns = append(columns, state...)
 	}
-	return fmt.Sprintf("MERGE INTO %s AS old USING (%s) AS new ON %s WHEN MATCHED THEN UPDATE SET %s "+
-		"WHEN NOT MATCHED THEN INSERT (%s, row_count) VALUES (%s, %s)",
-		groups, q.newGroups(staged), q.sameKey(), list(updates),
-		list(columns), list(each(columns, "new.%s")), checked("new.row_count"))
+	return fmt.Sprintf("MERGE INTO %s AS old USING (%s) AS new ON %s "+
+		"WHEN MATCHED THEN UPDATE SET %s WHEN NOT MATCHED THEN INSERT BY NAME",
+		groups, q.newGroups(staged), q.sameKey(), list(updates))
 }
 
 // valueSet is the recomputed aggregates that have the same arguments and filter, and so share a table of values.
@@ -167,13 +153,11 @@ func (q *Query) newValues(staged string, set *valueSet) string {
 
 // mergeValues returns the statement that merges the staged rows into a table of values.
 func (q *Query) mergeValues(staged string, set *valueSet) string {
-	columns := slices.Concat(q.keyColumns(), set.columns())
 	return fmt.Sprintf("MERGE INTO %s AS old USING (%s) AS new ON %s "+
 		"WHEN MATCHED AND old.row_count + new.row_count = 0 THEN DELETE "+
-		"WHEN MATCHED THEN UPDATE SET row_count = %s "+
-		"WHEN NOT MATCHED AND new.row_count <> 0 THEN INSERT VALUES (%s, %s)",
-		set.table.name, q.newValues(staged, set), q.sameKey(set.columns()...),
-		checked("old.row_count + new.row_count"), list(each(columns, "new.%s")), checked("new.row_count"))
+		"WHEN MATCHED THEN UPDATE SET row_count = old.row_count + new.row_count "+
+		"WHEN NOT MATCHED AND new.row_count <> 0 THEN INSERT",
+		set.table.name, q.newValues(staged, set), q.sameKey(set.columns()...))
 }
 
 // recompute returns the statement that runs a set's aggregates again for the touched groups.

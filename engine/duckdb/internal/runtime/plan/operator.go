@@ -92,8 +92,11 @@ func (op *operator) isInternalRowNumber() bool {
 	return window.Type == "WINDOW_ROW_NUMBER" && window.Alias == "limit_rownum" && !isInText
 }
 
+// Aggregate is the Refusal.What of an aggregate.
+const Aggregate = "an aggregate or GROUP BY"
+
 var descriptions = map[string]string{
-	"AGGREGATE_AND_GROUP_BY": "an aggregate or GROUP BY",
+	"AGGREGATE_AND_GROUP_BY": Aggregate,
 	"ORDER_BY":               "ORDER BY",
 	"TOP_N":                  "ORDER BY",
 	"WINDOW":                 "a window function",

@@ -1,0 +1,283 @@
+package runtime
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/live"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/internal/flow/await"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+)
+
+// leastRest is the shortest time between two rounds of a view, each of which syncs the disk.
+const leastRest = 100 * time.Millisecond
+
+// ViewStore says where a materialized view is stored.
+type ViewStore struct {
+	// The view's tables are in Schema, which exists. Their names start with Prefix and an underscore.
+	Schema, Prefix string
+	// Checkpoint is what the last step recorded, or "" for a view that starts anew.
+	Checkpoint string
+	// BeforeWork may be nil. Step calls it once it has records, and before DuckDB sees them. An error ends the step.
+	BeforeWork func() error
+}
+
+// ViewStep is what a view is after a transaction.
+type ViewStep struct {
+	Checkpoint string
+	Rows       int64
+}
+
+// RecordStep stores a ViewStep. It runs in the step's transaction, on its connection.
+type RecordStep = func(conn *duck.Conn, step ViewStep) error
+
+// Materializer keeps the tables of one materialized view up to date. One goroutine at a time uses it,
+// and after an error only closes it.
+//
+// Each step changes the rows, the groups and the checkpoint in one transaction. That is why no record counts twice.
+type Materializer struct {
+	query  *query
+	rounds *rounds
+	store  ViewStore
+	rows   viewRows
+	// names are those of the view's columns.
+	names      []string
+	checkpoint checkpoint
+	// replays means that a stream cannot resume, and is read again from its start into temporary groups.
+	// isReplaying holds until those have caught up, and meanwhile the rows stay as they were.
+	replays, isReplaying bool
+
+	isOpen, isInRound, hasWork bool
+	// restUntil is when the next round may begin.
+	restUntil time.Time
+}
+
+// viewRows is how staged rows become a view's: a live.State or a live.Log.
+type viewRows interface {
+	Create(ctx context.Context, isNew bool) error
+	Merge(ctx context.Context) error
+	Update(ctx context.Context) error
+	Select(names []string) string
+	Count(ctx context.Context) (int64, error)
+	Close(ctx context.Context)
+}
+
+// Materialize plans the query of a view, or refuses it. It touches no broker and no table. The script must have passed
+// the guard, and its topics must have their views.
+func (s *Session) Materialize(
+	ctx context.Context, script Script, request engine.Request, store ViewStore,
+) (*Materializer, error) {
+	held, err := s.acquire(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	m := &Materializer{query: newQuery(context.WithoutCancel(ctx), held, script, request), store: store}
+	err = m.query.during(ctx, func() error {
+		return held.use(ctx, func() error { return m.plan(script) })
+	})
+	if err != nil {
+		m.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+// plan sets all but what needs the streams. The connection must be locked.
+func (m *Materializer) plan(script Script) error {
+	q := m.query
+	prepared, err := q.held.conn.Prepare(q.ctx, script.SQL)
+	if err != nil {
+		return err
+	}
+	defer prepared.Close()
+	if prepared.IsEmpty() || !prepared.IsQuery() || len(script.Before)+len(script.After) > 0 {
+		return engine.Errorf(engine.Invalid, "A materialized view is made from a SELECT")
+	}
+	m.names = prepared.ColumnNames()
+	if err := checkDistinctNames(m.names); err != nil {
+		return err
+	}
+	if err := q.inputs.resolveLive(prepared.Sources, script.AsOf); err != nil {
+		return err
+	}
+	if q.inputs.firstEndless() == "" {
+		return engine.Errorf(engine.Invalid, "A materialized view needs a stream that does not end, such as a topic. "+
+			"To store what this query gives now, use CREATE TABLE ... AS")
+	}
+	split, err := m.planRounds(script)
+	if err != nil {
+		return q.inputs.refuseLive(err)
+	}
+	m.placeRows(split)
+	return m.readCheckpoint(split != nil)
+}
+
+func checkDistinctNames(names []string) error {
+	for i, name := range names {
+		if slices.ContainsFunc(names[:i], func(other string) bool { return strings.EqualFold(name, other) }) {
+			return engine.Errorf(engine.Invalid, "The view would have two columns named %s. Give one an alias", name)
+		}
+	}
+	return nil
+}
+
+// planRounds sets m.rounds. It returns nil for a view that only gathers rows, and so has no groups.
+func (m *Materializer) planRounds(script Script) (split *live.Query, _ error) {
+	q := m.query
+	tree, builtIns, err := q.parseLive(script)
+	if err != nil {
+		return nil, err
+	}
+	if builtIns.IsAggregate(tree) {
+		split, m.rounds, err = q.planAggregate(script, tree, builtIns)
+		return split, err
+	}
+	split = live.CurrentRows(script.SQL, len(m.names))
+	m.rounds, err = q.planRounds(script, split.Input)
+	if err != nil || !q.batches.isChangelog() {
+		return nil, err
+	}
+	return split, nil
+}
+
+// placeRows sets m.rows.
+func (m *Materializer) placeRows(split *live.Query) {
+	q := m.query
+	// The names of the tables go on after this, so it cannot be quoted. It is the engine's own.
+	prefix := sqltext.QuoteName(CatalogName, m.store.Schema) + "." + m.store.Prefix
+	if split == nil {
+		m.rows = live.NewLog(m.rounds.staging, prefix)
+		return
+	}
+	m.replays = len(q.inputs.where(func(source stream.Source) bool { return source.KeepsRows })) > 0
+	m.isReplaying = m.replays
+	place := live.Place{Groups: prefix, Rows: prefix}
+	if m.replays {
+		place.Groups = ""
+	}
+	m.rows = live.NewState(split, m.rounds.staging, place, q.held.session.db.config.StateMemory)
+}
+
+// Streams returns the definitions of the streams that the view reads, its lookup tables among them.
+func (m *Materializer) Streams() []string {
+	return m.query.inputs.where(func(stream.Source) bool { return true })
+}
+
+// Select returns the query that gives the view's rows.
+func (m *Materializer) Select() string { return m.rows.Select(m.names) }
+
+// Create makes the view's tables anew, and fixes where its streams start.
+func (m *Materializer) Create(ctx context.Context, record RecordStep) error {
+	return m.query.during(ctx, func() error { return m.open(record) })
+}
+
+// open starts to read the streams, and makes the temporary tables. With record, it makes the stored ones too.
+func (m *Materializer) open(record RecordStep) error {
+	q := m.query
+	m.isOpen = true
+	m.rounds.beforeWork = m.beforeWork
+	if err := m.rounds.open(); err != nil {
+		return err
+	}
+	isNew := record != nil
+	if isNew {
+		m.checkpoint.setPositions(m.rounds)
+	}
+	return m.transact(record, func() error {
+		if err := m.rounds.createStaging(); err != nil {
+			return err
+		}
+		if err := m.rows.Create(q.ctx, isNew); err != nil || !isNew {
+			return err
+		}
+		return m.rows.Update(q.ctx)
+	})
+}
+
+// beforeWork calls the store's function once in each step.
+func (m *Materializer) beforeWork() error {
+	if m.hasWork || m.store.BeforeWork == nil {
+		return nil
+	}
+	m.hasWork = true
+	return m.store.BeforeWork()
+}
+
+// Step waits for records, and then applies them and calls record in one transaction. A long backlog takes many steps.
+func (m *Materializer) Step(ctx context.Context, record RecordStep) error {
+	return m.query.during(ctx, func() error {
+		if !m.isOpen {
+			if err := m.open(nil); err != nil {
+				return err
+			}
+		}
+		return m.step(record)
+	})
+}
+
+func (m *Materializer) step(record RecordStep) error {
+	q := m.query
+	m.hasWork = false
+	if !m.isInRound {
+		if err := await.Sleep(q.ctx, time.Until(m.restUntil)); err != nil {
+			return err
+		}
+		if err := m.rounds.begin(); err != nil {
+			return err
+		}
+	}
+	hasEnded, err := m.rounds.stage()
+	if err != nil {
+		return err
+	}
+	m.isInRound = !hasEnded
+	if m.isReplaying && m.rounds.failure != nil {
+		return m.rounds.failure
+	}
+	m.isReplaying = m.isReplaying && !hasEnded
+	if !m.replays {
+		m.checkpoint.setPositions(m.rounds)
+	}
+
+	started := time.Now()
+	err = m.transact(record, func() error {
+		if err := m.rows.Merge(q.ctx); err != nil || m.isReplaying {
+			return err
+		}
+		return m.rows.Update(q.ctx)
+	})
+	// A view rests at least as long as it has worked, so that a busy one leaves room for the rest.
+	m.restUntil = time.Now().Add(max(leastRest, time.Since(started)))
+	return err
+}
+
+// transact runs some work and then record, which may be nil, in one transaction.
+func (m *Materializer) transact(record RecordStep, work func() error) error {
+	q := m.query
+	return q.held.use(q.ctx, func() error {
+		return q.inTransaction(func() error {
+			if err := work(); err != nil || record == nil {
+				return err
+			}
+			rows, err := m.rows.Count(q.ctx)
+			if err != nil {
+				return err
+			}
+			return record(q.held.conn.Conn, ViewStep{Checkpoint: m.checkpoint.encode(), Rows: rows})
+		})
+	})
+}
+
+// Close stops the reading, and drops the temporary tables.
+func (m *Materializer) Close() {
+	if m.rows != nil {
+		m.query.held.cleanUp(m.query.ctx, m.rows.Close)
+		m.rows = nil
+	}
+	m.query.closeOnce.Do(m.query.close)
+}
