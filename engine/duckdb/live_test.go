@@ -124,27 +124,28 @@ func TestWhatCannotRunLiveIsRefusedBeforeAnyWork(t *testing.T) {
 		"CREATE VIEW totals AS "+totalsQuery, "CREATE TABLE t AS SELECT 'ada' AS name",
 		"CREATE MACRO longest(x) AS max(length(x))", "CREATE MACRO how_many() AS count(*)")
 	for sql, reason := range map[string]string{
-		"SELECT list(amount) FROM orders":                                "the aggregate list",
-		"SELECT customer, upper(first(customer)) FROM orders GROUP BY 1": "the aggregate first",
-		"SELECT collect_set(amount) FROM orders":                         "the aggregate collect_set",
-		"SELECT longest(customer) FROM orders GROUP BY amount":           "the aggregate longest",
-		"SELECT longest(customer) FROM orders GROUP BY customer":         "the aggregate longest",
-		"SELECT count(*), how_many() FROM orders":                        "the aggregate how_many",
-		"SELECT count(*), amount.sum() FROM orders":                      "amount.sum()",
-		"SELECT * FROM totals":                                           "an aggregate in a subquery, a view",
-		"SELECT max(total) FROM totals":                                  "an aggregate in a subquery, a view",
-		"SELECT count(*) FROM orders GROUP BY ROLLUP (customer)":         "ROLLUP",
-		"SELECT rank() OVER (ORDER BY count(*)) FROM orders":             "a window function",
-		"SELECT count(*) FROM orders HAVING count(*) > (SELECT 1)":       "a subquery in",
-		"SELECT count(*) FROM orders a JOIN orders b USING (customer)":   "a join of two streams",
-		"SELECT count(*) FROM (FROM orders LIMIT 5)":                     "a LIMIT or an OFFSET on the stream",
-		"SELECT count(*) FROM orders LIMIT 10%":                          "not a constant number",
-		"SELECT DISTINCT * FROM orders":                                  "name the columns",
-		"SELECT DISTINCT count(*) FROM orders GROUP BY customer":         "DISTINCT over an aggregate",
-		"SELECT customer FROM orders ORDER BY amount":                    "ORDER BY",
-		"SELECT count(*) FROM prices JOIN t ON item = name":              "a join of a changelog with a table",
-		"SELECT max(at_) FROM prices":                                    "the present time",
-		"SELECT count(*) FROM prices WHERE price > random()":             "the present time",
+		"SELECT list(amount) FROM orders":                                           "the aggregate list",
+		"SELECT customer, upper(first(customer)) FROM orders GROUP BY 1":            "the aggregate first",
+		"SELECT collect_set(amount) FROM orders":                                    "the aggregate collect_set",
+		"SELECT longest(customer) FROM orders GROUP BY amount":                      "the aggregate longest",
+		"SELECT longest(customer) FROM orders GROUP BY customer":                    "the aggregate longest",
+		"SELECT count(*), how_many() FROM orders":                                   "the aggregate how_many",
+		"SELECT count(*), amount.sum() FROM orders":                                 "amount.sum()",
+		"SELECT * FROM totals":                                                      "an aggregate in a subquery, a view",
+		"SELECT max(total) FROM totals":                                             "an aggregate in a subquery, a view",
+		"SELECT count(*) FROM orders GROUP BY ROLLUP (customer)":                    "ROLLUP",
+		"SELECT rank() OVER (ORDER BY count(*)) FROM orders":                        "a window function",
+		"SELECT count(*) FROM orders HAVING count(*) > (SELECT 1)":                  "a subquery in",
+		"SELECT count(*) FROM orders a JOIN orders b USING (customer)":              "a join of two streams",
+		"SELECT count(*) FROM (FROM orders LIMIT 5)":                                "a LIMIT or an OFFSET on the stream",
+		"SELECT count(*) FROM orders LIMIT 10%":                                     "not a constant number",
+		"SELECT DISTINCT * FROM orders":                                             "name the columns",
+		"SELECT DISTINCT count(*) FROM orders GROUP BY customer":                    "DISTINCT over an aggregate",
+		"SELECT customer FROM orders ORDER BY amount":                               "ORDER BY",
+		"SELECT count(*) FROM prices JOIN t ON item = name":                         "a join of a changelog with a table",
+		"SELECT count(*) FROM (SELECT at_ AS t FROM prices) WHERE t > '2020-01-01'": "the present time",
+		"SELECT max(at_) FROM prices":                                               "the present time",
+		"SELECT count(*) FROM prices WHERE price > random()":                        "the present time",
 	} {
 		u.expectError(sql+" EMIT CHANGES", reason, "Flink")
 	}
@@ -157,7 +158,7 @@ func TestWhatCannotRunLiveIsRefusedBeforeAnyWork(t *testing.T) {
 
 	// A column that is PROCTIME() does no harm until it is used.
 	cluster.CreateTopic(t, "prices", 1)
-	u.fold("SELECT count(*) FROM prices, unnest([1, 2])").expectChanges("+I|0")
+	u.fold("SELECT count(*) FROM prices WHERE price > 0").expectChanges("+I|0")
 }
 
 func TestALiveAggregateNamesABadRecord(t *testing.T) {

@@ -163,15 +163,11 @@ func (q *query) planRounds(script Script, sql string) (*rounds, error) {
 // checkRetractable refuses a query in which a retracted row might not give what it gave when it was added.
 func (m *microBatches) checkRetractable() error {
 	q := m.query
-	var processingTimes []string
-	for _, definition := range m.events {
-		processingTimes = append(processingTimes, q.inputs.sources[definition].ProcessingTimes...)
-	}
 	serialized, err := q.planOf(m.sql, q.inputs.where(stream.Source.HasEvents))
 	if err != nil {
 		return err
 	}
-	return plan.CheckRepeatable(serialized, processingTimes)
+	return plan.CheckRepeatable(serialized)
 }
 
 // refuseLive words a *plan.Refusal for the user. It returns any other error as it is.

@@ -15,23 +15,50 @@ var unsteadyFunctions = strings.Fields(`now get_current_timestamp transaction_ti
 
 // CheckRepeatable returns a *Refusal unless a row of a stream always gives the same rows. Only then does running the
 // query on a retracted row undo what it did when that row was added. serialized is as for Analyse, which has passed it.
-// processingTimes are the streams' columns that are PROCTIME(), which do no harm unless the query uses them.
-func CheckRepeatable(serialized string, processingTimes []string) error {
+func CheckRepeatable(serialized string) error {
 	var document syntax.Node
 	if err := json.Unmarshal([]byte(serialized), &document); err != nil {
 		return err
 	}
-	for _, node := range document.Below(true) {
-		isProcessingTime := slices.Contains(processingTimes, node.Text("alias"))
-		switch kind := node.Kind(); {
-		case kind == "LOGICAL_GET" && readsTable(node):
-			return &Refusal{What: "a join of a changelog with a table, which may change before a row is retracted"}
-		case kind == "BOUND_COLUMN_REF" && isProcessingTime,
-			kind == "BOUND_FUNCTION" && !isProcessingTime && slices.Contains(unsteadyFunctions, functionOf(node)):
-			return &Refusal{What: "the present time or a random value beneath an aggregate of a changelog"}
-		}
+	root := document.Children("plans")[0]
+	if root.Contains(readsTable) {
+		return &Refusal{What: "a join of a changelog with a table, which may change before a row is retracted"}
+	}
+	unsteady, isUsed := unsteadyColumns(root)
+	if isUsed || slices.Contains(unsteady, true) {
+		return &Refusal{What: "the present time or a random value beneath an aggregate of a changelog"}
 	}
 	return nil
+}
+
+// unsteadyColumns marks those of an operator's columns that come of an unsteady function. Such a column does no harm
+// until it is used, which is common for one that is declared AS PROCTIME(). It is followed through projections and
+// filters, and counts as used by any other operator.
+func unsteadyColumns(op syntax.Node) (columns []bool, isUsed bool) {
+	var input []bool
+	for _, child := range op.Children("children") {
+		childColumns, isUsed := unsteadyColumns(child)
+		if isUsed {
+			return nil, true
+		}
+		input = append(input, childColumns...)
+	}
+	isUnsteady := func(n syntax.Node) bool {
+		index, _ := n["index"].(float64)
+		return n.Kind() == "BOUND_REF" && int(index) < len(input) && input[int(index)] ||
+			n.Kind() == "BOUND_FUNCTION" && slices.Contains(unsteadyFunctions, functionOf(n))
+	}
+	usesAny := op.With("children", nil).Contains(isUnsteady)
+	switch op.Kind() {
+	case "LOGICAL_PROJECTION":
+		for _, expression := range op.Children("expressions") {
+			columns = append(columns, expression.Contains(isUnsteady))
+		}
+		return columns, false
+	case "LOGICAL_FILTER":
+		return input, usesAny
+	}
+	return nil, usesAny || slices.Contains(input, true)
 }
 
 // functionOf returns the name of the function that an expression or a scan calls.
@@ -43,8 +70,11 @@ func functionOf(node syntax.Node) string {
 	return path[len(path)-1]
 }
 
-// readsTable reports whether a scan's rows come from anything but a stream's events or the scan's own arguments.
+// readsTable reports whether a node is a scan of anything but a stream's events or its own arguments.
 func readsTable(scan syntax.Node) bool {
+	if scan.Kind() != "LOGICAL_GET" {
+		return false
+	}
 	for _, parameter := range scan.Children("parameters") {
 		if definition, isStandIn := strings.CutPrefix(parameter.Text("value"), marker); isStandIn {
 			return definition == ""
