@@ -122,14 +122,16 @@ func TestWhatCannotRunLiveIsRefusedBeforeAnyWork(t *testing.T) {
 	u, cluster := newOrderDesk(t, "")
 	u.run(cluster.LookupDDL("prices", "item STRING, price INT, at_ AS PROCTIME(), PRIMARY KEY (item) NOT ENFORCED"),
 		"CREATE VIEW totals AS "+totalsQuery, "CREATE TABLE t AS SELECT 'ada' AS name",
-		"CREATE MACRO longest(x) AS max(length(x))", "CREATE MACRO how_many() AS count(*)")
+		"CREATE MACRO longest(x) AS max(length(x))", "CREATE MACRO how_many() AS count(*)",
+		"CREATE MACRO share(x) AS x / sum(x) OVER ()")
 	for sql, reason := range map[string]string{
 		"SELECT list(amount) FROM orders":                                           "the aggregate list",
 		"SELECT customer, upper(first(customer)) FROM orders GROUP BY 1":            "the aggregate first",
 		"SELECT collect_set(amount) FROM orders":                                    "the aggregate collect_set",
 		"SELECT longest(customer) FROM orders GROUP BY amount":                      "the aggregate longest",
-		"SELECT longest(customer) FROM orders GROUP BY customer":                    "the aggregate longest",
-		"SELECT count(*), how_many() FROM orders":                                   "the aggregate how_many",
+		"SELECT longest(customer) FROM orders GROUP BY customer":                    "inside the macro longest",
+		"SELECT count(*), how_many() FROM orders":                                   "inside the macro how_many",
+		"SELECT share(count(*)) FROM orders GROUP BY customer":                      "inside the macro share",
 		"SELECT count(*), amount.sum() FROM orders":                                 "amount.sum()",
 		"SELECT * FROM totals":                                                      "an aggregate in a subquery, a view",
 		"SELECT max(total) FROM totals":                                             "an aggregate in a subquery, a view",

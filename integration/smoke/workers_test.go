@@ -63,7 +63,7 @@ engines:
 
 	for _, c := range []struct{ sql, reason, want string }{
 		{harness.OverflowsTheStack, "crash", "The worker process of the engine local crashed"},
-		{harness.OutgrowsItsMemory, "memory", "of memory, and its limit is 482MiB"},
+		{harness.OutgrowsItsMemory, "memory", "of memory, and its limit is 494MiB"},
 	} {
 		_, err := submit(t, mallory, c.sql)
 		testkit.Fails(t, err, c.want, "The session goes on")

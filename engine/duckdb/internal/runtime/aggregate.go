@@ -41,7 +41,7 @@ func (a *liveAggregate) describe() error {
 		return a.state.Create(q.ctx, true)
 	})
 	if err != nil {
-		return err
+		return q.inputs.refuseLive(err)
 	}
 	a.changelog, err = prepareExact(q.ctx, q.held.conn.Conn, a.state.Changelog(a.names))
 	if err != nil {

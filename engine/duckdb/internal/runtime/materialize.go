@@ -173,7 +173,7 @@ func (m *Materializer) Select() string { return m.rows.Select(m.names) }
 
 // Create makes the view's tables anew, and fixes where its streams start.
 func (m *Materializer) Create(ctx context.Context, record RecordStep) error {
-	return m.query.during(ctx, func() error { return m.open(record) })
+	return m.query.inputs.refuseLive(m.query.during(ctx, func() error { return m.open(record) }))
 }
 
 // open starts to read the streams, and makes the temporary tables. With record, it makes the stored ones too.

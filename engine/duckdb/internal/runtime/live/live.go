@@ -27,6 +27,8 @@ type Query struct {
 	outputs []string
 	having  string
 	order   []sortTerm
+	// macros are the functions in those that are not DuckDB's own.
+	macros []string
 	// limit is plan.NoLimit unless the query is a top n.
 	limit, offset int64
 	// hasRetractions means that the input is a changelog, whose rows may be taken back once they have been added.

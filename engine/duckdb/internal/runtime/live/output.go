@@ -32,6 +32,7 @@ func (s *splitter) overGroups(expression syntax.Node, in scope, macro string) sy
 	}
 	if name := functionName(expression); name != "" && !slices.Contains(s.builtIns.scalars, name) {
 		macro = name
+		s.macros = append(s.macros, name)
 	}
 	return expression.MapOperands(func(operand syntax.Node) syntax.Node {
 		return s.overGroups(operand, in.within(expression), macro)

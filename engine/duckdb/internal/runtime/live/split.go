@@ -20,6 +20,8 @@ type splitter struct {
 	items, keys, arguments []syntax.Node
 	// calls are the aggregates, on the staged columns.
 	calls []syntax.Node
+	// macros is what becomes Query.macros.
+	macros []string
 	// spell returns an expression's SQL.
 	spell func(expression syntax.Node) string
 	// err is the first failure. The work goes on after it, and its outcome is dropped.
@@ -167,6 +169,7 @@ func (s *splitter) readOutput(query syntax.Node) *Query {
 	limit := modifierOf(query, "LIMIT_MODIFIER")
 	split.limit = s.rowCount(limit, "limit", plan.NoLimit)
 	split.offset = s.rowCount(limit, "offset", 0)
+	split.macros = slices.Compact(slices.Sorted(slices.Values(s.macros)))
 	for _, call := range s.calls {
 		split.aggregates = append(split.aggregates, s.aggregateOf(call))
 	}

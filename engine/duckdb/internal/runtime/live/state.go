@@ -3,11 +3,9 @@ package live
 import (
 	"context"
 	"fmt"
-	"regexp"
 
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/plan"
 	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
-	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // State keeps a query's groups, and the rows that were last published. One round of its work is any number of Merge,
@@ -78,6 +76,9 @@ func (s *State) Create(ctx context.Context, isNew bool) error {
 	if err := create(s.groups, q.emptyGroups(staged)); err != nil {
 		return err
 	}
+	if err := s.checkMacros(ctx); err != nil {
+		return err
+	}
 	for _, set := range s.values {
 		if err := create(set.table, q.newValues(staged, set)); err != nil {
 			return err
@@ -93,20 +94,6 @@ func (s *State) Create(ctx context.Context, isNew bool) error {
 	}
 	_, err := s.runner.runOnce(ctx, "CREATE TEMP TABLE "+s.changes+" AS FROM ("+s.changesQuery()+") LIMIT 0")
 	return err
-}
-
-// looseType finds, in a plan, a type whose equal values hash() may tell apart.
-var looseType = regexp.MustCompile(`"collation":"[^"]|"id":"VARIANT"`)
-
-// checkKeyTypes sets the query's hasLooseKeys. Only a plan shows a collation inside a list or a struct.
-func (s *State) checkKeyTypes(ctx context.Context) error {
-	scan := sqltext.QuoteString("FROM " + s.staging.Table())
-	serialized, err := s.runner.conn.Strings(ctx, "SELECT system.main.json_serialize_plan("+scan+")")
-	if err != nil {
-		return err
-	}
-	s.query.hasLooseKeys = looseType.MatchString(serialized[0][0])
-	return nil
 }
 
 // Merge moves the staged rows into their groups.
