@@ -9,4 +9,6 @@ type Meter struct {
 	Rows, Skipped atomic.Int64
 	// Lag is how many records wait to be read.
 	Lag atomic.Int64
+	// Late counts the records that came after a window of theirs had closed.
+	Late atomic.Int64
 }

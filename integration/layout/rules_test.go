@@ -79,7 +79,7 @@ var layers = map[string]layer{
 	"duckdb runtime": {
 		packages: map[string]string{
 			"engine/duckdb/internal/runtime": ". column datagen duck epoch filecheck fileread live plan seek " +
-				"stream syntax",
+				"stream syntax watermark",
 		},
 		mayImport: []string{"duckdb syntax", "engine", "leaves"},
 	},

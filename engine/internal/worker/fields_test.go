@@ -94,7 +94,7 @@ func TestEveryPlainFieldCrosses(t *testing.T) {
 	request.Meter = func(string) *engine.Meter { return &meter }
 	c.start(request)
 	testkit.Eventually(t, "the meter has its readings", func() bool { return meter.Lag.Load() == 3 })
-	testkit.Equal(t, []int64{meter.Rows.Load(), meter.Skipped.Load()}, []int64{1, 2})
+	testkit.Equal(t, []int64{meter.Rows.Load(), meter.Skipped.Load(), meter.Late.Load()}, []int64{1, 2, 4})
 	testkit.Equal(t, progress.Load(), new(filled[engine.Progress]()))
 }
 
@@ -121,5 +121,5 @@ func TestNoOtherFieldIsForgotten(t *testing.T) {
 			all = append(all, field.Name)
 		}
 	}
-	testkit.Equal(t, all, []string{"Rows", "Changes", "Rows", "Skipped", "Lag"})
+	testkit.Equal(t, all, []string{"Rows", "Changes", "Rows", "Skipped", "Lag", "Late"})
 }

@@ -71,6 +71,7 @@ func (s probeSession) Execute(ctx context.Context, request engine.Request) (engi
 		meter := request.Meter(argument)
 		meter.Rows.Store(1)
 		meter.Skipped.Store(2)
+		meter.Late.Store(4)
 		meter.Lag.Store(3)
 		request.Progress(filled[engine.Progress]())
 		request.SQL = "stall"

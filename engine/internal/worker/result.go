@@ -130,6 +130,7 @@ func (r *result) setMeters(readings []link.Reading) {
 		}
 		r.meters[i].Rows.Store(reading.Rows)
 		r.meters[i].Skipped.Store(reading.Skipped)
+		r.meters[i].Late.Store(reading.Late)
 		r.meters[i].Lag.Store(reading.Lag)
 	}
 }

@@ -110,6 +110,8 @@ func (c stateCollector) collectStreams(out scrape) {
 		out.counter("tailgate_stream_rows_total", "Rows that queries have read from a stream.", stream.Rows, labels...)
 		out.counter("tailgate_stream_skipped_messages_total",
 			"Malformed messages that queries have skipped.", stream.Skipped, labels...)
+		out.counter("tailgate_stream_late_records_total",
+			"Records that came after a window of theirs had closed.", stream.Late, labels...)
 		out.gauge("tailgate_stream_lag_records",
 			"Records that the slowest running query has yet to read.", stream.Lag, labels...)
 	}

@@ -17,8 +17,8 @@ const (
 // StreamStats sums up all the reads of one stream.
 type StreamStats struct {
 	Engine, Stream string
-	// Rows and Skipped count since the start of the server.
-	Rows, Skipped int64
+	// Rows, Skipped and Late count since the start of the server.
+	Rows, Skipped, Late int64
 	// Lag is that of the running read which is furthest behind.
 	Lag int64
 }
@@ -34,9 +34,9 @@ type Meters struct {
 type streamKey struct{ engine, stream string }
 
 type streamTotals struct {
-	// rows and skipped are those of the meters that have been closed.
-	rows, skipped int64
-	running       map[*engine.Meter]struct{}
+	// rows, skipped and late are those of the meters that have been closed.
+	rows, skipped, late int64
+	running             map[*engine.Meter]struct{}
 }
 
 type openMeter struct {
@@ -75,6 +75,7 @@ func (m *Meters) Close(operationID string) {
 		totals := m.streams[open.key]
 		totals.rows += open.meter.Rows.Load()
 		totals.skipped += open.meter.Skipped.Load()
+		totals.late += open.meter.Late.Load()
 		delete(totals.running, open.meter)
 		// A misspelt name leaves nothing behind.
 		if len(totals.running) == 0 && totals.rows+totals.skipped == 0 {
@@ -89,10 +90,13 @@ func (m *Meters) Streams() (all []StreamStats) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for key, totals := range m.streams {
-		stats := StreamStats{Engine: key.engine, Stream: key.stream, Rows: totals.rows, Skipped: totals.skipped}
+		stats := StreamStats{
+			Engine: key.engine, Stream: key.stream, Rows: totals.rows, Skipped: totals.skipped, Late: totals.late,
+		}
 		for meter := range totals.running {
 			stats.Rows += meter.Rows.Load()
 			stats.Skipped += meter.Skipped.Load()
+			stats.Late += meter.Late.Load()
 			stats.Lag = max(stats.Lag, meter.Lag.Load())
 		}
 		all = append(all, stats)

@@ -44,6 +44,7 @@ func (m *meters) report(l *link.Link, call uint64) {
 			Rows:    meter.Rows.Load(),
 			Skipped: meter.Skipped.Load(),
 			Lag:     meter.Lag.Load(),
+			Late:    meter.Late.Load(),
 		}
 		hasChanged = hasChanged || reading != m.readings[i]
 		m.readings[i] = reading

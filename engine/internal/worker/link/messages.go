@@ -134,8 +134,8 @@ type Ready struct {
 
 // Reading is an engine.Meter at one moment.
 type Reading struct {
-	Stream             string
-	Rows, Skipped, Lag int64
+	Stream                   string
+	Rows, Skipped, Lag, Late int64
 }
 
 // Method names a catalog call.

@@ -12,8 +12,7 @@ import (
 func (p *parser) tableElement(t *Table) {
 	switch {
 	case p.Accept("WATERMARK", "FOR"):
-		// A watermark only steers windows, which do not run here.
-		p.restOfElement()
+		t.watermarks = append(t.watermarks, p.restOfElement())
 	case p.acceptPrimaryKey(t):
 		p.expect("(")
 		p.list(")", func() { t.PrimaryKey = append(t.PrimaryKey, p.Next().Value) })

@@ -25,6 +25,8 @@ type Table struct {
 	Options    map[string]string
 	// Comments has each column's comment under its name, and the table's own under "".
 	Comments map[string]string
+	// watermarks has what follows each WATERMARK FOR, unchecked. See Watermark.
+	watermarks []sqltext.Tokens
 }
 
 // Column is a column of a Table.

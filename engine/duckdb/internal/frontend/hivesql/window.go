@@ -43,14 +43,14 @@ func WindowMarkedBy(name string) (_ Window, ok bool) {
 	return w, w.Size > 0 && w.Slide > 0
 }
 
-// FirstEnd returns the end of the first window that ends after a time.
-func (w Window) FirstEnd(after time.Time) time.Time {
+// LastEnd returns the end of the last window that has ended at a time.
+func (w Window) LastEnd(at time.Time) time.Time {
 	slide := w.Slide.Milliseconds()
-	sinceAnEnd := (after.UnixMilli() - (w.Offset + w.Size).Milliseconds()) % slide
-	if sinceAnEnd < 0 {
-		sinceAnEnd += slide
+	sinceEnd := (at.UnixMilli() - (w.Offset + w.Size).Milliseconds()) % slide
+	if sinceEnd < 0 {
+		sinceEnd += slide
 	}
-	return time.UnixMilli(after.UnixMilli() - sinceAnEnd + slide).UTC()
+	return time.UnixMilli(at.UnixMilli() - sinceEnd).UTC()
 }
 
 // rewriteWindows replaces each call of Flink's TUMBLE and HOP with a subquery.

@@ -16,6 +16,8 @@ type operator struct {
 	// A CTE_REF's CTEIndex is the TableIndex of its MATERIALIZED_CTE.
 	TableIndex uint64 `json:"table_index"`
 	CTEIndex   uint64 `json:"cte_index"`
+	// ColumnIndexes has an element for each column that a scan reads.
+	ColumnIndexes []struct{} `json:"column_indexes"`
 	// Parameters are the arguments of a table function.
 	Parameters []struct {
 		Value any `json:"value"`

@@ -93,8 +93,10 @@ var sharedChoices = format.Choices{
 	"properties.client.id":         nil,
 	"scan.parallelism":             nil,
 	"sink.parallelism":             nil,
-	"scan.watermark.idle-timeout":  nil,
 	"scan.watermark.emit.strategy": nil,
+
+	// Only a live window checks this, as it does the WATERMARK.
+	idleTimeoutOption: nil,
 }
 
 // eventChoices are the options that only the connector kafka has. A lookup table is always read whole.
