@@ -48,7 +48,9 @@ type Session struct {
 
 // NewSession returns the front end for the other two parts of a session. LogIn must be called first.
 func (f *Frontend) NewSession(stored *catalog.Session, running *runtime.Session, clusters stream.Clusters) *Session {
-	return &Session{frontend: f, catalog: stored, runtime: running, clusters: clusters, loginZone: running.TimeZone()}
+	s := &Session{frontend: f, catalog: stored, runtime: running, clusters: clusters, loginZone: running.TimeZone()}
+	running.Guard = s.guard
+	return s
 }
 
 // LogIn applies what the client chose when it connected: its catalog, its settings and its database.

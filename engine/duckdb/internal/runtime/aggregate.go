@@ -57,6 +57,14 @@ func (a *liveAggregate) describe() error {
 	return nil
 }
 
+// open starts to read the streams.
+func (a *liveAggregate) open() error {
+	if err := a.rounds.planWindows(a.state); err != nil {
+		return err
+	}
+	return a.rounds.open()
+}
+
 // next returns the next changes, and runs as many rounds as it takes to have some.
 func (a *liveAggregate) next() (engine.Batch, error) {
 	q := a.query
@@ -76,7 +84,7 @@ func (a *liveAggregate) next() (engine.Batch, error) {
 			return engine.Batch{}, err
 		}
 		// This waits until the client has the changes, so that it does not add to their delay.
-		if err := a.withState(a.state.Publish); err != nil {
+		if err := a.publish(); err != nil {
 			return engine.Batch{}, err
 		}
 	}
@@ -94,9 +102,11 @@ func (a *liveAggregate) runRound() error {
 		if err != nil {
 			return err
 		}
-		if err := a.withState(a.state.Merge); err != nil {
+		if err := a.withState(a.merge); err != nil {
 			return err
 		}
+		// A backlog of more windows than the state can hold is given in parts.
+		hasEnded = hasEnded || a.state.IsCrowded() && a.rounds.windows.wouldClose()
 	}
 	var hasChanges bool
 	err := a.withState(func(ctx context.Context) (err error) {
@@ -107,7 +117,7 @@ func (a *liveAggregate) runRound() error {
 		return err
 	}
 	if !hasChanges {
-		return a.withState(a.state.Publish)
+		return a.publish()
 	}
 	return q.held.use(q.ctx, func() error {
 		rows, err := a.changelog.Run(q.ctx)
@@ -115,6 +125,27 @@ func (a *liveAggregate) runRound() error {
 			q.cursor = q.held.openCursor(q.ctx, rows)
 		}
 		return err
+	})
+}
+
+// merge moves the staged rows into the state, but for those of closed windows.
+func (a *liveAggregate) merge(ctx context.Context) error {
+	windows := a.rounds.windows
+	if err := windows.evict(ctx, windows.closed()); err != nil {
+		return err
+	}
+	return a.state.Merge(ctx)
+}
+
+// publish ends a round whose changes the client has, and frees the windows that it has closed.
+func (a *liveAggregate) publish() error {
+	windows := a.rounds.windows
+	windows.endRound()
+	return a.withState(func(ctx context.Context) error {
+		if err := a.state.Publish(ctx); err != nil {
+			return err
+		}
+		return windows.evict(ctx, windows.closed())
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/live"
@@ -21,6 +22,8 @@ type checkpoint struct {
 	// Positions are by a stream's definition. They follow the records that the tables hold.
 	// For a view that reads its streams again at each start, they are where it first started.
 	Positions map[string]stream.Position `json:"positions"`
+	// ClosedUntil is the end of the last window that has closed, if any has. The groups up to there are gone.
+	ClosedUntil *time.Time `json:"closed_until,omitempty"`
 }
 
 func (c *checkpoint) encode() string {

@@ -2,8 +2,6 @@ package runtime
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
@@ -11,7 +9,6 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/live"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 	"github.com/tailgate-sql/tailgate/internal/flow/await"
-	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // leastRest is the shortest time between two rounds of a view, each of which syncs the disk.
@@ -87,82 +84,6 @@ func (s *Session) Materialize(
 	return m, nil
 }
 
-// plan sets all but what needs the streams. The connection must be locked.
-func (m *Materializer) plan(script Script) error {
-	q := m.query
-	prepared, err := q.held.conn.Prepare(q.ctx, script.SQL)
-	if err != nil {
-		return err
-	}
-	defer prepared.Close()
-	if prepared.IsEmpty() || !prepared.IsQuery() || len(script.Before)+len(script.After) > 0 {
-		return engine.Errorf(engine.Invalid, "A materialized view is made from a SELECT")
-	}
-	m.names = prepared.ColumnNames()
-	if err := checkDistinctNames(m.names); err != nil {
-		return err
-	}
-	if err := q.inputs.resolveLive(prepared.Sources, script.AsOf); err != nil {
-		return err
-	}
-	if q.inputs.firstEndless() == "" {
-		return engine.Errorf(engine.Invalid, "A materialized view needs a stream that does not end, such as a topic. "+
-			"To store what this query gives now, use CREATE TABLE ... AS")
-	}
-	split, err := m.planRounds(script)
-	if err != nil {
-		return q.inputs.refuseLive(err)
-	}
-	m.placeRows(split)
-	return m.readCheckpoint(split != nil)
-}
-
-func checkDistinctNames(names []string) error {
-	for i, name := range names {
-		if slices.ContainsFunc(names[:i], func(other string) bool { return strings.EqualFold(name, other) }) {
-			return engine.Errorf(engine.Invalid, "The view would have two columns named %s. Give one an alias", name)
-		}
-	}
-	return nil
-}
-
-// planRounds sets m.rounds. It returns nil for a view that only gathers rows, and so has no groups.
-func (m *Materializer) planRounds(script Script) (split *live.Query, _ error) {
-	q := m.query
-	tree, builtIns, err := q.parseLive(script)
-	if err != nil {
-		return nil, err
-	}
-	if builtIns.IsAggregate(tree) {
-		split, m.rounds, err = q.planAggregate(script, tree, builtIns)
-		return split, err
-	}
-	split = live.CurrentRows(script.SQL, len(m.names))
-	m.rounds, err = q.planRounds(script, split.Input)
-	if err != nil || !q.batches.isChangelog() {
-		return nil, err
-	}
-	return split, nil
-}
-
-// placeRows sets m.rows.
-func (m *Materializer) placeRows(split *live.Query) {
-	q := m.query
-	// The names of the tables go on after this, so it cannot be quoted. It is the engine's own.
-	prefix := sqltext.QuoteName(CatalogName, m.store.Schema) + "." + m.store.Prefix
-	if split == nil {
-		m.rows = live.NewLog(m.rounds.staging, prefix)
-		return
-	}
-	m.replays = len(q.inputs.where(func(source stream.Source) bool { return source.KeepsRows })) > 0
-	m.isReplaying = m.replays
-	place := live.Place{Groups: prefix, Rows: prefix}
-	if m.replays {
-		place.Groups = ""
-	}
-	m.rows = live.NewState(split, m.rounds.staging, place, q.held.session.db.config.StateMemory)
-}
-
 // Streams returns the definitions of the streams that the view reads, its lookup tables among them.
 func (m *Materializer) Streams() []string {
 	return m.query.inputs.where(func(stream.Source) bool { return true })
@@ -181,12 +102,21 @@ func (m *Materializer) open(record RecordStep) error {
 	q := m.query
 	m.isOpen = true
 	m.rounds.beforeWork = m.beforeWork
+	if state, hasGroups := m.rows.(*live.State); hasGroups {
+		if err := m.rounds.planWindows(state); err != nil {
+			return err
+		}
+	}
 	if err := m.rounds.open(); err != nil {
 		return err
 	}
 	isNew := record != nil
 	if isNew {
 		m.checkpoint.setPositions(m.rounds)
+		m.checkpoint.ClosedUntil = nil
+	}
+	if err := m.rounds.resumeWindows(m.checkpoint.ClosedUntil); err != nil {
+		return err
 	}
 	return m.transact(record, func() error {
 		if err := m.rounds.createStaging(); err != nil {
@@ -244,12 +174,23 @@ func (m *Materializer) step(record RecordStep) error {
 		m.checkpoint.setPositions(m.rounds)
 	}
 
+	windows := m.rounds.windows
+	closedBefore := windows.closed()
+	windows.endRound()
+	m.checkpoint.ClosedUntil = windows.closedUntil()
+
 	started := time.Now()
 	err = m.transact(record, func() error {
+		if err := windows.evict(q.ctx, closedBefore); err != nil {
+			return err
+		}
 		if err := m.rows.Merge(q.ctx); err != nil || m.isReplaying {
 			return err
 		}
-		return m.rows.Update(q.ctx)
+		if err := m.rows.Update(q.ctx); err != nil {
+			return err
+		}
+		return windows.evict(q.ctx, windows.closed())
 	})
 	// A view rests at least as long as it has worked, so that a busy one leaves room for the rest.
 	m.restUntil = time.Now().Add(max(leastRest, time.Since(started)))

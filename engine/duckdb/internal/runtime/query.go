@@ -66,7 +66,7 @@ func (s *Session) runInDuckDB(ctx context.Context, script Script, request engine
 	case err != nil:
 		err = q.withBadRecord(err)
 	case q.live != nil:
-		err = q.live.rounds.open()
+		err = q.live.open()
 	case q.batches != nil:
 		err = q.batches.open()
 	}

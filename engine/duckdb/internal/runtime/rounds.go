@@ -21,6 +21,8 @@ type rounds struct {
 	staging *live.Staging
 	// beforeWork, unless it is nil, is called before each epoch is computed.
 	beforeWork func() error
+	// windows is nil unless the staged rows' groups are windows that close.
+	windows *liveWindows
 
 	// These are by a stream's index in microBatches.events. positions are those after the rows that have been staged.
 	trackers        []stream.Tracker
@@ -127,13 +129,17 @@ func (r *rounds) stageEpoch(input epochRows) error {
 			return err
 		}
 	}
+	r.windows.beforeEpoch()
 	m.input = input
 	return m.whileUnchanged(func() error {
 		err := m.query.writeState(func() error {
 			if err := r.stageSigned(input, live.Added); err != nil {
 				return err
 			}
-			return r.stageSigned(input, live.Retracted)
+			if err := r.stageSigned(input, live.Retracted); err != nil {
+				return err
+			}
+			return r.windows.observe(input)
 		})
 		if err != nil {
 			_, err = m.explain(err)

@@ -17,6 +17,8 @@ import (
 type Session struct {
 	// SetUp, if it is set before the first statement, runs on each connection that the session opens.
 	SetUp func(ctx context.Context, conn *duck.Conn) error
+	// Guard checks by the user's rights the SQL that the runtime takes from a stream's definition. The front end sets it.
+	Guard func(ctx context.Context, script Script) error
 
 	db   *Database
 	user string

@@ -60,6 +60,9 @@ func NewState(query *Query, staging *Staging, place Place, limit bytesize.Bytes)
 	return s
 }
 
+// Keys returns the names of the keys, which a condition for CloseGroups may use.
+func (s *State) Keys() []string { return s.query.Keys }
+
 // Create makes the temporary tables, and with isNew the stored ones too. The staging table must exist.
 func (s *State) Create(ctx context.Context, isNew bool) error {
 	if err := s.checkKeyTypes(ctx); err != nil {

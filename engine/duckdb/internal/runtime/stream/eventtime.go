@@ -20,6 +20,8 @@ const (
 type EventTime struct {
 	// Watermark is nil if the stream has none.
 	*flinkddl.Watermark
+	// SelectList is that of the stream's view, which has the columns that the watermark may use.
+	SelectList string
 	// IdleTimeout is how long a quiet partition holds the watermark back. Zero means for ever.
 	IdleTimeout time.Duration
 }
@@ -43,7 +45,7 @@ func (d Definition) ColumnNames() (names []string) {
 // EventTime checks and returns the stream's watermark. The demo's ticks come in order, so they have one built in.
 func (d Definition) EventTime() (EventTime, error) {
 	if d.Demo == Ticks.Demo {
-		return EventTime{Watermark: &flinkddl.Watermark{Column: "ts", Expression: "ts"}}, nil
+		return EventTime{Watermark: &flinkddl.Watermark{Column: "ts", Expression: "ts"}, SelectList: "*"}, nil
 	}
 	t, err := d.table()
 	if err != nil {
@@ -57,7 +59,7 @@ func (d Definition) EventTime() (EventTime, error) {
 	if text, isGiven := t.Options[idleTimeoutOption]; isGiven {
 		timeout, err = parseIdleTimeout(text)
 	}
-	return EventTime{Watermark: watermark, IdleTimeout: timeout}, err
+	return EventTime{Watermark: watermark, SelectList: d.SelectList(), IdleTimeout: timeout}, err
 }
 
 // flinkDuration captures the number and the unit of a duration in Flink's options.
