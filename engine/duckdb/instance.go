@@ -9,6 +9,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/views"
 	"github.com/tailgate-sql/tailgate/internal/sessions/upkeep"
 	"github.com/tailgate-sql/tailgate/internal/settings/bytesize"
 )
@@ -35,6 +36,7 @@ type instance struct {
 	frontend *frontend.Frontend
 	catalog  *catalog.Catalog
 	db       *runtime.Database
+	views    *views.Manager
 }
 
 func openInstance(ctx context.Context, config instanceConfig) (*instance, error) {
@@ -51,12 +53,24 @@ func openInstance(ctx context.Context, config instanceConfig) (*instance, error)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := catalog.Open(ctx, db, config.clusters, config.logger)
-	if err != nil {
+	i := &instance{instanceConfig: config, frontend: frontend.New(db, config.private), db: db}
+	if err := i.openStored(ctx); err != nil {
 		_ = db.Close(context.WithoutCancel(ctx)) // Close fails only if its context ends.
 		return nil, err
 	}
-	return &instance{instanceConfig: config, frontend: frontend.New(db, config.private), catalog: stored, db: db}, nil
+	return i, nil
+}
+
+// openStored opens the catalog, and then starts the materialized views.
+func (i *instance) openStored(ctx context.Context) (err error) {
+	i.catalog, err = catalog.Open(ctx, i.db, i.clusters, i.logger)
+	if err != nil {
+		return err
+	}
+	i.views, err = views.Open(ctx, views.Config{
+		DB: i.db, Catalog: i.catalog, Frontend: i.frontend, Clusters: i.clusters, Keeper: i.keeper, Logger: i.logger,
+	})
+	return err
 }
 
 func (i *instance) Open(ctx context.Context, info engine.SessionInfo) (engine.Session, error) {
@@ -66,8 +80,9 @@ func (i *instance) Open(ctx context.Context, info engine.SessionInfo) (engine.Se
 	clusters := i.clusters.SeenBy(info.MayUseTopic)
 	s := &session{engine: i}
 	s.runtime = i.db.NewSession(info.User, clusters)
-	s.catalog = i.catalog.NewSession(s.runtime, clusters)
+	s.catalog = i.catalog.NewSession(s.runtime, clusters, info.MayUseTopic)
 	s.frontend = i.frontend.NewSession(s.catalog, s.runtime, clusters)
+	s.views = i.views.NewSession(views.Client{Info: info, Frontend: s.frontend, Catalog: s.catalog, Runtime: s.runtime})
 	if err := s.frontend.LogIn(ctx, info); err != nil {
 		_ = s.Close(ctx) // Close does not fail.
 		return nil, err
@@ -77,4 +92,9 @@ func (i *instance) Open(ctx context.Context, info engine.SessionInfo) (engine.Se
 
 func (i *instance) CheckHealth(ctx context.Context) error { return i.db.CheckHealth(ctx) }
 
-func (i *instance) Close(ctx context.Context) error { return i.db.Close(ctx) }
+func (i *instance) Close(ctx context.Context) error {
+	if err := i.views.Close(ctx); err != nil {
+		return err
+	}
+	return i.db.Close(ctx)
+}

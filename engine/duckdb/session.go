@@ -7,6 +7,7 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/catalog"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/views"
 	"github.com/tailgate-sql/tailgate/internal/sql/parsed"
 )
 
@@ -17,6 +18,7 @@ type session struct {
 	frontend *frontend.Session
 	catalog  *catalog.Session
 	runtime  *runtime.Session
+	views    *views.Session
 }
 
 // Execute reads a statement, and hands it to the part that answers its kind.
@@ -24,6 +26,9 @@ func (s *session) Execute(ctx context.Context, request engine.Request) (engine.R
 	statement, err := s.frontend.Read(ctx, request)
 	if err != nil {
 		return nil, err
+	}
+	if result, ok, err := s.views.Execute(ctx, statement.Tokens, request); ok {
+		return result, err
 	}
 	switch statement.Kind {
 	case parsed.Use:
@@ -50,11 +55,13 @@ func (s *session) runSQL(
 	if err != nil {
 		return nil, err
 	}
-	binding, err := s.catalog.Bind(ctx, script)
-	if err != nil {
-		return nil, err
-	}
-	return binding.Run(ctx, func() (engine.Result, error) { return s.runBound(ctx, script, binding, request) })
+	return s.views.Protect(ctx, script, request.Log, func(script runtime.Script) (engine.Result, error) {
+		binding, err := s.catalog.Bind(ctx, script)
+		if err != nil {
+			return nil, err
+		}
+		return binding.Run(ctx, func() (engine.Result, error) { return s.runBound(ctx, script, binding, request) })
+	})
 }
 
 // translate returns what DuckDB runs for a statement. It refuses a read-only user's write before anything is bound.

@@ -65,8 +65,14 @@ var layers = map[string]layer{
 	},
 
 	"duckdb": {
-		packages:  map[string]string{"engine": "duckdb"},
-		mayImport: []string{"duckdb front end", "duckdb catalog", "duckdb runtime", "engine", "engine helpers", "leaves"},
+		packages: map[string]string{"engine": "duckdb"},
+		mayImport: []string{
+			"duckdb views", "duckdb front end", "duckdb catalog", "duckdb runtime", "engine", "engine helpers", "leaves",
+		},
+	},
+	"duckdb views": {
+		packages:  map[string]string{"engine/duckdb/internal/views": "."},
+		mayImport: []string{"duckdb front end", "duckdb catalog", "duckdb runtime", "engine", "leaves"},
 	},
 	"duckdb front end": {
 		packages:  map[string]string{"engine/duckdb/internal/frontend": ". sandbox"},

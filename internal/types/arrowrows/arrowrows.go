@@ -2,6 +2,8 @@
 package arrowrows
 
 import (
+	"time"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -16,7 +18,7 @@ func Strings(names ...string) *arrow.Schema {
 	return arrow.NewSchema(fields, nil)
 }
 
-// Build returns rows as a batch. A cell is nil, a string, a bool, or an int for any integer column.
+// Build returns rows as a batch. A cell is nil, a string, a bool, a time.Time, or an int for any integer column.
 // Cells missing from the end of a row are NULL.
 func Build(schema *arrow.Schema, rows [][]any) arrow.RecordBatch {
 	builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
@@ -45,6 +47,8 @@ func appendCell(column array.Builder, cell any) {
 		column.Append(int32(cell.(int)))
 	case *array.Int64Builder:
 		column.Append(int64(cell.(int)))
+	case *array.TimestampBuilder:
+		column.AppendTime(cell.(time.Time))
 	default:
 		column.(*array.StringBuilder).Append(cell.(string))
 	}

@@ -143,7 +143,8 @@ func isCatalogError(err error) bool { return strings.HasPrefix(err.Error(), "Cat
 
 // advise returns the error that the user gets for one of the script's.
 func (b Binding) advise(err error) error {
-	if b.session.HasTopicRules() {
+	err = asDeniedRead(err)
+	if b.session.HasTopicRules() || b.session.suggestsViewStore(err) {
 		err = withoutSuggestedTable(err)
 	}
 	switch {

@@ -6,6 +6,7 @@
 // topic rules hold in DuckDB's own catalog.
 // find.go resolves a table's name, listings.go answers the clients' catalog calls, and show.go and describe.go
 // answer the statements of those names.
+// materialized.go says how a materialized view is read, viewstore.go where its tables are, and sources.go what it uses.
 package catalog
 
 import (
@@ -13,6 +14,8 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
@@ -53,6 +56,10 @@ func CheckName(name string) error {
 type Catalog struct {
 	db     *runtime.Database
 	logger *slog.Logger
+	// viewStore holds a string, and materialized a MaterializedView for each ID.
+	viewStore    atomic.Value
+	hasViewStore atomic.Bool
+	materialized sync.Map
 }
 
 // Open stores what every database has, where that is missing: the default schema, the demo, the schemas of each
@@ -68,7 +75,13 @@ func Open(ctx context.Context, db *runtime.Database, clusters stream.Clusters, l
 		statements = append(statements, createSchema(name))
 	}
 	err := db.WithAdmin(ctx, func(conn *duck.Conn) error {
-		if err := conn.RegisterPredicate(maySeeFunction); err != nil {
+		for _, function := range []string{maySeeFunction, mayReadFunction} {
+			if err := conn.RegisterPredicate(function); err != nil {
+				return err
+			}
+		}
+		conn.SetPredicate(seesAll)
+		if err := c.findViewStore(ctx, conn); err != nil {
 			return err
 		}
 		// Nothing that users have stored may stop a start.
@@ -120,16 +133,20 @@ type Session struct {
 	runtime *runtime.Session
 	// clusters show only the topics that the user may use.
 	clusters stream.Clusters
+	// mayUseTopic is nil for a user who may use all. It also knows of clusters that are no longer configured.
+	mayUseTopic func(cluster, topic string, write bool) bool
 	// schemas are those of the clusters, with the derived ones whose names users may have taken.
 	schemas      []clusterSchema
 	tableTargets tableTargets
 }
 
-// NewSession returns the view of a session whose user reaches Kafka through clusters.
-func (c *Catalog) NewSession(session *runtime.Session, clusters stream.Clusters) *Session {
-	s := &Session{catalog: c, runtime: session, clusters: clusters, schemas: schemasOf(clusters)}
-	if s.HasTopicRules() {
-		session.SetUp = s.hideTopics
+// NewSession returns the view of a session whose user reaches Kafka through clusters, by the rules of mayUseTopic.
+func (c *Catalog) NewSession(
+	session *runtime.Session, clusters stream.Clusters, mayUseTopic func(cluster, topic string, write bool) bool,
+) *Session {
+	s := &Session{
+		catalog: c, runtime: session, clusters: clusters, mayUseTopic: mayUseTopic, schemas: schemasOf(clusters),
 	}
+	session.SetUp = s.applyTopicRules
 	return s
 }

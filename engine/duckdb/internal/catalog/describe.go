@@ -83,7 +83,7 @@ func (s *Session) describeDatabase(ctx context.Context, r sqltext.Reader) (engin
 	if !r.Done() {
 		return nil, engine.Errorf(engine.Invalid, "Unexpected %q; write DESCRIBE DATABASE name", r.Peek().Text)
 	}
-	schema, err := s.resolveSchema(ctx, path[len(path)-1])
+	schema, err := s.ResolveSchema(ctx, path[len(path)-1])
 	if err != nil {
 		return nil, err
 	}
@@ -135,6 +135,8 @@ func (r Relation) details() []detail {
 	switch {
 	case r.IsView:
 		kind = "VIEW"
+	case r.Materialized != nil:
+		kind = "MATERIALIZED_VIEW"
 	case r.Stream != nil:
 		kind = "EXTERNAL"
 		provider = r.Stream.Provider()

@@ -102,8 +102,8 @@ func (s *Session) CurrentSchema(ctx context.Context) (string, error) {
 	return rows[0][0], nil
 }
 
-// resolveSchema returns a schema's name in its own letter case, or the current one for "".
-func (s *Session) resolveSchema(ctx context.Context, schema string) (string, error) {
+// ResolveSchema returns a schema's name in its own letter case, or the current one for "".
+func (s *Session) ResolveSchema(ctx context.Context, schema string) (string, error) {
 	if schema == "" {
 		return s.CurrentSchema(ctx)
 	}

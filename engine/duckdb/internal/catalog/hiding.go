@@ -35,6 +35,8 @@ func hidingMacros(connection uint64) []string {
 	topicBody := sqltext.QuoteString(` AS SELECT * FROM ` + runtime.StreamFunction + `('{"cluster":`)
 	hiddenViews := "SELECT view_oid FROM system.main.duckdb_views() " +
 		"WHERE system.main.contains(sql, " + topicBody + ") AND NOT " + maySee("sql")
+	// The temporary macro for columns takes the place of the one in viewstore.go too.
+	hiddenSchemas := "SELECT schema_name FROM system.main.duckdb_schemas() WHERE NOT " + maySee("schema_name")
 	macro := func(function, columns, condition string) string {
 		// The LIMIT keeps a query's own conditions away from the hidden rows, whose values their errors would show.
 		const define = "CREATE TEMP MACRO %[1]s() AS TABLE SELECT %s FROM system.main.%[1]s() WHERE %[3]s LIMIT 1e15"
@@ -42,7 +44,7 @@ func hidingMacros(connection uint64) []string {
 	}
 	return []string{
 		macro("duckdb_views", blanked("sql"), "view_oid NOT IN ("+hiddenViews+")"),
-		macro("duckdb_columns", "*", "table_oid NOT IN ("+hiddenViews+")"),
+		macro("duckdb_columns", "*", "table_oid NOT IN ("+hiddenViews+") AND schema_name NOT IN ("+hiddenSchemas+")"),
 		macro("duckdb_functions", blanked("macro_definition"), "true"),
 	}
 }
@@ -52,10 +54,31 @@ func (s *Session) HasTopicRules() bool {
 	return slices.ContainsFunc(s.schemas, func(schema clusterSchema) bool { return schema.cluster.Allows != nil })
 }
 
-// hideTopics applies the user's topic rules to DuckDB's catalog, on a new connection.
-func (s *Session) hideTopics(ctx context.Context, conn *duck.Conn) error {
-	id := conn.SetPredicate(func(sql string) bool { return s.checkTopicsIn(sql) == nil })
+// applyTopicRules applies the user's topic rules to materialized views and to DuckDB's catalog, on a new connection.
+func (s *Session) applyTopicRules(ctx context.Context, conn *duck.Conn) error {
+	if s.mayUseTopic == nil {
+		conn.SetPredicate(seesAll)
+		return nil
+	}
+	id := conn.SetPredicate(s.maySee)
+	if !s.HasTopicRules() {
+		return nil
+	}
 	return runtime.ExecAll(ctx, conn, hidingMacros(id)...)
+}
+
+func seesAll(string) bool { return true }
+
+// maySee answers maySeeFunction and mayReadFunction, for a materialized view's id, a schema's name or some SQL.
+func (s *Session) maySee(text string) bool {
+	switch {
+	case text == "":
+		return true
+	case viewID.FindString(text) == text:
+		view := s.catalog.materializedByID(text)
+		return view != nil && s.MayRead(*view)
+	}
+	return text != s.catalog.ViewStore() && s.checkTopicsIn(text) == nil
 }
 
 // checkTopicsIn returns an error if DuckDB's SQL of a view or a macro names a topic that the user may not read.

@@ -15,6 +15,8 @@ type Relation struct {
 	engine.Table
 	// Stream is nil for a table or a view.
 	Stream *stream.Definition
+	// Materialized is nil for all but a materialized view, which does not count as a view either.
+	Materialized *MaterializedView
 	// sql is DuckDB's definition, which a topic lacks.
 	sql string
 	// declaredComments are those of a stream's DDL, by column.
@@ -65,7 +67,7 @@ func (s *Session) relations(ctx context.Context, filter engine.Filter) ([]Relati
 			continue
 		}
 		if stored := relationIn(row); !stored.isTopic() {
-			found = append(found, stored)
+			found = append(found, s.catalog.recognize(stored))
 			isTaken[stored.TableName] = true
 		}
 	}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -38,6 +39,20 @@ func readSelection(r sqltext.Reader, usage string) (selection, error) {
 		return chosen, engine.Errorf(engine.Invalid, "Unexpected %q; %s", r.Peek().Text, advice)
 	}
 	return chosen, nil
+}
+
+// ReadSelection reads the end of a SHOW statement that lists all databases unless it names one.
+// usage is what an error tells the user to write after SHOW.
+func (s *Session) ReadSelection(
+	ctx context.Context, r sqltext.Reader, usage string,
+) (isSelected func(schema, name string) bool, _ error) {
+	chosen, err := readSelection(r, usage)
+	if err == nil && chosen.schema != "" {
+		chosen.schema, err = s.ResolveSchema(ctx, chosen.schema)
+	}
+	return func(schema, name string) bool {
+		return (chosen.schema == "" || chosen.schema == schema) && chosen.matches(name)
+	}, err
 }
 
 func (s selection) matches(name string) bool {

@@ -31,7 +31,7 @@ func (s *Session) Show(ctx context.Context, statement sqltext.Tokens) (result en
 		result, err = s.showColumns(ctx, r)
 	case r.Accept("FUNCTIONS") || r.Accept("ALL", "FUNCTIONS"):
 		result, err = s.showFunctions(ctx, r)
-	case r.Accept("CREATE", "TABLE") || r.Accept("CREATE", "VIEW"):
+	case r.Accept("CREATE", "TABLE") || r.Accept("CREATE", "VIEW") || r.Accept("CREATE", "MATERIALIZED", "VIEW"):
 		result, err = s.showCreate(ctx, r)
 	default:
 		return nil, false, nil
@@ -87,7 +87,7 @@ func (s *Session) showTables(ctx context.Context, r sqltext.Reader, keyword stri
 
 // tablesIn lists a schema, sorted by name. For "" it lists the current one, with the session's temporary tables.
 func (s *Session) tablesIn(ctx context.Context, schema string) ([]Relation, error) {
-	resolved, err := s.resolveSchema(ctx, schema)
+	resolved, err := s.ResolveSchema(ctx, schema)
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +160,7 @@ func (s *Session) showFunctions(ctx context.Context, r sqltext.Reader) (engine.R
 	if err != nil {
 		return nil, err
 	}
-	schema, err := s.resolveSchema(ctx, chosen.schema)
+	schema, err := s.ResolveSchema(ctx, chosen.schema)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
+var createHeader = []string{"createtab_stmt"}
+
 // showCreate gives a statement that makes the table again here: DuckDB's own, with Hive's quoting and comments.
 func (s *Session) showCreate(ctx context.Context, r sqltext.Reader) (engine.Result, error) {
 	path := s.readTableName(&r)
@@ -19,6 +21,12 @@ func (s *Session) showCreate(ctx context.Context, r sqltext.Reader) (engine.Resu
 	table, columns, err := s.inspect(ctx, path)
 	if err != nil {
 		return nil, err
+	}
+	if view := table.Materialized; view != nil {
+		if !s.MayRead(*view) {
+			return nil, engine.Errorf(engine.Denied, "%s", view.refusal())
+		}
+		return runtime.TextResult(createHeader, []any{view.createStatement()}), nil
 	}
 	if err := s.checkTopicsIn(table.sql); err != nil {
 		return nil, err
@@ -36,7 +44,7 @@ func (s *Session) showCreate(ctx context.Context, r sqltext.Reader) (engine.Resu
 	if err != nil {
 		return nil, err
 	}
-	return runtime.TextResult([]string{"createtab_stmt"}, []any{createHead(table) + " " + body}), nil
+	return runtime.TextResult(createHeader, []any{createHead(table) + " " + body}), nil
 }
 
 // createHead returns a table's CREATE statement up to its name.

@@ -30,6 +30,7 @@ func (s *Session) guard(ctx context.Context, script runtime.Script) error {
 		Marker:         catalog.Marker,
 		HasTopicRules:  s.catalog.HasTopicRules(),
 	}
+	rules.ViewStore, rules.HasMaterializedViews = s.catalog.ViewStore()
 	for name := range s.clusters {
 		rules.TopicSchemas = append(rules.TopicSchemas, strings.ToLower(name))
 	}

@@ -2,12 +2,14 @@ package frontend
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/catalog"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/sandbox"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
@@ -57,7 +59,24 @@ func (s *Session) useDatabase(ctx context.Context, path ...string) error {
 	if len(path) == 1 {
 		path = []string{runtime.CatalogName, path[0]}
 	}
-	return s.runtime.ChangeSearchPath(ctx, "USE "+sqltext.QuoteName(path...))
+	return s.changeSearchPath(ctx, "USE "+sqltext.QuoteName(path...))
+}
+
+// changeSearchPath runs sql, and takes it back if it leads into the view store. Its text may not show that.
+func (s *Session) changeSearchPath(ctx context.Context, sql string) error {
+	before := s.runtime.SearchPath()
+	if err := s.runtime.ChangeSearchPath(ctx, sql); err != nil {
+		return err
+	}
+	if store, exists := s.catalog.ViewStore(); !exists || !s.runtime.Searches(store) {
+		return nil
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := s.runtime.RestoreSearchPath(ctx, before); err != nil {
+		// The database that was current has been dropped.
+		return errors.Join(sandbox.ErrViewStore, s.useDatabase(ctx, runtime.DefaultSchema))
+	}
+	return sandbox.ErrViewStore
 }
 
 // noRows returns the outcome of a statement that has no result set.
@@ -185,5 +204,5 @@ func (s *Session) setAsStandard(ctx context.Context, statement sqltext.Tokens) e
 	if err != nil {
 		return err
 	}
-	return s.runtime.ChangeSearchPath(ctx, sql)
+	return s.changeSearchPath(ctx, sql)
 }

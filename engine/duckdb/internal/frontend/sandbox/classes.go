@@ -48,7 +48,8 @@ var namesByClass = map[Class]string{
 	makesTables:    "dbgen dsdgen",
 	changesInstance: `arrow_scan arrow_scan_dumb seq_scan enable_logging disable_logging truncate_duckdb_logs
 		enable_profiling disable_profiling create_external_resource deregister_external_resource
-		destroy_external_resource register_external_resource register_external_resource_type tailgate_may_see`,
+		destroy_external_resource register_external_resource register_external_resource_type tailgate_may_see
+		tailgate_may_read_view`,
 }
 
 var classByName = func() map[string]Class {

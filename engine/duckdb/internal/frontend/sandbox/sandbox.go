@@ -4,8 +4,8 @@
 // It reads the text that DuckDB is about to get, after every rewrite. What it does not know, it refuses.
 //
 // Start with [Rules.Check], which checks in order: the kind of statement (statements.go), the functions that it calls
-// (calls.go), what it does to the schemas of Kafka clusters (topics.go), the files that it names (files.go), and the
-// objects that it creates or drops (names.go).
+// (calls.go), what it does to the schemas of Kafka clusters (topics.go) and to that of materialized views
+// (viewstore.go), the files that it names (files.go), and the objects that it creates or drops (names.go).
 package sandbox
 
 import (
@@ -31,6 +31,9 @@ type Rules struct {
 	DerivedSchemas func() ([]string, error)
 	// Marker names the sequence by which the engine knows those schemas.
 	Marker string
+	// ViewStore is the schema with the materialized views' tables, or empty.
+	ViewStore            string
+	HasMaterializedViews bool
 	// HasTopicRules means that the user may be kept from some topics.
 	HasTopicRules bool
 	// Searches reports whether a schema is on the session's search path.
@@ -54,6 +57,9 @@ func (r Rules) Check(sql string) error {
 		return err
 	}
 	if err := r.checkDerivedSchemas(statement); err != nil {
+		return err
+	}
+	if err := r.checkViewStore(statement); err != nil {
 		return err
 	}
 	if r.Admin {

@@ -19,6 +19,8 @@ type Cluster struct {
 	Registry *registry.Client
 	// DecodesUndeclared shows registry-framed keys and values as JSON in a topic that is read without DDL.
 	DecodesUndeclared bool
+	// SkipsMalformed leaves out the messages that would fail a read, whatever their tables declare.
+	SkipsMalformed bool
 	// Lookups is shared by all clusters.
 	Lookups *LookupMemory
 	// readFile reads the schemas that tables name. It is nil where no file may be read.

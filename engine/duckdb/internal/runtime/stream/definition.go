@@ -95,6 +95,16 @@ func (d Definition) PrimaryKey() []string {
 	return t.PrimaryKey
 }
 
+// HasTopicPattern reports whether the stream's topics are those that match a pattern.
+func (d Definition) HasTopicPattern() bool {
+	t, err := d.table()
+	if err != nil {
+		return false
+	}
+	_, hasPattern := t.Options[patternOption]
+	return hasPattern
+}
+
 // Provider returns the name of the connector, or "demo".
 func (d Definition) Provider() string {
 	t, err := d.table()

@@ -36,6 +36,8 @@ type rowDecoder struct {
 	keyOverrides bool
 	// isAllText means that the table is a topic without DDL, whose keys and values are shown undecoded.
 	isAllText bool
+	// skipsMalformed is the cluster's.
+	skipsMalformed bool
 
 	// record is the one that is being decoded.
 	record *kafka.Record
@@ -64,6 +66,8 @@ func newRowDecoder(k *kafkaTable, cluster Cluster, env Env) *rowDecoder {
 		isLookup:     k.isLookup(),
 		keyOverrides: k.options[sharedColumnsOption] == fromKey,
 		isAllText:    k.value.format == format.Text,
+
+		skipsMalformed: cluster.SkipsMalformed,
 	}
 	d.formatEnv.Headers = func() []kmsg.Header { return d.record.Headers }
 	for i, position := range k.key.positions {
@@ -135,7 +139,7 @@ func (d *rowDecoder) add(ctx context.Context, record *kafka.Record) (added bool,
 		return false, err
 	case errors.Is(err, format.ErrNoRow):
 		return false, nil
-	case failed.skipsMalformed:
+	case failed.skipsMalformed || d.skipsMalformed:
 		d.countSkipped(ctx, failed, "a malformed message", err)
 		return false, nil
 	}

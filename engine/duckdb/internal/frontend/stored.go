@@ -1,0 +1,33 @@
+package frontend
+
+import (
+	"strings"
+
+	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
+)
+
+// StoredText returns a part of a statement as text that means the same in any session, whatever its dialect and its
+// variables. It leaves out comments, which the dialects end in different places.
+func StoredText(tokens sqltext.Tokens) string {
+	var text strings.Builder
+	for _, token := range tokens {
+		if token.Kind == sqltext.Comment {
+			text.WriteByte(' ')
+		} else {
+			text.WriteString(token.Text)
+		}
+	}
+	return text.String()
+}
+
+// ReadStored returns the statement for a text from StoredText, as [Session.Read] has returned it.
+func ReadStored(text string) (Statement, error) {
+	tokens, err := sqltext.Lex(text)
+	if err != nil {
+		return Statement{}, engine.Errorf(engine.Invalid, "Syntax error: %w", err)
+	}
+	keepHints(tokens)
+	statement := quoteDefault(sqltext.Tokens(tokens).Trim())
+	return Statement{Kind: kindOf(statement), Tokens: statement}, nil
+}
