@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/plan"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 )
 
@@ -69,13 +70,18 @@ func (in *inputs) logAsItStands(source stream.Source) {
 // refuseEndless returns the error for a part of a statement, named by what, that needs all of an endless stream.
 func (in *inputs) refuseEndless(what, definition string, source stream.Source) error {
 	const reason = "this engine sees only a few of its rows at a time"
+	toRunLive, toRead := "use the Flink engine", "Read it"
+	if what == plan.Aggregate {
+		toRunLive = "add EMIT CHANGES or use the Flink engine"
+		toRead = "Add EMIT CHANGES to keep its answer up to date, read it"
+	}
 	if in.hasPresentEnd(definition) {
 		return engine.Errorf(engine.Unsupported, "Cannot run %s on %s, which is endless while tailgate.stream.mode "+
-			"is follow: %s. To run it on the topic as it stands, %s. To run it live, use the Flink engine",
-			what, source.Name, reason, waysToEnd(engine.AutoMode, definition))
+			"is follow: %s. To run it on the topic as it stands, %s. To run it live, %s",
+			what, source.Name, reason, waysToEnd(engine.AutoMode, definition), toRunLive)
 	}
 	return engine.Errorf(engine.Unsupported, "Cannot run %s on %s, which is endless: %s. "+
-		"Read it through a subquery with a LIMIT, or use the Flink engine", what, source.Name, reason)
+		"%s through a subquery with a LIMIT, or use the Flink engine", what, source.Name, reason, toRead)
 }
 
 // waysToEnd lists the ways to read a topic as it stands. mode is the one to suggest.

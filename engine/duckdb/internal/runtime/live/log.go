@@ -36,7 +36,8 @@ func (l *Log) Merge(ctx context.Context) error {
 			return err
 		}
 	}
-	return l.staging.Clear(ctx)
+	l.staging.markUsed()
+	return l.staging.clear(ctx)
 }
 
 // Update has nothing to do, since readers see what has been merged.

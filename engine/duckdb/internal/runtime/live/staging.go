@@ -42,6 +42,8 @@ type Staging struct {
 	input  string
 	// rows counts those in the table, and bytes is the size of the batches that they came from.
 	rows, bytes int64
+	// hasUsedRows means that the table still has rows that were moved on.
+	hasUsedRows bool
 }
 
 // NewStaging takes the row-wise query. It makes no table yet.
@@ -65,6 +67,9 @@ func (s *Staging) Create(ctx context.Context) error {
 
 // Add runs the query on the micro-batch that the connection is fed with, whose size is bytes.
 func (s *Staging) Add(ctx context.Context, sign Sign, bytes int64) error {
+	if err := s.clear(ctx); err != nil {
+		return err
+	}
 	added, err := s.runner.run(ctx, "INSERT INTO "+s.Table()+" "+s.signedInput(sign))
 	s.rows += added
 	s.bytes += bytes
@@ -77,13 +82,18 @@ func (s *Staging) IsEmpty() bool { return s.rows == 0 }
 // IsFull reports whether the rows should be moved on before more are added.
 func (s *Staging) IsFull() bool { return s.rows >= maxStagedRows || s.bytes >= maxStagedBytes }
 
-// Clear empties the table. It makes a new one, since DuckDB never frees the deleted rows of a temporary table.
-func (s *Staging) Clear(ctx context.Context) error {
-	s.bytes = 0
-	if s.rows == 0 {
+// markUsed notes that the rows have been moved on. Removing them can wait until nobody waits for their changes.
+func (s *Staging) markUsed() {
+	s.hasUsedRows = s.hasUsedRows || s.rows > 0
+	s.rows, s.bytes = 0, 0
+}
+
+// clear removes the used rows. It makes a new table, since DuckDB never frees the deleted rows of a temporary one.
+func (s *Staging) clear(ctx context.Context) error {
+	if !s.hasUsedRows {
 		return nil
 	}
-	s.rows = 0
+	s.hasUsedRows = false
 	_, err := s.runner.run(ctx, "CREATE OR REPLACE TEMP TABLE "+s.Table()+" AS FROM "+s.Table()+" LIMIT 0")
 	return err
 }

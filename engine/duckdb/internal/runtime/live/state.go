@@ -111,9 +111,7 @@ func (s *State) Merge(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := s.staging.Clear(ctx); err != nil {
-		return err
-	}
+	s.staging.markUsed()
 	return s.checkSize(ctx)
 }
 
@@ -149,8 +147,10 @@ func (s *State) FindChanges(ctx context.Context) (found bool, err error) {
 }
 
 func (s *State) changesQuery() string {
-	// Only a client is sent the changes, and sees their order.
-	return s.query.findChanges(s.groups.name, s.rows.name, s.comparesAll, s.rows.isTemporary)
+	// Only a client sees the order of the changes. If it has asked for none, sorting by key serves only people's eyes.
+	const mostGroupsToSort = 100_000
+	isSorted := s.rows.isTemporary && (s.query.order != nil || s.groups.rows <= mostGroupsToSort)
+	return s.query.findChanges(s.groups.name, s.rows.name, s.comparesAll, isSorted)
 }
 
 // Changelog returns a query of what FindChanges has found: each row's engine.Change, and then the named columns.
@@ -158,8 +158,8 @@ func (s *State) Changelog(names []string) string { return changelog(s.changes, n
 
 // Publish takes what FindChanges has found for the rows that the reader has.
 func (s *State) Publish(ctx context.Context) error {
-	if !s.isTouched {
-		return nil
+	if err := s.staging.clear(ctx); err != nil || !s.isTouched {
+		return err
 	}
 	if s.changed > 0 {
 		if err := s.replaceRows(ctx); err != nil {
