@@ -82,7 +82,9 @@ func openInProcess(ctx context.Context, config instanceConfig, views ledger.Data
 }
 
 // start returns one instance for everybody, or tenants that each get their own.
-func start(ctx context.Context, name string, c configuration, open opener, config instanceConfig) (engine.Engine, error) {
+func start(
+	ctx context.Context, name string, c configuration, open opener, config instanceConfig,
+) (engine.Engine, error) {
 	// A crash leaves the databases of single connections behind.
 	if err := os.RemoveAll(filepath.Join(config.stateDir, connectionLevel)); err != nil {
 		return nil, err

@@ -73,11 +73,10 @@ func TestUsersCrashesDoNotFailAView(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newServer(t, roomy)
 		for range 10 * maxCrashes {
-			run, ended := s.permit("slow"), make(chan error)
-			go func() { ended <- run.BeginWork() }()
+			run := s.permit("slow")
+			go func() { _ = run.BeginWork() }() // It fails where the view is held back.
 			time.Sleep(holdTime / 2)
 			s.Database("a").Lose(crashWithUsers)
-			<-ended
 		}
 		s.start("a", "slow", "ada")
 	})

@@ -43,8 +43,8 @@ func (d Database) Admit(view upkeep.View) error {
 	database := l.recordOf(d.name)
 	before := database.views
 	view.State = upkeep.Running
-	others := slices.DeleteFunc(slices.Clone(before), func(other upkeep.View) bool { return other.Name == view.Name })
-	database.views = append(others, view)
+	isReplaced := func(other upkeep.View) bool { return other.Name == view.Name }
+	database.views = append(slices.DeleteFunc(slices.Clone(before), isReplaced), view)
 	if err := l.save(); err != nil {
 		database.views = before
 		return fmt.Errorf("The server cannot record the materialized view: %w", err)

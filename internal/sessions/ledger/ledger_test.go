@@ -95,14 +95,14 @@ func TestLimitsHoldAcrossDatabasesAndRestarts(t *testing.T) {
 	s.create("a", "one", "ada")
 	s.create("b", "two", "ada")
 	s.restart()
-	testkit.Fails(t, s.Database("a").Admit(view("three", "ada")), "ada may have 2", "max_views_per_user")
-	testkit.Fails(t, s.Database("c").Admit(view("three", "bob")), "2 databases", "max_view_instances")
+	testkit.Fails(t, s.Database("a").Admit(view("three", "ada")), "ada may have no more", "max_views_per_user is 2")
+	testkit.Fails(t, s.Database("c").Admit(view("three", "bob")), "max_view_instances is 2")
 
 	s.Database("b").Report([]upkeep.View{{Name: "two", Owner: "ada", State: upkeep.Suspended}})
 	s.create("c", "three", "bob")
 	testkit.Fails(t, s.Database("b").Admit(view("two", "ada")), "max_view_instances")
 	s.create("c", "four", "bob")
-	testkit.Fails(t, s.Database("c").Admit(view("five", "eve")), "may have 4", "its max_views")
+	testkit.Fails(t, s.Database("c").Admit(view("five", "eve")), "max_views is 4")
 	// A view that exists takes no more room when it is rebuilt.
 	testkit.Must(t, s.Database("c").Admit(view("four", "bob")))
 	s.Database("b").Report(nil)

@@ -48,8 +48,8 @@ func (l *Ledger) checkRoomBeside(wanted Entry, running []Entry) error {
 		kept[other.Database] = true
 	}
 	if limit := l.options.Limits.Databases; !kept[wanted.Database] && len(kept) >= limit {
-		return engine.Errorf(engine.Exhausted, "Materialized views may keep %d databases open, which is the engine's "+
-			"max_view_instances, and this one would be more. The rest of max_instances stays free for logins", limit)
+		return engine.Errorf(engine.Exhausted, "Materialized views may keep no more databases open, "+
+			"since the engine's max_view_instances is %d. The rest of max_instances stays free for logins", limit)
 	}
 	return nil
 }
@@ -68,10 +68,10 @@ func (l *Ledger) checkCounts(wanted Entry, others []Entry, advice string) error 
 		return engine.Errorf(engine.Exhausted, "Materialized views are turned off, since the engine's max_views is 0")
 	case len(others) >= limits.Views:
 		return engine.Errorf(engine.Exhausted,
-			"The engine may have %d materialized views, which is its max_views. %s first", limits.Views, advice)
+			"The engine has no room for more materialized views, since its max_views is %d. %s first", limits.Views, advice)
 	case owned >= limits.ViewsPerUser:
 		return engine.Errorf(engine.Exhausted,
-			"%s may have %d materialized views, which is the engine's max_views_per_user. %s first",
+			"%s may have no more materialized views, since the engine's max_views_per_user is %d. %s first",
 			wanted.Owner, limits.ViewsPerUser, advice)
 	}
 	return nil
