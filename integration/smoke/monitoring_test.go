@@ -34,6 +34,11 @@ audit: {file: %q}
 zookeeper: {servers: [%q]}`, broken.URL, filepath.Join(t.TempDir(), "audit.log"), broken.Listener.Addr())
 	s := harness.ServeYAML(t, configuration, "--kafka", kafka.Broker)
 	testkit.Contains(t, s.SQL("SELECT value FROM kafka.events LIMIT 1"), "one")
+	s.SQL("CREATE MATERIALIZED VIEW counted AS SELECT count(*) AS n FROM kafka.events")
+	testkit.Eventually(t, "the view has been updated", func() bool {
+		_, text := testkit.Get(t, s.AdminURL+"/metrics")
+		return strings.Contains(text, "tailgate_view_last_update_timestamp_seconds")
+	})
 	// A call that fails has a series of its own.
 	testkit.Contains(t, s.Answer(harness.FileLogin("ada"), map[string]string{"tailgate.engine": "nope"}), "nope")
 	_, text := testkit.Get(t, s.AdminURL+"/metrics")

@@ -87,6 +87,27 @@ groups:
         annotations:
           summary: "Queries keep skipping messages of {{ $labels.stream }}. Compare what its producers write with the table's format."
 
+  - name: tailgate-views
+    rules:
+      - alert: TailgateViewFailed
+        expr: tailgate_view_state{state="failed"} == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "The materialized view {{ $labels.view }} on {{ $labels.instance }} has stopped, and its rows grow stale. SHOW MATERIALIZED VIEWS gives the cause."
+      - alert: TailgateViewRetrying
+        expr: tailgate_view_state{state="retrying"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The materialized view {{ $labels.view }} on {{ $labels.instance }} cannot go on. See its last error in SHOW MATERIALIZED VIEWS, and the server's log."
+      - alert: TailgateViewFallingBehind
+        expr: tailgate_view_lag_records > 100000 and deriv(tailgate_view_lag_records[15m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The materialized view {{ $labels.view }} on {{ $labels.instance }} falls ever further behind. Simplify its query, or give the engine more cores."
+
   - name: tailgate-resources
     rules:
       - alert: TailgateResultMemoryFull

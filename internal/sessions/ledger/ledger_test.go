@@ -100,6 +100,8 @@ func TestLimitsHoldAcrossDatabasesAndRestarts(t *testing.T) {
 
 	s.Database("b").Report([]upkeep.View{{Name: "two", Owner: "ada", State: upkeep.Suspended}})
 	s.create("c", "three", "bob")
+	// A suspended view counts, also against replacing somebody else's.
+	testkit.Fails(t, s.Database("c").Admit(view("three", "ada")), "max_views_per_user")
 	testkit.Fails(t, s.Database("b").Admit(view("two", "ada")), "max_view_instances")
 	s.create("c", "four", "bob")
 	testkit.Fails(t, s.Database("c").Admit(view("five", "eve")), "max_views is 4")

@@ -18,12 +18,14 @@ type Limits struct {
 func (l *Ledger) checkRoomToAdmit(wanted Entry) error {
 	all := l.entries()
 	isWanted := func(other Entry) bool { return other.Database == wanted.Database && other.Name == wanted.Name }
-	if !slices.ContainsFunc(all, isWanted) {
-		if err := l.checkCounts(wanted, all, "Drop one"); err != nil {
+	isOwned := slices.ContainsFunc(all, func(other Entry) bool { return isWanted(other) && other.Owner == wanted.Owner })
+	others := slices.DeleteFunc(all, isWanted)
+	if !isOwned {
+		if err := l.checkCounts(wanted, others, "Drop one"); err != nil {
 			return err
 		}
 	}
-	active := slices.DeleteFunc(all, func(other Entry) bool { return isWanted(other) || !other.State.IsActive() })
+	active := slices.DeleteFunc(others, func(other Entry) bool { return !other.State.IsActive() })
 	return l.checkRoomBeside(wanted, active)
 }
 
