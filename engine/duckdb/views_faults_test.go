@@ -2,6 +2,7 @@ package duckdb
 
 import (
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"testing"
 
@@ -117,4 +118,24 @@ func TestViewGoesOnBesideOthersStatements(t *testing.T) {
 	s.awaitRows(readTotals, "a|3")
 	s.run("DROP MATERIALIZED VIEW other", "ALTER MATERIALIZED VIEW totals REBUILD", "DROP MATERIALIZED VIEW totals")
 	reader.expect(readTotals, "a|1")
+}
+
+func TestStateOfAnotherDuckDBStopsAViewUntilItIsRebuilt(t *testing.T) {
+	t.Parallel()
+	s := newViewServer(t)
+	s.sell("a", 1)
+	s.run(createTotals, "CREATE MATERIALIZED VIEW landed AS FROM sales")
+	s.awaitRows(readTotals, "a|1")
+	s.run("ALTER MATERIALIZED VIEW totals SUSPEND", "ALTER MATERIALIZED VIEW landed SUSPEND")
+	// No statement may name the registry, so this goes around the front end.
+	_, err := s.session.(*session).runtime.Strings(t.Context(), fmt.Sprintf(
+		"UPDATE %s.%[1]s_registry SET checkpoint = replace(checkpoint, version(), 'v0.1')", s.viewStore()))
+	testkit.Must(t, err)
+	s.sell("a", 2)
+	s.run("ALTER MATERIALIZED VIEW totals RESUME", "ALTER MATERIALIZED VIEW landed RESUME")
+	testkit.Contains(t, s.awaitShown("totals", "|failed|"), "DuckDB v0.1", "REBUILD")
+	s.awaitRows("SELECT count(*) FROM landed", "2")
+	s.expect(readTotals, "a|1")
+	s.run("ALTER MATERIALIZED VIEW totals REBUILD")
+	s.awaitRows(readTotals, "a|3")
 }

@@ -246,3 +246,29 @@ func TestViewStatementsAreRefusedWithTheReason(t *testing.T) {
 	s.run("COMMIT")
 	testkit.Equal(t, s.viewStore(), "")
 }
+
+func TestViewOfAChangelogOutlivesARestart(t *testing.T) {
+	t.Parallel()
+	s := newViewServer(t)
+	s.cluster.CreateTopic(t, "customers", 3, "cleanup.policy=compact")
+	s.cluster.ProduceRecords(t, customer(1, "ada"), customer(2, "ada"), customer(3, "bob"))
+	s.run(s.cluster.LookupDDL("customers", "id INT, name STRING, PRIMARY KEY (id) NOT ENFORCED"),
+		"CREATE MATERIALIZED VIEW names AS SELECT name, count(*) FROM customers GROUP BY name",
+		"CREATE MATERIALIZED VIEW mirror AS FROM customers")
+	s.awaitRows("FROM names ORDER BY name", "ada|2 bob|1")
+	s.restart(func() { s.cluster.ProduceRecords(t, customer(1, "eve"), customer(3, "")) })
+	s.awaitRows("FROM names ORDER BY name", "ada|1 eve|1")
+	s.cluster.ProduceRecords(t, customer(2, "eve"))
+	s.awaitRows("FROM names", "eve|2")
+	s.awaitRows("FROM mirror ORDER BY id", "1|eve 2|eve")
+}
+
+func TestListingsLeaveOutTheStateOfALiveAggregate(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "")
+	u.run("CREATE TEMP TABLE mine (a INT)")
+	_, err := u.read(u.open("SELECT count(*) FROM demo.ticks EMIT CHANGES"), 1)
+	testkit.Must(t, err)
+	u.expect("SELECT count(*) > 1 FROM duckdb_tables() WHERE temporary", "true")
+	u.expect("SHOW TABLES", "mine")
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/live"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 )
 
@@ -63,7 +64,10 @@ func (s *Session) relations(ctx context.Context, filter engine.Filter) ([]Relati
 	var found []Relation
 	isTaken := map[engine.TableName]bool{}
 	for _, row := range rows {
-		if !filter.Matches(tableNameIn(row)) {
+		name := tableNameIn(row)
+		// A live aggregate may keep its state on the session's own connection.
+		isLiveState := name.Catalog == temporaryCatalog && live.IsTemporaryTable(name.Name)
+		if isLiveState || !filter.Matches(name) {
 			continue
 		}
 		if stored := relationIn(row); !stored.isTopic() {

@@ -28,6 +28,8 @@ type ViewStore struct {
 type ViewStep struct {
 	Checkpoint string
 	Rows       int64
+	// IsReplaying means that the step has changed nothing that is stored, and that a restart would do it again.
+	IsReplaying bool
 }
 
 // RecordStep stores a ViewStep. It runs in the step's transaction, on its connection.
@@ -209,7 +211,8 @@ func (m *Materializer) transact(record RecordStep, work func() error) error {
 			if err != nil {
 				return err
 			}
-			return record(q.held.conn.Conn, ViewStep{Checkpoint: m.checkpoint.encode(), Rows: rows})
+			step := ViewStep{Checkpoint: m.checkpoint.encode(), Rows: rows, IsReplaying: m.isReplaying}
+			return record(q.held.conn.Conn, step)
 		})
 	})
 }

@@ -55,8 +55,9 @@ func (m *Manager) run(ctx context.Context, v *view) error {
 		defer p.close()
 	}
 	for err == nil {
-		err = m.step(ctx, v, p)
-		permit.EndWork(err == nil)
+		var hasAdvanced bool
+		hasAdvanced, err = m.step(ctx, v, p)
+		permit.EndWork(hasAdvanced)
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -102,19 +103,25 @@ func (m *Manager) requestFor(v *view) engine.Request {
 }
 
 // step waits for records, and commits their changes together with the checkpoint. That makes each count exactly once.
-func (m *Manager) step(ctx context.Context, v *view, p *plan) error {
+func (m *Manager) step(ctx context.Context, v *view, p *plan) (hasAdvanced bool, _ error) {
 	var made progress
 	err := p.Step(ctx, func(conn *duck.Conn, step runtime.ViewStep) error {
+		hasAdvanced = !step.IsReplaying
+		if !hasAdvanced {
+			return nil
+		}
 		made = progress{checkpoint: step.Checkpoint, rows: step.Rows, updatedAt: time.Now()}
 		return conn.Exec(ctx, m.registry().setProgress(v.ID, made))
 	})
 	if err != nil {
-		return err
+		return false, err
 	}
-	v.setProgress(made)
+	if hasAdvanced {
+		v.setProgress(made)
+	}
 	// The first step of a run needs no records, so this ends a retry on a quiet topic too.
 	m.announce(v, v.withState(upkeep.Running, ""))
-	return nil
+	return hasAdvanced, nil
 }
 
 // settle stops a view for good. If that cannot be stored, the view is tried again when the database next opens.
