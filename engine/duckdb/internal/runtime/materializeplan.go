@@ -79,7 +79,7 @@ func (m *Materializer) placeRows(split *live.Query) {
 		m.rows = live.NewLog(m.rounds.staging, prefix)
 		return
 	}
-	m.replays = len(q.inputs.where(func(source stream.Source) bool { return source.KeepsRows })) > 0
+	m.replays = len(q.inputs.where(func(source stream.Source) bool { return source.IsChangelog })) > 0
 	m.isReplaying = m.replays
 	place := live.Place{Groups: prefix, Rows: prefix}
 	if m.replays {

@@ -25,7 +25,7 @@ type changelog struct {
 	// partitions has those that are read.
 	partitions map[kafka.Partition]bool
 
-	// current is nil if a table without a primary key is followed, which needs no memory of its rows.
+	// current is nil if a table without a primary key is followed untracked, which needs no memory of its rows.
 	current *currentRows
 	// out gets the changes. It is nil if only current is wanted.
 	out *changeBatch
@@ -184,17 +184,24 @@ func (c *changelog) applyByValue(record *kafka.Record, before, after int) error 
 			return err
 		}
 	}
+	// With one partition the row cannot come later, so the reader can stop before the event. See unmatched.go.
+	isLastChance := c.table.wanted.IsTracked && len(c.partitions) == 1 && !c.decoder.value.skipsMalformed
+	if before != noRow && isLastChance && !c.current.hasEqual(rows, before) {
+		return errUnmatched
+	}
 	removal, addition := engine.Delete, engine.Insert
 	if c.event.Op == format.OpUpdate {
 		removal, addition = engine.UpdateBefore, engine.UpdateAfter
 	}
 	if before != noRow {
-		c.out.add(removal, rows, before, rows)
-		c.current.retract(rows, before, record)
+		if c.current == nil {
+			c.out.add(removal, rows, before, rows)
+		} else if old := c.current.retract(rows, before, record); old != noRow {
+			c.out.add(removal, c.current.rows, old, nil)
+		}
 	}
-	if after != noRow {
+	if after != noRow && (c.current == nil || c.current.insert(rows, after)) {
 		c.out.add(addition, rows, after, rows)
-		c.current.insert(rows, after)
 	}
 	return nil
 }
@@ -220,39 +227,4 @@ func (c *changelog) restoreUnchanged(old, before, after int) error {
 		values.AppendRow(from, row)
 	}
 	return nil
-}
-
-// startTruncate begins to delete all rows.
-func (c *changelog) startTruncate() error {
-	const wayOut = "To leave truncates out, set skipped.operations=t in the connector"
-	switch {
-	case len(c.partitions) > 1:
-		return errors.New("it is a truncate, and has no order with the changes in other partitions. " + wayOut)
-	case c.current == nil:
-		return errors.New("it is a truncate, whose rows are known only if the table has a PRIMARY KEY. " + wayOut)
-	case c.out == nil:
-		c.current.clear()
-	default:
-		c.truncating = 0
-	}
-	return nil
-}
-
-// finishTruncate deletes as many rows of a truncate as out has room for, and reports whether none is left.
-func (c *changelog) finishTruncate() bool {
-	if c.truncating == noRow {
-		return true
-	}
-	held := c.current.rows
-	for ; c.truncating < held.Len(); c.truncating++ {
-		if c.out.isFull() {
-			return false
-		}
-		if !c.current.dead[c.truncating] {
-			c.out.add(engine.Delete, held, c.truncating, nil)
-		}
-	}
-	c.truncating = noRow
-	c.current.clear()
-	return true
 }

@@ -17,20 +17,23 @@ func (k *kafkaTable) locateChanges(ctx context.Context, env Env) (Open, error) {
 		changes := newChangelog(located, env)
 		changes.out = &changeBatch{rows: column.NewRows(k.Fields), metadata: k.Metadata}
 		changes.out.keepsMetadata = located.isTracked()
-		if len(k.PrimaryKey) > 0 {
+		if len(k.PrimaryKey) > 0 || located.isTracked() {
 			changes.current = newCurrentRows(k)
 		}
-		r := &changeReader{changes: changes, memory: reservation{table: k, memory: located.cluster.Lookups}}
+		r := &changeReader{changes: changes, memory: reservation{table: located.table, memory: located.cluster.Lookups}}
 		r.eventReader = eventReader{decoder: changes.decoder, env: env}
 		r.consume(ctx, located.extent, &env.Meter.Lag)
 		changes.startAt(r.consumer.Start)
-		if located.table.wanted.Rereads && k.isChangelog() {
+		if !located.isTracked() {
+			return r
+		}
+		if k.isChangelog() {
 			logLostStart(r.consumer.Start, env.Log)
 		}
-		if located.isTracked() {
-			return trackedChanges{r, r.track()}
+		if len(k.PrimaryKey) == 0 {
+			r.unmatched = watchUnmatched(changes, r.consumer)
 		}
-		return r
+		return trackedChanges{r, r.track()}
 	}, nil
 }
 
@@ -39,6 +42,8 @@ type changeReader struct {
 	eventReader
 	changes *changelog
 	memory  reservation
+	// unmatched is nil unless a table without a primary key is tracked.
+	unmatched *unmatchedWatch
 }
 
 func (r *changeReader) Read(ctx context.Context) (*column.Vector, error) {
@@ -69,7 +74,7 @@ func (r *changeReader) Changes() []engine.Change { return r.changes.out.changes 
 // A truncate stays pending until all its rows have been given.
 func (r *changeReader) applyMore(ctx context.Context) error {
 	if len(r.pending) == 0 {
-		if err := r.fetch(ctx); err != nil {
+		if err := r.unmatched.fetch(ctx, r.fetch); err != nil {
 			return err
 		}
 	}
@@ -94,10 +99,18 @@ func (r *changeReader) applyMore(ctx context.Context) error {
 	if r.changes.current == nil {
 		return nil
 	}
+	if r.unmatched != nil && len(r.pending) == 0 {
+		if err := r.unmatched.check(ctx, r.batch); err != nil {
+			return err
+		}
+	}
 	return r.memory.fit(r.changes.current.latestRows)
 }
 
 func (r *changeReader) Close() {
 	r.eventReader.Close()
+	if r.unmatched != nil {
+		r.unmatched.ends.Close()
+	}
 	r.memory.resize(0)
 }

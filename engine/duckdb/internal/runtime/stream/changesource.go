@@ -2,7 +2,6 @@ package stream
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -54,7 +53,6 @@ func (k *kafkaTable) changelogSource(source Source) Source {
 		source.Metadata = k.Metadata
 		return source
 	}
-	source.KeepsRows = true
 	lookup.Bounded = true
 	lookup.Follow = k.followCurrentRows
 	source.AsLookup = &lookup
@@ -129,9 +127,6 @@ type currentRowsReader struct {
 	isDone  bool
 }
 
-var errUnmatched = errors.New(`no row equals its field "before", which is partial, or belongs to a row that the ` +
-	"topic lacks. Declare the table's PRIMARY KEY, or " + fullIdentityAdvice)
-
 func (r *currentRowsReader) Read(ctx context.Context) (*column.Vector, error) {
 	if r.isDone {
 		return nil, io.EOF
@@ -141,8 +136,9 @@ func (r *currentRowsReader) Read(ctx context.Context) (*column.Vector, error) {
 		return nil, err
 	}
 	current := r.changes.current
-	if record := current.firstUnmatched(); record != nil {
-		if err := r.changes.refuse(ctx, record, errUnmatched); err != nil {
+	byOffset := func(a, b *retraction) bool { return a.record.Offset < b.record.Offset }
+	if first := current.leastUnmatched(byOffset); first != nil {
+		if err := r.changes.refuse(ctx, &first.record, errUnmatched); err != nil {
 			return nil, err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"slices"
+	"time"
 
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/internal/kafka/kafka"
@@ -16,24 +17,21 @@ type currentRows struct {
 	*latestRows
 	// identity has the positions of the primary key's fields, or else of all that are no metadata.
 	identity []int
-	// copies counts the equal rows of each digest, in a table without a primary key.
-	copies map[rowDigest]rowCopies
+	// copies counts the equal rows of each digest, in a table without a primary key. It is negative while retractions
+	// wait for their rows, which may come later in another partition. unmatched then has the first of those.
+	copies    map[rowDigest]int
+	unmatched map[rowDigest]*retraction
 	// byRecordKey has a key of index for the hash of a record's key, in a table with a primary key. See tombstones.go.
 	byRecordKey map[uint64]string
 }
 
 type rowDigest [sha256.Size]byte
 
-// rowCopies is the count of equal rows. It is negative while retractions wait for their rows, which may come later
-// in another partition. The first of those is then at the offset in the partition.
-type rowCopies struct {
-	count     int
-	partition kafka.Partition
-	offset    int64
-}
-
-// copiesOverhead is what an entry takes in currentRows.copies.
-const copiesOverhead = 128
+// What an entry takes in currentRows.copies, and beside that in currentRows.unmatched.
+const (
+	copiesOverhead    = 96
+	unmatchedOverhead = 320
+)
 
 func newCurrentRows(k *kafkaTable) *currentRows {
 	identity := k.PhysicalFields()
@@ -43,7 +41,8 @@ func newCurrentRows(k *kafkaTable) *currentRows {
 	return &currentRows{
 		latestRows:  newLatestRows(column.NewRows(k.Fields)),
 		identity:    identity,
-		copies:      map[rowDigest]rowCopies{},
+		copies:      map[rowDigest]int{},
+		unmatched:   map[rowDigest]*retraction{},
 		byRecordKey: map[uint64]string{},
 	}
 }
@@ -102,36 +101,40 @@ func (c *currentRows) removeAtKey() {
 	delete(c.index, string(c.key))
 }
 
-// insert adds a row to a table without a primary key. A nil currentRows ignores it.
-func (c *currentRows) insert(rows *column.Vector, row int) {
-	if c == nil {
-		return
-	}
+// insert adds a row to a table without a primary key, unless a retraction has been waiting for it.
+func (c *currentRows) insert(rows *column.Vector, row int) (isAdded bool) {
 	digest := c.digestOf(rows, row)
-	copies := c.copies[digest]
-	copies.count++
-	if copies.count > 0 {
-		c.setCopyKey(digest, copies.count)
-		c.addAtKey(rows, row)
-	}
+	copies := c.copies[digest] + 1
 	c.setCopies(digest, copies)
+	if copies <= 0 {
+		return false
+	}
+	c.setCopyKey(digest, copies)
+	c.addAtKey(rows, row)
+	return true
 }
 
-// retract deletes one equal row from a table without a primary key. A nil currentRows ignores it.
-func (c *currentRows) retract(rows *column.Vector, row int, record *kafka.Record) {
-	if c == nil {
-		return
-	}
+// retract deletes one equal row from a table without a primary key, and returns its position, or noRow.
+func (c *currentRows) retract(rows *column.Vector, row int, record *kafka.Record) (deleted int) {
 	digest := c.digestOf(rows, row)
 	copies := c.copies[digest]
-	if copies.count > 0 {
-		c.setCopyKey(digest, copies.count)
-		c.removeAtKey()
-	} else if copies.count == 0 {
-		copies.partition, copies.offset = record.Partition, record.Offset
+	c.setCopies(digest, copies-1)
+	if copies == 0 {
+		place := kafka.Record{Partition: record.Partition, Offset: record.Offset}
+		c.unmatched[digest] = &retraction{digest: digest, record: place, readAt: time.Now()}
 	}
-	copies.count--
-	c.setCopies(digest, copies)
+	if copies <= 0 {
+		return noRow
+	}
+	c.setCopyKey(digest, copies)
+	deleted = c.index[string(c.key)]
+	c.removeAtKey()
+	return deleted
+}
+
+// hasEqual reports whether a table without a primary key has a row that equals another.
+func (c *currentRows) hasEqual(rows *column.Vector, row int) bool {
+	return c.copies[c.digestOf(rows, row)] > 0
 }
 
 func (c *currentRows) digestOf(rows *column.Vector, row int) rowDigest {
@@ -143,29 +146,41 @@ func (c *currentRows) setCopyKey(digest rowDigest, number int) {
 	c.key = binary.AppendUvarint(append(c.key[:0], digest[:]...), uint64(number))
 }
 
-func (c *currentRows) setCopies(digest rowDigest, copies rowCopies) {
-	entries := len(c.copies)
-	if copies.count == 0 {
+func (c *currentRows) setCopies(digest rowDigest, copies int) {
+	c.indexBytes += copiesSize(copies) - copiesSize(c.copies[digest])
+	if copies == 0 {
 		delete(c.copies, digest)
+		delete(c.unmatched, digest)
 	} else {
 		c.copies[digest] = copies
 	}
-	c.indexBytes += int64(len(c.copies)-entries) * copiesOverhead
 }
 
-// firstUnmatched returns the place of the retraction with the lowest offset that has found no row, or nil.
-func (c *currentRows) firstUnmatched() (first *kafka.Record) {
-	for _, copies := range c.copies {
-		if copies.count < 0 && (first == nil || copies.offset < first.Offset) {
-			first = &kafka.Record{Partition: copies.partition, Offset: copies.offset}
+// copiesSize returns the bytes that it takes to know a digest's count.
+func copiesSize(copies int) int64 {
+	switch {
+	case copies < 0:
+		return copiesOverhead + unmatchedOverhead
+	case copies > 0:
+		return copiesOverhead
+	}
+	return 0
+}
+
+// leastUnmatched returns the first, in some order, of the retractions that have found no row, or nil.
+func (c *currentRows) leastUnmatched(isLess func(a, b *retraction) bool) (least *retraction) {
+	for _, r := range c.unmatched {
+		if least == nil || isLess(r, least) {
+			least = r
 		}
 	}
-	return first
+	return least
 }
 
 // clear deletes all rows.
 func (c *currentRows) clear() {
 	*c.latestRows = *newLatestRows(column.New(c.rows.Type))
-	c.copies = map[rowDigest]rowCopies{}
+	c.copies = map[rowDigest]int{}
+	c.unmatched = map[rowDigest]*retraction{}
 	c.byRecordKey = map[uint64]string{}
 }

@@ -25,7 +25,7 @@ func (p Position) HasReached(end Position) bool {
 }
 
 // IsWithinRecord reports whether only some of a record's rows have been given, so that this is no place to stop.
-// That happens only in a truncate, of a source that KeepsRows. The offsets are then those before the record.
+// That happens only in a changelog's truncate. The offsets are then those before the record.
 func (p Position) IsWithinRecord() bool { return p.isWithinRecord }
 
 // Partitions returns those that may give more records, in order. A generated stream has one, the zero Partition.

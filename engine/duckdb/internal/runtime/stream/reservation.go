@@ -27,7 +27,10 @@ func (r *reservation) fit(rows *latestRows) error {
 	}
 	what, advice := "lookup table", ""
 	if r.table.isChangelog() {
-		what, advice = "table", ". Only following a table without a PRIMARY KEY keeps no rows"
+		what = "table"
+	}
+	if r.table.isChangelog() && !r.table.wanted.IsTracked {
+		advice = ". Only following a table without a PRIMARY KEY keeps no rows"
 	}
 	return engine.Errorf(engine.Exhausted, "The %s of topic %q has reached %d rows in %s, "+
 		"and all lookup tables together are over lookup_memory, which is %s%s",

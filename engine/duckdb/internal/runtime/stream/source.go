@@ -34,16 +34,14 @@ type Source struct {
 	// IsTopic means that its rows are made from Kafka's records, in their order. Its readers are RecordReaders.
 	IsTopic bool
 	// IsChangelog means that its rows are changes. Its readers are ChangeReaders.
+	// A tracked one keeps its current rows, so that each row that it retracts equals one that it has added, metadata
+	// included. It is therefore read from its earliest record, and cannot resume in the middle.
 	IsChangelog bool
 	// AsLookup is the lookup table that a changelog with a primary key can serve as, and otherwise nil.
 	// It can only be followed.
 	AsLookup *Source
 	// AsChangelog is the endless source of an upsert-kafka table's changes, and otherwise nil.
 	AsChangelog *Source
-	// KeepsRows means that its changes depend on rows that it holds in memory, so it cannot resume in the middle.
-	// When it is tracked it is read from its earliest record, and each row that it retracts equals one that it has
-	// added. Any other changelog retracts what its events say, with their metadata.
-	KeepsRows bool
 	// IsTable means that it fits in memory and has no events, so that a query may join it with a stream that it
 	// follows. Its readers give all its rows in their first Read, and those stay valid.
 	IsTable bool
@@ -79,7 +77,7 @@ type Env struct {
 	// IsTracked makes the readers of a source that HasEvents be Trackers. It counts at Source.Locate.
 	IsTracked bool
 	// ResumeAt, unless it is nil, replaces the start of a tracked source. It counts at Source.Locate, which fails if
-	// records that follow it have been lost. For a source that KeepsRows it is where its first reader started.
+	// records that follow it have been lost. For a changelog it is where its first reader started.
 	ResumeAt *Position
 
 	// Expect is told how many offsets there are to read, once a topic has been located.

@@ -62,7 +62,7 @@ func (k *kafkaTable) locateStream(ctx context.Context, env Env) (locatedTable, e
 	if env.ResumeAt != nil {
 		tracked.wanted.Resume = &env.ResumeAt.progress
 	}
-	if env.IsTracked && len(k.PrimaryKey) > 0 && (k.isChangelog() || k.isLookup()) {
+	if env.IsTracked && (k.isChangelog() || k.isLookup()) {
 		tracked.wanted.Rereads = true
 		return tracked.locateWhole(ctx, env, k.wanted.End)
 	}

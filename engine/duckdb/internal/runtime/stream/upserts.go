@@ -11,7 +11,6 @@ import (
 func (k *kafkaTable) upsertChanges(source Source) *Source {
 	source.IsTopic = true
 	source.IsChangelog = true
-	source.KeepsRows = true
 	source.Locate = k.locateChanges
 	return &source
 }
