@@ -129,3 +129,35 @@ func TestALiveAggregateFailsOnAPartialOldRowThatItsFilterWouldDrop(t *testing.T)
 	c.cluster.Produce(t, "t", event("d", `{"id":1}`, "null"))
 	total.expectFailure("offset 2", `no row equals its field "before"`, "PRIMARY KEY")
 }
+
+func TestViewsOfChangelogsOutlastCompactionButNotRetention(t *testing.T) {
+	t.Parallel()
+	s := newViewServer(t)
+	upsert := func(id int, value []byte) {
+		s.cluster.ProduceRecords(t, &kgo.Record{Topic: "upserts", Key: []byte(stockKeyOf(id)), Value: value})
+	}
+	s.cluster.CreateTopic(t, "upserts", 1, "cleanup.policy=compact")
+	upsert(1, []byte(idAndN(1, 5)))
+	upsert(2, []byte(idAndN(2, 7)))
+	cdc{s.user, s.cluster}.table("events", keylessColumns, "", created(1, 5), created(2, 7))
+	s.run(s.cluster.LookupDDL("upserts", keyedColumns),
+		"CREATE MATERIALIZED VIEW total AS SELECT sum(n)::INT AS n FROM upserts",
+		"CREATE MATERIALIZED VIEW mirror AS FROM events")
+	const readMirror = "FROM mirror ORDER BY id"
+	s.awaitRows("FROM total", "12")
+	s.awaitRows(readMirror, "1|5 2|7")
+
+	s.restart(func() {
+		upsert(1, []byte(idAndN(1, 6)))
+		upsert(2, nil)
+		upsert(3, []byte(idAndN(3, 10)))
+		s.cluster.Fake.Compact()
+		s.cluster.Produce(t, "events", updated(1, 5, 6), deleted(2, 7), created(3, 10))
+	})
+	s.awaitRows("FROM total", "16")
+	s.awaitRows(readMirror, "1|6 3|10")
+
+	s.restart(func() { testkit.Must(t, s.cluster.Fake.DeleteRecords("events", 0, 1)) })
+	testkit.Contains(t, s.awaitShown("mirror", "|failed|"), "Retention has deleted", "would vanish")
+	s.expect(readMirror, "1|6 3|10")
+}
