@@ -107,3 +107,31 @@ func TestShellShowsAChangelogAsOneTable(t *testing.T) {
 	lookalike := start("SELECT '-D' AS op, 1 AS n")
 	testkit.Contains(t, lookalike.finish(t, 0), "| -D | 1 |")
 }
+
+func TestShellShowsALiveTopNInItsOrder(t *testing.T) {
+	t.Parallel()
+	cluster := kafkatest.StartFake(t)
+	cluster.CreateTopic(t, "t", 1)
+	cluster.Produce(t, "t", "a", "a", "b")
+	s := harness.Serve(t, "--kafka", cluster.Broker)
+	const query = "SELECT value v, count(*) n FROM kafka.t GROUP BY v ORDER BY count(*) DESC LIMIT 2 EMIT CHANGES"
+	table := func(rows string) string { return "+---+---+\n| v | n |\n+---+---+\n" + rows + "+---+---+\n" }
+	live := startOnTerminal(t, harness.Tailgate(t, "sql", s.Address, "-e", query), 80)
+	live.awaitScreen(t, table("| a | 2 |\n| b | 1 |\n")+"ROWS: 2  LAG: 0")
+	cluster.Produce(t, "t", "c", "c", "c")
+	live.awaitScreen(t, table("| c | 3 |\n| a | 2 |\n")+"ROWS: 2  LAG: 0")
+
+	// A result that ends is printed whole, however narrow the terminal.
+	ended := startOnTerminal(t, harness.Tailgate(t, "sql", s.Address, "-e", query+" LIMIT 2"), 6)
+	testkit.Equal(t, ended.Wait(t), 0)
+	ended.awaitScreen(t, table("| c | 3 |\n| a | 2 |\n"))
+}
+
+func TestShellKeepsTheRowWhoseUpdateALimitCutsOff(t *testing.T) {
+	t.Parallel()
+	const query = "SELECT count(*) + 1000000 n FROM demo.ticks HAVING count(*) > 0 EMIT CHANGES LIMIT 2"
+	ended := startOnTerminal(t, harness.Tailgate(t, "sql", harness.Serve(t).Address, "-e", query), 80)
+	testkit.Equal(t, ended.Wait(t), 0)
+	<-ended.closed
+	testkit.Contains(t, ended.screen(), "\n| 100")
+}

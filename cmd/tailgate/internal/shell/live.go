@@ -62,18 +62,22 @@ func (s *Shell) showChangelog(
 	stopDrawing()
 	drawer.Wait()
 
+	// A LIMIT after EMIT CHANGES can end the result in the middle of an update. The old row then stays.
+	_, emit, _ := query.CutEmit()
+	awaitsUpdate := emit.HasLimit
 	switch {
 	case err == nil:
 		s.screen.removeTable()
-		err = s.screen.writeRows(0, t.printWhole)
+		err = s.screen.writeRows(0, func(out *bufio.Writer) { t.printWhole(out, awaitsUpdate) })
 	case changes == 0:
 		s.screen.removeTable()
 		return "", err
 	default:
 		t.draw()
 		s.screen.leaveTable()
+		awaitsUpdate = t.drawn.awaitsUpdate
 	}
-	_, rows := t.fold.view(0, err != nil && t.drawn.awaitsUpdate)
+	_, rows := t.fold.view(0, awaitsUpdate)
 	return fmt.Sprintf("%s after %s", countOf(int64(rows), "row"), countOf(changes, "change")), err
 }
 
@@ -149,8 +153,8 @@ func (t *liveTable) notes(shown, total, hiddenColumns int) (notes []string) {
 }
 
 // printWhole prints all the rows that are kept, as those of any result are printed.
-func (t *liveTable) printWhole(out *bufio.Writer) {
-	rows, total := t.fold.view(t.fold.kept, false)
+func (t *liveTable) printWhole(out *bufio.Writer, awaitsUpdate bool) {
+	rows, total := t.fold.view(t.fold.kept+1, awaitsUpdate)
 	p := &tablePrinter{out: out, grid: t.grid}
 	p.printTexts(rows)
 	p.finish()

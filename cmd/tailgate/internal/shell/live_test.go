@@ -192,7 +192,7 @@ func TestRowsBeyondTheBoundAreOnlyCounted(t *testing.T) {
 
 	var whole strings.Builder
 	out := bufio.NewWriter(&whole)
-	table.printWhole(out)
+	table.printWhole(out, false)
 	testkit.Must(t, out.Flush())
 	testkit.Contains(t, whole.String(), fmt.Sprintf("The last %d of 5000 rows.", table.fold.kept))
 }
