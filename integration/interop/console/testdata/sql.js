@@ -47,6 +47,14 @@ consoleTest("rows come live, a pause loses none, and stopping or leaving frees t
   await none("sessions");
 });
 
+consoleTest("a live aggregate shows its changes", async (page) => {
+  await open(page);
+  await run(page, "SELECT count(*) AS n FROM demo.ticks EMIT CHANGES", "streaming");
+  await shows(page, ".grid td", /^\+U$/);
+  await button(page, "Stop").click();
+  await none("operations");
+});
+
 consoleTest("a long result keeps its newest rows, and says so", async (page) => {
   await open(page);
   await run(page, "SELECT range AS n FROM range(1, 25001)");
