@@ -2,7 +2,6 @@ package duckdb
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -126,39 +125,26 @@ func TestABacklogMakesNoRecordLateAndAQuietPartitionLetsGo(t *testing.T) {
 	u.run(cluster.DDL("s", "t", eventColumns))
 	produceAt(t, cluster, "t", 0, 10, 130)
 	produceAt(t, cluster, "t", 1, 11)
-	patient := u.another()
-	held := patient.open(countsByMinute(minutesOf("TABLE s")) + " EMIT CHANGES")
-	patient.expectNext(held, "0|2 2|1")
+	patient := u.another().fold(countsByMinute(minutesOf("TABLE s")))
+	patient.expectChanges("+I|0|2 +I|2|1")
 	// With this timeout a partition is idle whenever it has no unread records.
-	result := u.open(countsByMinute(minutesOf("TABLE s /*+ OPTIONS('scan.watermark.idle-timeout'='1 ms') */")) +
-		" EMIT CHANGES")
-	u.expectNext(result, "0|2 2|1")
+	eager := u.fold(countsByMinute(minutesOf("TABLE s /*+ OPTIONS('scan.watermark.idle-timeout'='1 ms') */")))
+	eager.expectChanges("+I|0|2 +I|2|1")
 	seen := time.Now()
 	testkit.Eventually(t, "the timeout has passed", func() bool { return time.Since(seen) > time.Millisecond })
 
 	// The client has not fetched, so its reader does not know of these yet.
 	produceAt(t, cluster, "t", 0, 250)
 	produceAt(t, cluster, "t", 1, 12)
-	changes := map[string]bool{}
-	for !changes["0|3"] || !changes["4|1"] {
-		rows, err := u.read(result, 1)
-		testkit.Must(t, err)
-		for _, row := range rows {
-			changes[row] = true
-		}
-	}
+	eager.expectRows([]string{"0|3", "2|1", "4|1"})
 	testkit.Equal(t, u.lateRecords(), 0)
 
 	seen = time.Now()
 	testkit.Eventually(t, "the timeout has passed", func() bool { return time.Since(seen) > time.Millisecond })
 	produceAt(t, cluster, "t", 0, 13, 251)
-	u.expectNext(result, "4|1 4|2")
+	eager.expectRows([]string{"0|3", "2|1", "4|2"})
 	testkit.Equal(t, u.lateRecords(), 1)
-	for rows := []string{}; !slices.Contains(rows, "0|4"); {
-		var err error
-		rows, err = patient.read(held, 1)
-		testkit.Must(t, err)
-	}
+	patient.expectRows([]string{"0|4", "2|1", "4|2"})
 }
 
 func TestClosedWindowsLeaveTheState(t *testing.T) {
@@ -218,6 +204,10 @@ func TestAWatermarkIsCheckedOnlyForALiveWindow(t *testing.T) {
 		u.expectNext(u.open("SELECT count(*) FROM s EMIT CHANGES"), "1")
 		u.expectError(query+" EMIT CHANGES", "The WATERMARK of", c[1])
 	}
+	u.run("CREATE SEQUENCE q", cluster.DDL("writes", "t",
+		"ts TIMESTAMP(3), WATERMARK FOR ts AS ts - to_seconds((SELECT count(*) FROM range(nextval('q'))))"))
+	u.readOnly().expectRefusedWrite(countsByMinute(minutesOf("TABLE writes")) + " EMIT CHANGES")
+	u.expect("SELECT nextval('q')", "1")
 	u.run(cluster.DDL("soon", "t", eventColumns, "'scan.watermark.idle-timeout'='soon'"))
 	u.expectError(countsByMinute(minutesOf("TABLE soon"))+" EMIT CHANGES", "must be a duration")
 }

@@ -115,11 +115,11 @@ func declaredEventTime(encoded string) (stream.EventTime, error) {
 
 // refuseWatermark returns the error for a stream's faulty WATERMARK.
 func refuseWatermark(name string, fault error) error {
-	class := engine.Invalid
+	refusal := engine.Errorf(engine.Invalid, "The WATERMARK of %s cannot be used: %w", name, fault)
 	if failure, ok := errors.AsType[*engine.Error](fault); ok {
-		class = failure.Class
+		refusal.Class, refusal.SQLState = failure.Class, failure.SQLState
 	}
-	return engine.Errorf(class, "The WATERMARK of %s cannot be used: %w", name, fault)
+	return refusal
 }
 
 // startWindows sets r.windows, for a key without an obstacleToClosing.

@@ -138,7 +138,7 @@ func (in *Input) countIfLate(eventTime time.Time, at place) {
 
 // raise moves a partition's watermark up, unless one wrong clock would thereby make all later records late.
 func (in *Input) raise(p *partition, to mark, now time.Time) {
-	if to.time.After(now.Add(farAhead)) && p.wouldLeapTo(to.time) {
+	if to.time.After(now.Add(farAhead)) && p.wouldLeapTo(to.time, in.windows.ClosedUntil) {
 		p.lastIgnored = to.time
 		in.tellOfFuture(to)
 		return
@@ -149,11 +149,14 @@ func (in *Input) raise(p *partition, to mark, now time.Time) {
 	}
 }
 
-// wouldLeapTo reports whether a watermark is farAhead of the partition's.
+// wouldLeapTo reports whether a watermark is farAhead of the partition's, or else of the closed windows.
 // A stream that is set in the future from its start, as a simulation may be, gets a watermark from its second record.
-func (p *partition) wouldLeapTo(watermark time.Time) bool {
-	if p.mark.isSet {
+func (p *partition) wouldLeapTo(watermark time.Time, closedUntil *time.Time) bool {
+	switch {
+	case p.mark.isSet:
 		return watermark.Sub(p.mark.time) > farAhead
+	case closedUntil != nil:
+		return watermark.Sub(*closedUntil) > farAhead
 	}
 	return watermark.Sub(p.lastIgnored).Abs() > farAhead
 }

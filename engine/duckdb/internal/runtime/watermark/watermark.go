@@ -32,6 +32,8 @@ type Windows struct {
 	inputs []*Input
 	// cause names the record whose watermark has closed that window. It is empty if that is not known.
 	cause string
+	// isClockBehind means that the log has told of the clock being in a closed window.
+	isClockBehind bool
 }
 
 // Backlog has each partition of an input that may give more records, and says whether it has unread ones.
@@ -39,9 +41,20 @@ type Backlog map[kafka.Partition]bool
 
 // Advance closes the windows that the watermark has reached. backlogs has one for each input, in their order.
 func (w *Windows) Advance(backlogs []Backlog) {
+	w.checkClock()
 	if end, cause, closesMore := w.nextEnd(backlogs); closesMore {
 		w.ClosedUntil = &end
 		w.cause = cause
+	}
+}
+
+// checkClock logs that the machine's clock has been set back so far that rows on processing time are left out.
+func (w *Windows) checkClock() {
+	wasBehind := w.isClockBehind
+	w.isClockBehind = w.UsesClock && w.ClosedUntil != nil && clockAt(time.Now(), w.Zone).Before(*w.ClosedUntil)
+	if w.isClockBehind && !wasBehind {
+		w.Log("The server's clock has gone back. Until it shows " + Spell(*w.ClosedUntil) +
+			" again, records are left out of the windows that have closed.")
 	}
 }
 

@@ -151,6 +151,9 @@ func TestARecordFromTheFutureClosesNothing(t *testing.T) {
 		q.expectClosed("", false)
 		q.read(0, "1999-12-31 23:00:00", "2099-01-01 00:00:00", "2099-01-01 00:00:01")
 		q.expectClosed("1999-12-31 23:00:00", false)
+		q.read(1, "2099-01-01 00:00:00", "2099-01-01 00:00:01")
+		time.Sleep(time.Hour)
+		q.expectClosed("1999-12-31 23:00:00", false, false)
 		testkit.Equal(t, len(q.lines), 1)
 		testkit.Contains(t, strings.Join(q.lines, ""), "offset 0 would take the watermark to 2099-01-01 00:00:00")
 	})
@@ -182,5 +185,12 @@ func TestProcessingTimeFollowsTheClock(t *testing.T) {
 		q.expectClosed("2000-01-01 01:00:00")
 		time.Sleep(clockMargin)
 		q.expectClosed("2000-01-01 01:01:00")
+		testkit.Equal(t, len(q.lines), 0)
+
+		q.ClosedUntil = new(q.ClosedUntil.Add(time.Hour))
+		q.expectClosed("2000-01-01 02:01:00")
+		q.expectClosed("2000-01-01 02:01:00")
+		testkit.Equal(t, len(q.lines), 1)
+		testkit.Contains(t, q.lines[0], "clock has gone back")
 	})
 }
