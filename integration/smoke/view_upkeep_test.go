@@ -141,3 +141,27 @@ func TestOnlyTheViewThatCrashesItsWorkerIsStopped(t *testing.T) {
 	testkit.Contains(t, s.SQL("SHOW MATERIALIZED VIEWS"), "at work in 3 crashes")
 	testkit.Equal(t, s.SQL("FROM nested"), "value,has_two\n1,false\n")
 }
+
+func TestAViewGoesByTheGroupsOfItsOwnersLastLogin(t *testing.T) {
+	t.Parallel()
+	issuer := testkit.StartIssuer(t)
+	configuration := fmt.Sprintf(`
+auth: {jwt: {issuer: %q, audience: %q, groups_claim: groups}}
+access: {rules: [{groups: [lab], engines: [local]}]}`, issuer.URL, testkit.Audience)
+	member := func(user, group string) thrift.Endpoint {
+		return thrift.Endpoint{User: user, Password: issuer.Token(t, user, map[string]any{"groups": []string{group}})}
+	}
+	data := t.TempDir()
+	first := harness.ServeYAML(t, configuration, "--data-dir", data)
+	const create = "CREATE MATERIALIZED VIEW ticks AS SELECT count(*) AS n FROM demo.ticks"
+	testkit.Equal(t, first.Answer(member("ada", "lab"), nil, create, "SELECT 1"), "1")
+	first.Kill()
+
+	s, bob := harness.ServeYAML(t, configuration, "--data-dir", data), member("bob", "lab")
+	before := s.Answer(bob, nil, "FROM ticks")
+	testkit.Eventually(t, "the view goes on", func() bool { return s.Answer(bob, nil, "FROM ticks") != before })
+	testkit.Contains(t, s.Answer(bob, nil, "SHOW MATERIALIZED VIEWS"), "running")
+	// Even a login that is refused tells of the user's groups.
+	testkit.Contains(t, s.Answer(member("ada", "sales"), nil), "may not use any engine")
+	s.Await(t, "owner ada may not use the engine local.*state=failed")
+}
