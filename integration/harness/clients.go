@@ -76,6 +76,17 @@ func FetchAll(tb testing.TB, operation *thrift.Operation) (rows [][]any) {
 	}
 }
 
+// Table runs a query to its end, and returns its rows. Those of a changelog are folded.
+func (s Session) Table(sql string) Folded {
+	s.tb.Helper()
+	operation := s.Run(sql)
+	outcome, err := operation.Wait(s.tb.Context())
+	testkit.Must(s.tb, err)
+	table := Folded{}
+	testkit.Must(s.tb, table.Apply(FetchAll(s.tb, operation), outcome.Changelog))
+	return table
+}
+
 // Answer logs in with the Go client, and runs statements in a session of their own. It returns the text of the first
 // error, or else the rows of the last statement: a line for each, with spaces between the values.
 func (s *Server) Answer(login thrift.Endpoint, settings map[string]string, statements ...string) (rows string) {

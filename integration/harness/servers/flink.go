@@ -14,17 +14,18 @@ import (
 )
 
 // StartFlink starts a cluster, with no SQL Gateway yet.
-func StartFlink(tb testing.TB) Flink {
+// javaOptions go to each of its JVMs, and beat those that make a JVM start soon.
+func StartFlink(tb testing.TB, javaOptions ...string) Flink {
 	tb.Helper()
 	rpc := harness.FreeAddress(tb)
 	rest := harness.FreeAddress(tb)
-	f := Flink{directory: tb.TempDir(), url: "http://" + rest}
+	f := Flink{directory: tb.TempDir(), url: "http://" + rest, javaOptions: javaOptions}
 	configuration := fmt.Sprintf(flinkConfiguration, harness.Port(rpc), harness.Port(rest), f.directory)
 	harness.WriteFile(tb, f.directory, "config.yaml", configuration)
 
-	f.startClass(tb, "runtime.entrypoint.StandaloneSessionClusterEntrypoint", "--configDir", f.directory)
+	f.JobManager = f.startClass(tb, "runtime.entrypoint.StandaloneSessionClusterEntrypoint", "--configDir", f.directory)
 	awaitPort(tb, rest)
-	f.startClass(tb, "runtime.taskexecutor.TaskManagerRunner", "--configDir", f.directory)
+	f.TaskManager = f.startClass(tb, "runtime.taskexecutor.TaskManagerRunner", "--configDir", f.directory)
 	testkit.Within(tb, testkit.ProcessTimeout, "a task manager has joined", func() bool {
 		_, overview := testkit.Get(tb, f.url+"/overview")
 		return strings.Contains(overview, `"taskmanagers":1`)
@@ -55,7 +56,12 @@ sql-gateway.endpoint.rest: {address: 127.0.0.1, bind-address: 127.0.0.1}
 `
 
 // Flink is a job manager and a task manager.
-type Flink struct{ directory, url string }
+type Flink struct {
+	JobManager, TaskManager *testkit.Process
+
+	directory, url string
+	javaOptions    []string
+}
 
 // StartGateway starts a SQL Gateway for this cluster. Each option is -Dkey=value.
 func (f Flink) StartGateway(tb testing.TB, address string, options ...string) Backend {
@@ -70,6 +76,7 @@ func (f Flink) StartGateway(tb testing.TB, address string, options ...string) Ba
 func (f Flink) startClass(tb testing.TB, class string, args ...string) *testkit.Process {
 	tb.Helper()
 	options := []string{"-Xmx1g", "-Duser.timezone=UTC", "-Djava.io.tmpdir=" + f.directory, "-Dlog4j2.level=INFO"}
+	options = append(options, f.javaOptions...)
 	for _, opened := range []string{
 		"java.lang", "java.net", "java.nio", "java.time", "java.util", "java.util.concurrent",
 		"java.util.concurrent.atomic", "sun.nio.ch",

@@ -17,9 +17,17 @@ import (
 // StartKafka starts a cluster of one broker, with no logins.
 func StartKafka(tb testing.TB) *kafkatest.Cluster {
 	tb.Helper()
+	cluster, _ := StartBroker(tb)
+	return cluster
+}
+
+// StartBroker is [StartKafka] for a test that also stops the broker.
+func StartBroker(tb testing.TB) (*kafkatest.Cluster, *Broker) {
+	tb.Helper()
 	address := harness.FreeAddress(tb)
-	formatBroker(tb, 1, harness.FreeAddress(tb), map[string]string{"PLAINTEXT": address}, "").Start(tb)
-	return kafkatest.Connect(tb, address)
+	broker := formatBroker(tb, 1, harness.FreeAddress(tb), map[string]string{"PLAINTEXT": address}, "")
+	broker.Start(tb)
+	return kafkatest.Connect(tb, address), broker
 }
 
 // BrokerPassword is that of the user "gateway" for PLAIN, in [StartSecuredKafka].

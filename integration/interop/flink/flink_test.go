@@ -56,6 +56,7 @@ func TestInteropFlink(t *testing.T) {
 	run("OddMessagesOnBothEngines", oddMessagesOnBothEngines)
 	run("WindowsAndChangelogs", windowsAndChangelogs)
 	run("DebeziumOnBothEngines", debeziumOnBothEngines)
+	run("LiveAggregatesOnBothEngines", liveAggregatesOnBothEngines)
 	run("EmptyTopicTimesOutAndResumes", flinkEmptyTopicTimesOutAndResumes)
 	run("EveryWayOfStoppingEndsTheJob", everyWayOfStoppingEndsTheJob)
 	run("SIGTERMEndsTheStreamAndItsJob", sigtermEndsTheStreamAndItsJob)
