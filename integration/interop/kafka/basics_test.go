@@ -28,7 +28,7 @@ type basicStage struct {
 }
 
 func TestInterop(t *testing.T) {
-	kafka := servers.StartKafka(t)
+	kafka, broker := servers.StartBroker(t)
 	client := jdbc.StartClient(t)
 	run := func(name string, scenario func(*testing.T, basicStage)) {
 		t.Run(name, func(t *testing.T) {
@@ -47,6 +47,9 @@ func TestInterop(t *testing.T) {
 	run("JDBCRewinds", jdbcRewinds)
 	run("BeelineOnTablesAndFiles", beelineOnTablesAndFiles)
 	run("BeelineOnALiveTopic", beelineOnALiveTopic)
+	run("ClientsOnALiveAggregate", clientsOnALiveAggregate)
+	run("ClientsOnAMaterializedView", clientsOnAMaterializedView)
+	t.Run("ViewsCountExactlyOnce", func(t *testing.T) { viewsCountExactlyOnce(t, kafka, broker) })
 }
 
 func emptyTopicTimesOutAndResumes(t *testing.T, s basicStage) {

@@ -32,11 +32,7 @@ func TestInteropFirstQuestions(t *testing.T) {
 		testkit.Contains(t, beeline.String(), `reads topic "small" as it stands`)
 	})
 	t.Run("PyHive", func(t *testing.T) {
-		python := harness.Command(t, "python3", harness.Testdata(t, "run_with_pyhive.py"), server.Address)
-		python.Args = append(python.Args, script...)
-		client := testkit.Start(t, harness.WithEnv(python, "PYTHONPATH="+harness.Installed(t, "INTEROP_PYTHON_CLIENTS")))
-		testkit.Equal(t, client.Wait(t), 0)
-		testkit.Contains(t, client.String(), want...)
+		testkit.Contains(t, runWithPyHive(t, server, script...), want...)
 	})
 	t.Run("BeelineIsToldWhyAPreviewWaits", func(t *testing.T) {
 		beeline := jdbc.Beeline(t, server.JDBCURL(), "-e", "SELECT * FROM kafka.small LIMIT 200")
