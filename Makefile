@@ -48,11 +48,12 @@ interop:
 	$(INTEROP_ENV) go test -tags interop -count=1 -timeout 30m -p $(AT_ONCE) -v -run '$(RUN)' $(INTEROP_PACKAGES)
 
 # BENCH chooses parts of the comparison with the peers, and RUNS is how often each side is measured.
+# docs/design/performance.md has the BENCH_FLAGS.
 RUNS ?= 3
 bench:
 	$(MAKE) --no-print-directory -j bench-tools
 	$(INTEROP_ENV) go test -tags interop -run '^$$' -bench '^BenchmarkPeers$$/$(BENCH)' -benchtime 1x -timeout 2h \
-		./integration/bench -args -runs $(RUNS)
+		./integration/bench -args -runs $(RUNS) $(BENCH_FLAGS)
 
 bench-memory:
 	go test ./integration/bench -run '^$$' -bench '^BenchmarkMemory' -benchtime 1x -timeout 30m

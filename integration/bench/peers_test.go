@@ -23,7 +23,7 @@ func BenchmarkPeers(b *testing.B) {
 		run  func(*testing.B, *report)
 	}{
 		{"launch", compareLaunch}, {"spark", compareWithSpark}, {"kafka", compareOnKafka},
-		{"sessions", measureIdleSessions}, {"isolation", compareIsolation},
+		{"sessions", measureIdleSessions}, {"isolation", compareIsolation}, {"live", compareLiveAggregates},
 	} {
 		b.Run(part.name, func(b *testing.B) { part.run(b, &r) })
 	}
