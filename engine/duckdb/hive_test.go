@@ -49,7 +49,7 @@ func TestShowAndDescribeInAnySpelling(t *testing.T) {
 		"describe shop.orders":                      "id|bigint|order",
 		"describe database shop":                    "Catalog Name|tailgate Namespace Name|shop",
 		"show table extended in shop like 'o*'": "shop|orders|false|Catalog: tailgate\nDatabase: shop\nTable: orders\n" +
-			"Type: EXTERNAL\nProvider: kafka\nComment: live\n",
+			"Type: EXTERNAL\nProvider: kafka\nComment: live\nSchema: root\n |-- id: long (nullable = true)\n",
 	} {
 		u.expect(sql, want)
 		u.expect("-- a\n/* b */ "+strings.ToUpper(sql)+" ; -- c", want)
@@ -106,8 +106,10 @@ func TestClausesThatWouldBeWrongToIgnoreAreRefused(t *testing.T) {
 		"CREATE EXTERNAL TABLE t (a INT)": "CREATE VIEW",
 		"CREATE TABLE t (a INT) ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' LOCATION '/data'": "LOCATION",
 		"CREATE TABLE t (a INT) USING csv OPTIONS (path 'a.csv')":                               "OPTIONS",
-		"CREATE TABLE t (a INT) PARTITIONED BY (day STRING)":                                    "PARTITIONED BY",
-		"INSERT OVERWRITE TABLE t PARTITION (day='1') SELECT 1":                                 "no partitions",
+		"CREATE TABLE t (at DATE, a INT) PARTITIONED BY (months(at))":                           "column",
+		"GRANT SELECT ON TABLE t TO USER ann":                                                   "access.rules",
+		"REVOKE ALL ON t FROM ROLE analysts":                                                    "REVOKE",
+		"CREATE ROLE analysts":                                                                  "roles",
 		"INSERT OVERWRITE DIRECTORY '/data' SELECT 1":                                           "COPY",
 	} {
 		u.expectError(sql, "does not support", want)

@@ -5,7 +5,7 @@
 // schemas.go which schemas a Kafka cluster has, derived.go how two of those give way to users' own, and hiding.go how
 // topic rules hold in DuckDB's own catalog.
 // find.go resolves a table's name, listings.go answers the clients' catalog calls, and show.go and describe.go
-// answer the statements of those names.
+// answer the statements of those names. hivetables.go gives Hive's statements a table's columns and layout.
 // materialized.go says how a materialized view is read, viewstore.go where its tables are, and sources.go what it uses.
 package catalog
 
@@ -138,6 +138,7 @@ type Session struct {
 	// schemas are those of the clusters, with the derived ones whose names users may have taken.
 	schemas      []clusterSchema
 	tableTargets tableTargets
+	partitioned  partitionedNames
 }
 
 // NewSession returns the view of a session whose user reaches Kafka through clusters, by the rules of mayUseTopic.

@@ -96,6 +96,7 @@ func describeTable(table Relation, columns []engine.Column, isExtended bool) eng
 	for _, column := range columns {
 		rows = append(rows, columnRow(column))
 	}
+	rows = append(rows, partitionRows(table, columns)...)
 	if isExtended {
 		rows = append(rows, []any{"", "", ""}, []any{"# Detailed Table Information", "", ""})
 		for _, detail := range table.details() {
@@ -140,6 +141,8 @@ func (r Relation) details() []detail {
 	case r.Stream != nil:
 		kind = "EXTERNAL"
 		provider = r.Stream.Provider()
+	case r.layout.CanMerge():
+		provider = r.layout.Using
 	}
 	details := []detail{
 		{"Catalog", r.Catalog}, {"Database", r.Schema}, {"Table", r.Name}, {"Type", kind}, {"Provider", provider},
@@ -147,5 +150,5 @@ func (r Relation) details() []detail {
 	if r.Comment != "" {
 		details = append(details, detail{"Comment", r.Comment})
 	}
-	return details
+	return append(details, propertyDetails(r.layout)...)
 }

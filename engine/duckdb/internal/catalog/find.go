@@ -75,19 +75,30 @@ func closestTo(name string, candidates []Relation) Relation {
 }
 
 // hiveTableNotFound is Hive's code. PyHive knows a missing table by the words of Hive's message.
+// dbt knows a missing table or database by the name of Spark's error, in square brackets.
 const hiveTableNotFound = 10001
 
-// inspect returns a table with its columns, or Hive's error if it does not exist.
-func (s *Session) inspect(ctx context.Context, path []string) (Relation, []engine.Column, error) {
+// mustFind returns a table with its layout, or Hive's error if it does not exist.
+func (s *Session) mustFind(ctx context.Context, path []string) (Relation, error) {
 	table, exists, err := s.Find(ctx, path)
 	if err != nil {
-		return Relation{}, nil, err
+		return Relation{}, err
 	}
 	if !exists {
-		return Relation{}, nil, &engine.Error{
+		return Relation{}, &engine.Error{
 			Class: engine.NotFound, Code: hiveTableNotFound,
-			Message: "SemanticException: Table not found " + strings.Join(path, "."),
+			Message: "SemanticException: Table not found " + strings.Join(path, ".") + " [TABLE_OR_VIEW_NOT_FOUND]",
 		}
+	}
+	table.layout, err = s.HiveTables().Layout(ctx, pathOf(table.TableName))
+	return table, err
+}
+
+// inspect is mustFind, with the table's columns.
+func (s *Session) inspect(ctx context.Context, path []string) (Relation, []engine.Column, error) {
+	table, err := s.mustFind(ctx, path)
+	if err != nil {
+		return Relation{}, nil, err
 	}
 	columns, err := s.columnsOf(ctx, []Relation{table})
 	return table, columns, err
@@ -113,22 +124,7 @@ func (s *Session) ResolveSchema(ctx context.Context, schema string) (string, err
 	}
 	i := slices.IndexFunc(schemas, func(name string) bool { return strings.EqualFold(name, schema) })
 	if i < 0 {
-		return "", engine.Errorf(engine.NotFound, "Database %q does not exist", schema)
+		return "", engine.Errorf(engine.NotFound, "Database %q does not exist [SCHEMA_NOT_FOUND]", schema)
 	}
 	return schemas[i], nil
-}
-
-// StoredColumns returns the names of a table's columns, without the generated ones.
-func (s *Session) StoredColumns(ctx context.Context, table []string) ([]string, error) {
-	_, columns, err := s.inspect(ctx, table)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, column := range columns {
-		if !column.Generated {
-			names = append(names, column.Name)
-		}
-	}
-	return names, nil
 }

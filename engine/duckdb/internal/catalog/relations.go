@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/live"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
@@ -20,6 +21,8 @@ type Relation struct {
 	Materialized *MaterializedView
 	// sql is DuckDB's definition, which a topic lacks.
 	sql string
+	// layout is read only for the statements that show it.
+	layout hivesql.Layout
 	// declaredComments are those of a stream's DDL, by column.
 	declaredComments map[string]string
 }

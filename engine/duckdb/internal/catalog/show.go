@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
@@ -27,6 +26,11 @@ func (s *Session) Show(ctx context.Context, statement sqltext.Tokens) (result en
 		result, err = s.showTables(ctx, r, "VIEWS")
 	case r.Accept("TABLE", "EXTENDED"):
 		result, err = s.showTablesExtended(ctx, r)
+	// Without a name after it, the word is that of a table for DuckDB to describe.
+	case acceptModifier(&r, "PARTITIONS"):
+		result, err = s.showPartitions(ctx, r)
+	case acceptModifier(&r, "TBLPROPERTIES"):
+		result, err = s.showProperties(ctx, r)
 	case r.Accept("COLUMNS"):
 		result, err = s.showColumns(ctx, r)
 	case r.Accept("FUNCTIONS") || r.Accept("ALL", "FUNCTIONS"):
@@ -104,31 +108,6 @@ func (s *Session) tablesIn(ctx context.Context, schema string) ([]Relation, erro
 	}
 	slices.SortFunc(tables, func(a, b Relation) int { return strings.Compare(a.Name, b.Name) })
 	return tables, nil
-}
-
-// showTablesExtended answers in Spark's shape, from which dbt learns which tables exist and which are views.
-func (s *Session) showTablesExtended(ctx context.Context, r sqltext.Reader) (engine.Result, error) {
-	chosen, err := readSelection(r, "TABLE EXTENDED [IN database]")
-	if err != nil {
-		return nil, err
-	}
-	tables, err := s.tablesIn(ctx, chosen.schema)
-	if err != nil {
-		return nil, err
-	}
-	var rows [][]any
-	for _, table := range tables {
-		if !chosen.matches(table.Name) {
-			continue
-		}
-		var information strings.Builder
-		for _, detail := range table.details() {
-			information.WriteString(detail.name + ": " + detail.value + "\n")
-		}
-		isTemporary := table.Catalog == temporaryCatalog
-		rows = append(rows, []any{table.Schema, table.Name, strconv.FormatBool(isTemporary), information.String()})
-	}
-	return runtime.TextResult([]string{"namespace", "tableName", "isTemporary", "information"}, rows...), nil
 }
 
 func (s *Session) showColumns(ctx context.Context, r sqltext.Reader) (engine.Result, error) {

@@ -71,7 +71,9 @@ func storedBody(table Relation, columns []engine.Column) (string, error) {
 	}
 	r.Path()
 	list, _ := r.Group()
-	parts := []string{columnList(table, columns, list), commentClause(table.Comment), sqltext.Hive.Spell(r.Rest())}
+	parts := []string{columnList(table, columns, list), commentClause(table.Comment)}
+	parts = append(parts, table.layout.Clauses()...)
+	parts = append(parts, sqltext.Hive.Spell(r.Rest()))
 	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
 	return strings.Join(parts, "\n"), nil
 }

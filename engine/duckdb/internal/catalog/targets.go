@@ -31,28 +31,34 @@ func (s *Session) isStoredAsView(ctx context.Context, path []string) (bool, erro
 
 // lookUpView reports whether a name means a stored view. Unlike Find, it asks no broker and reads no definitions.
 func (s *Session) lookUpView(ctx context.Context, path []string) (bool, error) {
-	name := path[len(path)-1]
-	views, err := s.storedUnder(ctx, "view", name)
+	views, err := s.storedUnder(ctx, "view", path[len(path)-1])
 	if err != nil || len(views) == 0 {
 		return false, err
 	}
 	// A table of the same name may come first.
+	found, _, err := s.firstStored(ctx, path, views)
+	return found.IsView, err
+}
+
+// firstStored returns the table or the view that a name means, given the views that have that name in any schema.
+func (s *Session) firstStored(ctx context.Context, path []string, views []Relation) (_ Relation, ok bool, _ error) {
+	name := path[len(path)-1]
 	tables, err := s.storedUnder(ctx, "table", name)
 	if err != nil {
-		return false, err
+		return Relation{}, false, err
 	}
 	places, err := s.placesOf(ctx, path)
 	if err != nil {
-		return false, err
+		return Relation{}, false, err
 	}
 	for _, place := range places {
 		isElsewhere := func(r Relation) bool { return !place.Matches(r.TableName) }
 		candidates := slices.DeleteFunc(slices.Concat(tables, views), isElsewhere)
 		if len(candidates) > 0 {
-			return closestTo(name, candidates).IsView, nil
+			return closestTo(name, candidates), true, nil
 		}
 	}
-	return false, nil
+	return Relation{}, false, nil
 }
 
 // storedUnder returns each "table" or each "view", as kind says, that has this name in any schema.

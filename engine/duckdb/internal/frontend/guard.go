@@ -34,7 +34,7 @@ func (s *Session) guard(ctx context.Context, script runtime.Script) error {
 	for name := range s.clusters {
 		rules.TopicSchemas = append(rules.TopicSchemas, strings.ToLower(name))
 	}
-	for _, sql := range slices.Concat([]string{script.SQL}, script.Before, script.After) {
+	for _, sql := range slices.Concat([]string{script.SQL}, script.Before, script.After, script.IfEmpty) {
 		if err := rules.Check(sql); err != nil {
 			return err
 		}

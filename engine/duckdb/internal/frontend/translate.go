@@ -46,7 +46,7 @@ func (s *Session) rewrite(ctx context.Context, statement sqltext.Tokens, log fun
 	if err != nil {
 		return hivesql.Script{}, err
 	}
-	script, err := hivesql.Rewrite(ctx, statement, s.catalog)
+	script, err := hivesql.Rewrite(ctx, statement, s.forHiveSQL(false))
 	if err != nil {
 		return hivesql.Script{}, err
 	}
@@ -61,6 +61,9 @@ func (s *Session) rewrite(ctx context.Context, statement sqltext.Tokens, log fun
 	if script.Ignored != nil {
 		log("These clauses have no meaning in the embedded engine, and were left out: " +
 			strings.Join(script.Ignored, ", "))
+	}
+	for _, note := range script.Notes {
+		log(note)
 	}
 	if script.IfNew != nil {
 		_, exists, err := s.catalog.Find(ctx, script.IfNew)

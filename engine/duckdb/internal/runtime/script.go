@@ -85,6 +85,11 @@ func (q *query) runParts(script Script) error {
 	if err := ExecAll(q.ctx, conn, script.After...); err != nil {
 		return err
 	}
+	if q.info.RowsAffected == 0 {
+		if err := ExecAll(q.ctx, conn, script.IfEmpty...); err != nil {
+			return err
+		}
+	}
 	return context.Cause(q.ctx)
 }
 

@@ -8,13 +8,33 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
-type fakeCatalog struct{}
+// fakeSession has any table that is asked for, with the columns a, p and q. It is partitioned by the last two.
+type fakeSession struct{ isSpark bool }
 
-func (fakeCatalog) CurrentSchema(context.Context) (string, error) { return "s", nil }
-
-func (fakeCatalog) StoredColumns(context.Context, []string) ([]string, error) {
-	return []string{"a"}, nil
+func (fakeSession) Place(_ context.Context, path []string, _ bool) ([]string, error) {
+	return []string{"c", "s", path[len(path)-1]}, nil
 }
+
+func (s fakeSession) Locate(ctx context.Context, path []string) (Table, bool, error) {
+	table, err := s.Inspect(ctx, path)
+	return table, true, err
+}
+
+func (s fakeSession) Inspect(ctx context.Context, path []string) (Table, error) {
+	layout, err := s.Layout(ctx, path)
+	columns := []Column{{Name: "a", Type: "MAP(VARCHAR, INTEGER)"}, {Name: "p", Type: textType}, {Name: "q", Type: "DATE"}}
+	return Table{Path: []string{"c", "s", path[len(path)-1]}, Layout: layout, Columns: columns}, err
+}
+
+func (fakeSession) Layout(context.Context, []string) (Layout, error) {
+	return ReadLayout(`{"partitioned_by":["p","q"],"added":["p=1/q=1"]}`), nil
+}
+
+func (fakeSession) MayBePartitioned(context.Context, string) (bool, error) { return true, nil }
+func (fakeSession) Query(context.Context, string) ([][]string, error)      { return [][]string{{"1"}}, nil }
+func (fakeSession) Files(context.Context, string) ([]string, error)        { return []string{"a"}, nil }
+func (fakeSession) Setting(string) string                                  { return "" }
+func (s fakeSession) IsSpark() bool                                        { return s.isSpark }
 
 // No statement may panic or lose its start, and a variable must not change which parts of one are strings.
 func FuzzRewrite(f *testing.F) {
@@ -26,13 +46,20 @@ func FuzzRewrite(f *testing.F) {
 	f.Add("DROP TABLE t PURGE", "'")
 	f.Add("FOR SYSTEM_TIME AS OF t", "")
 	f.Add("FROM TABLE(HOP((TABLE t), DESCRIPTOR(a), INTERVAL '1:2' HOUR TO MINUTE, SIZE => INTERVAL '.5 days'))", "")
+	f.Add("CREATE TABLE t (p INT, a INT) USING a.b PARTITIONED BY (p, q INT COMMENT 'c') TBLPROPERTIES (a.b 1, 'c')", "")
+	f.Add("CREATE TABLE t PARTITIONED BY (p) AS SELECT 1; CREATE TABLE IF NOT EXISTS u LIKE t STORED AS orc", "")
+	f.Add("INSERT OVERWRITE t PARTITION (p = NULL, q) (a, q) VALUES (1, 2); TRUNCATE TABLE t PARTITION (p = -01)", "")
+	f.Add("ALTER TABLE t DROP IF EXISTS PARTITION (p = 'a'), PARTITION (q = DATE '1'); ALTER VIEW t RENAME TO s.u", "")
+	f.Add("ALTER TABLE t ADD COLUMNS b INT, c INT; ALTER TABLE t UNSET TBLPROPERTIES ('a'); ALTER TABLE t DROP p", "")
+	f.Add("LOAD DATA LOCAL INPATH 'a' OVERWRITE INTO TABLE t PARTITION (p = 1, q = 2); MSCK REPAIR TABLE t", "")
+	f.Add("MERGE INTO t USING (SELECT 1) s ON true WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *", "")
 	f.Fuzz(func(t *testing.T, sql, value string) {
 		statements, err := sqltext.Parse(sql)
 		if err != nil {
 			return
 		}
 		for _, statement := range statements {
-			script, err := Rewrite(t.Context(), statement, fakeCatalog{})
+			script, err := Rewrite(t.Context(), statement, fakeSession{isSpark: len(value)%2 == 0})
 			if err == nil && (len(script.Main) == 0 || script.Main[0].IsBlank()) {
 				t.Fatalf("%q became %q", sql, script.Main.Text())
 			}

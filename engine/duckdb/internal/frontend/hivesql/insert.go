@@ -28,17 +28,17 @@ func (s Script) Insert() (insert Insert, ok bool) {
 	return insert, insert.Table != nil
 }
 
-// skipWith reads up to the INSERT that follows a WITH clause, or to the end if none does.
+// skipWith reads up to the INSERT or MERGE that follows a WITH clause, or to the end if none does.
 // It reads nothing unless WITH comes next.
 func skipWith(r *sqltext.Reader) {
 	if !r.Peek().Is("WITH") {
 		return
 	}
 	for !r.Done() && !r.Peek().Is("INSERT") {
-		_, isGroup := r.Group()
-		if !isGroup {
-			r.Next()
+		if ahead := *r; ahead.Accept("MERGE", "INTO") {
+			return
 		}
+		skipGroupOrToken(r)
 	}
 }
 

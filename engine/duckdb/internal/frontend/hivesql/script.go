@@ -2,6 +2,7 @@
 // and leaves alone whatever it does not know, for DuckDB to run or to refuse.
 //
 // Start with [Rewrite]. [Substitute] replaces ${name} before that, and macros.sql defines Hive's functions.
+// layout.go says how a table's partition columns, format and properties are stored.
 // window.go has Flink's TUMBLE and HOP.
 package hivesql
 
@@ -19,9 +20,15 @@ type Script struct {
 	Before []string
 	Main   sqltext.Tokens
 	After  []string
+	// IfEmpty follows After if Main has changed no row.
+	IfEmpty []string
+	// IsNative means that Main is the engine's own SQL, which has DuckDB's meaning in every dialect.
+	IsNative bool
+	// Notes are for the operation's log.
+	Notes []string
 	// IfNew names a table that Main leaves alone if it exists. After must not run then.
 	IfNew []string
-	// Replaces names the table whose rows the script replaces.
+	// Replaces names the table that gets Main's rows through a staging table, in place of some or all of its own.
 	Replaces []string
 	// Ignored names the clauses that have no meaning here.
 	Ignored []string
@@ -31,15 +38,8 @@ type Script struct {
 	Emit *sqltext.Emit
 }
 
-// Catalog answers the questions that a few rewrites have.
-type Catalog interface {
-	CurrentSchema(ctx context.Context) (string, error)
-	// StoredColumns returns the names of a table's columns, without the generated ones.
-	StoredColumns(ctx context.Context, table []string) ([]string, error)
-}
-
 // Rewrite returns what DuckDB runs for a statement. It may change the statement's tokens.
-func Rewrite(ctx context.Context, statement sqltext.Tokens, catalog Catalog) (Script, error) {
+func Rewrite(ctx context.Context, statement sqltext.Tokens, session Session) (Script, error) {
 	statement, emit, emitsChanges := statement.CutEmit()
 	if emitsChanges && !isQuery(statement) {
 		return Script{}, engine.Errorf(engine.Unsupported, "EMIT CHANGES goes only at the end of a SELECT. "+
@@ -57,7 +57,7 @@ func Rewrite(ctx context.Context, statement sqltext.Tokens, catalog Catalog) (Sc
 	if len(statement) == 0 {
 		return Script{}, engine.Errorf(engine.Invalid, "FOR SYSTEM_TIME AS OF goes after the name of a table")
 	}
-	script, err := rewriteByKind(ctx, statement, catalog)
+	script, err := rewriteByKind(ctx, statement, session)
 	script.AsOf = asOf
 	if emitsChanges {
 		script.Emit = &emit
@@ -70,17 +70,48 @@ func isQuery(statement sqltext.Tokens) bool {
 	return r.Peek().StartsQuery()
 }
 
-func rewriteByKind(ctx context.Context, statement sqltext.Tokens, catalog Catalog) (Script, error) {
+func rewriteByKind(ctx context.Context, statement sqltext.Tokens, session Session) (Script, error) {
 	r := statement.Reader()
+	if err := refusePrivileges(r); err != nil {
+		return Script{}, err
+	}
 	switch {
 	case r.Accept("CREATE"):
-		return rewriteCreate(ctx, statement, r, catalog)
-	case r.Accept("ALTER", "TABLE"):
-		return rewriteAlter(statement, r), nil
+		return rewriteCreate(ctx, statement, r, session)
+	case r.Accept("ALTER", "TABLE") || r.Accept("ALTER", "VIEW"):
+		return rewriteAlter(ctx, statement, r, session)
 	case r.Accept("DROP", "TABLE") || r.Accept("DROP", "VIEW"):
-		return rewriteDrop(statement, r), nil
+		return rewriteDrop(ctx, statement, r, session)
+	case r.Accept("TRUNCATE"):
+		return rewriteTruncate(ctx, statement, r, session)
+	case r.Accept("LOAD", "DATA"):
+		return rewriteLoad(ctx, r, session)
 	}
-	return rewriteInsert(ctx, statement, catalog)
+	if upkeep, ok := readUpkeep(&r); ok {
+		return upkeep.rewrite(ctx, r, session)
+	}
+	skipWith(&r)
+	if r.Accept("MERGE", "INTO") {
+		return rewriteMerge(ctx, statement, r, session)
+	}
+	return rewriteInsert(ctx, statement, session)
+}
+
+// temporaryCatalog is DuckDB's catalog of a session's temporary objects.
+const temporaryCatalog = "temp"
+
+// doNothing is a statement that gives no rows and changes nothing.
+const doNothing = "DEALLOCATE tailgate_nothing"
+
+// nativeScript returns a script of DuckDB's own statements, the first of which is Main.
+func nativeScript(main string, after ...string) Script {
+	return Script{Main: lex(main), After: after, IsNative: true}
+}
+
+func skipGroupOrToken(r *sqltext.Reader) {
+	if _, isGroup := r.Group(); !isGroup {
+		r.Next()
+	}
 }
 
 // readSoFar returns what r has read of the statement.
@@ -103,3 +134,5 @@ func blankOut(tokens sqltext.Tokens) {
 func unsupported(what, advice string) error {
 	return engine.Errorf(engine.Unsupported, "The embedded engine does not support %s: %s", what, advice)
 }
+
+func invalid(format string, args ...any) error { return engine.Errorf(engine.Invalid, format, args...) }
