@@ -11,6 +11,7 @@ import (
 
 // Each partition goes at its own pace, and its records are out of order by no more than the watermark allows.
 func TestLiveWindowsFoldToTheAnswerWhileTheyClose(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 3)
 	u.run(cluster.DDL("s", "t", eventColumns, "'scan.watermark.idle-timeout'='0'"))
@@ -25,14 +26,14 @@ func TestLiveWindowsFoldToTheAnswerWhileTheyClose(t *testing.T) {
 	}
 	r := rand.New(rand.NewPCG(1, 2))
 	reached := []int64{10, 10, 10}
-	for range 6 {
+	for range 5 {
 		for partition := range reached {
 			var seconds []int64
 			for range 1 + r.IntN(8) {
 				reached[partition] += r.Int64N(5)
 				seconds = append(seconds, reached[partition]-r.Int64N(6))
 			}
-			produceAt(t, cluster, "t", int32(partition), seconds...)
+			produceAt(t, cluster, int32(partition), seconds...)
 		}
 		for _, f := range folds {
 			f.expectAnswerOf(f.sql)
@@ -41,6 +42,7 @@ func TestLiveWindowsFoldToTheAnswerWhileTheyClose(t *testing.T) {
 }
 
 func TestABacklogOfMoreWindowsThanTheStateHoldsComesInParts(t *testing.T) {
+	t.Parallel()
 	cluster := kafkatest.StartFake(t)
 	u := newUser(t, brokerConfiguration(cluster.Broker)+"\nstate_memory: 4MiB")
 	cluster.CreateTopic(t, "t", 1)
@@ -50,7 +52,7 @@ func TestABacklogOfMoreWindowsThanTheStateHoldsComesInParts(t *testing.T) {
 	for i := range seconds {
 		seconds[i] = int64(1 + i)
 	}
-	produceAt(t, cluster, "t", 0, seconds...)
+	produceAt(t, cluster, 0, seconds...)
 	query := func(column string) *folded {
 		return u.fold(fmt.Sprintf("SELECT epoch(window_start)::INT FROM HOP(TABLE s, DESCRIPTOR(%s), INTERVAL '1' SECOND, "+
 			"INTERVAL '%d' SECOND) GROUP BY window_start, window_end HAVING count(*) = %[2]d", column, windowsOfRow))

@@ -14,16 +14,16 @@ import (
 )
 
 // eventColumns give a record's time as ts, which has a watermark, and as other, which has none.
-const eventColumns = "n INT, ts TIMESTAMP(3) METADATA FROM 'timestamp', other TIMESTAMP(3) METADATA FROM 'timestamp', " +
-	"WATERMARK FOR ts AS ts - INTERVAL '5' SECOND(1)"
+const eventColumns = "n INT, ts TIMESTAMP(3) METADATA FROM 'timestamp', " +
+	"other TIMESTAMP(3) METADATA FROM 'timestamp', WATERMARK FOR ts AS ts - INTERVAL '5' SECOND(1)"
 
-// produceAt writes a record for each number of seconds since 1970, which is also its n.
-func produceAt(t *testing.T, cluster *kafkatest.Cluster, topic string, partition int32, seconds ...int64) {
+// produceAt writes to the topic t a record for each number of seconds since 1970, which is also its n.
+func produceAt(t *testing.T, cluster *kafkatest.Cluster, partition int32, seconds ...int64) {
 	t.Helper()
 	var records []*kgo.Record
 	for _, second := range seconds {
 		records = append(records, &kgo.Record{
-			Topic: topic, Partition: partition, Timestamp: time.Unix(second, 0), Value: fmt.Appendf(nil, `{"n":%d}`, second),
+			Topic: "t", Partition: partition, Timestamp: time.Unix(second, 0), Value: fmt.Appendf(nil, `{"n":%d}`, second),
 		})
 	}
 	cluster.ProduceRecords(t, records...)
@@ -47,6 +47,7 @@ func (u *user) lateRecords() (count int64) {
 }
 
 func TestWhichLiveWindowsClose(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.CreateTopic(t, "empty", 1)
@@ -54,31 +55,33 @@ func TestWhichLiveWindowsClose(t *testing.T) {
 		cluster.DDL("computed", "t", "ts AS TO_TIMESTAMP_LTZ(n, 0), n INT, WATERMARK FOR TS AS `ts`"),
 		cluster.DDL("plain", "t", "n INT, ts TIMESTAMP(3) METADATA FROM 'timestamp'"),
 		"CREATE TABLE one AS SELECT 1 AS a, TIMESTAMP '2000-01-01' AS b", "CREATE VIEW v AS FROM "+minutesOf("TABLE s"))
-	produceAt(t, cluster, "t", 0, 130, 10)
+	produceAt(t, cluster, 0, 130, 10)
 
 	const closes, holds = "closes", "is held"
 	// Any other outcome is the reason in the log.
 	outcomes := map[string]string{
-		countsByMinute(minutesOf("TABLE s")):                                                     closes,
-		countsByMinute(minutesOf("TABLE computed")):                                              closes,
-		countsByMinute("v"):                                                                      closes,
-		countsByMinute("one JOIN v ON n > a AND b > ts"):                                         closes,
-		countsByMinute("(SELECT unnest([1]), * FROM v) WHERE n NOT IN (SELECT 0)"):               closes,
-		countsByMinute("v WHERE EXISTS (FROM one WHERE a < n)"):                                  closes,
-		countsByMinute(minutesOf("(SELECT n AS x, ts AS y, y AS ts FROM (FROM s) WHERE n > 0)")): closes,
-		countsByMinute("(FROM v WHERE n < 100 UNION ALL FROM v WHERE n > 100)"):                  closes,
-		"WITH c AS MATERIALIZED (FROM s) " + countsByMinute(minutesOf("TABLE c")):                closes,
-		"SELECT minute(window_end) - 1, count(*) FROM v GROUP BY 'x', window_end":                closes,
-		countsByMinute(minutesOf("(SELECT ts FROM s UNION ALL SELECT ts FROM silent)")):          holds,
-
-		countsByMinute(minutesOf("TABLE plain")):                                                                   "has no WATERMARK FOR ts",
-		countsByMinute(minutesOf("(SELECT other AS ts FROM s)")):                                                   "has no WATERMARK FOR other",
-		countsByMinute(minutesOf("(SELECT ts - INTERVAL 1 HOUR AS ts FROM s)")):                                    "nor a stream's own column",
-		"SELECT minute(window_start), count(*) FROM v GROUP BY 1 ORDER BY 1":                                       "does not group by window_start",
-		countsByMinute("(SELECT window_start - INTERVAL 1 HOUR AS window_start FROM v)"):                           "does not group by",
-		countsByMinute(minutesOf("(SELECT ts FROM s WHERE n < 100 UNION ALL SELECT ts FROM plain WHERE n > 100)")): "no WATERMARK",
-		countsByMinute("(FROM v WHERE n < 100 UNION ALL FROM " +
-			"TUMBLE(TABLE s, DESCRIPTOR(ts), INTERVAL '2' MINUTE) WHERE n > 100)"): "does not group by",
+		"WITH c AS MATERIALIZED (FROM s) " + countsByMinute(minutesOf("TABLE c")): closes,
+		"SELECT minute(window_end) - 1, count(*) FROM v GROUP BY 'x', window_end": closes,
+		"SELECT minute(window_start), count(*) FROM v GROUP BY 1 ORDER BY 1":      "does not group by window_start",
+	}
+	const otherSize = "TUMBLE(TABLE s, DESCRIPTOR(ts), INTERVAL '2' MINUTE)"
+	for _, c := range [][2]string{
+		{minutesOf("TABLE s"), closes},
+		{minutesOf("TABLE computed"), closes},
+		{"one JOIN v ON n > a AND b > ts", closes},
+		{"(SELECT unnest([1]), * FROM v) WHERE n NOT IN (SELECT 0)", closes},
+		{"v WHERE EXISTS (FROM one WHERE a < n)", closes},
+		{minutesOf("(SELECT n AS x, ts AS y, y AS ts FROM (FROM s) WHERE n > 0)"), closes},
+		{"(FROM v WHERE n < 100 UNION ALL FROM v WHERE n > 100)", closes},
+		{minutesOf("(SELECT ts FROM s UNION ALL SELECT ts FROM silent)"), holds},
+		{minutesOf("TABLE plain"), "has no WATERMARK FOR ts"},
+		{minutesOf("(SELECT other AS ts FROM s)"), "has no WATERMARK FOR other"},
+		{minutesOf("(SELECT ts - INTERVAL 1 HOUR AS ts FROM s)"), "nor a stream's own column"},
+		{"(SELECT window_start - INTERVAL 1 HOUR AS window_start FROM v)", "does not group by"},
+		{minutesOf("(SELECT ts FROM s WHERE n < 100 UNION ALL SELECT ts FROM plain WHERE n > 100)"), "no WATERMARK"},
+		{"(FROM v WHERE n < 100 UNION ALL FROM " + otherSize + " WHERE n > 100)", "does not group by"},
+	} {
+		outcomes[countsByMinute(c[0])] = c[1]
 	}
 	users, results := map[string]*user{}, map[string]engine.Result{}
 	for sql := range outcomes {
@@ -86,7 +89,7 @@ func TestWhichLiveWindowsClose(t *testing.T) {
 		results[sql] = users[sql].open(sql + " EMIT CHANGES")
 		users[sql].expectNext(results[sql], "0|1 2|1")
 	}
-	produceAt(t, cluster, "t", 0, 20, 131)
+	produceAt(t, cluster, 0, 20, 131)
 	for sql, outcome := range outcomes {
 		t.Log(sql)
 		client := users[sql]
@@ -106,25 +109,27 @@ func TestWhichLiveWindowsClose(t *testing.T) {
 }
 
 func TestALateRecordOfAHopCountsOnceAndKeepsItsOpenWindows(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	u.run("SET TimeZone=Asia/Tokyo",
 		cluster.DDL("s", "t", "n INT, ts AS TO_TIMESTAMP_LTZ(nullif(n, 0), 0), WATERMARK FOR ts AS ts"))
-	produceAt(t, cluster, "t", 0, 780)
+	produceAt(t, cluster, 0, 780)
 	result := u.open(countsByMinute("HOP(TABLE s, DESCRIPTOR(ts), INTERVAL '1' MINUTE, INTERVAL '3' MINUTE)") +
 		" EMIT CHANGES")
 	u.expectNext(result, "11|1 12|1 13|1")
-	produceAt(t, cluster, "t", 0, 660, 0)
+	produceAt(t, cluster, 0, 660, 0)
 	u.expectNext(result, "11|1 11|2 (null)|1")
 	testkit.Equal(t, u.lateRecords(), 1)
 }
 
 func TestABacklogMakesNoRecordLateAndAQuietPartitionLetsGo(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 3)
 	u.run(cluster.DDL("s", "t", eventColumns))
-	produceAt(t, cluster, "t", 0, 10, 130)
-	produceAt(t, cluster, "t", 1, 11)
+	produceAt(t, cluster, 0, 10, 130)
+	produceAt(t, cluster, 1, 11)
 	patient := u.another().fold(countsByMinute(minutesOf("TABLE s")))
 	patient.expectChanges("+I|0|2 +I|2|1")
 	// With this timeout a partition is idle whenever it has no unread records.
@@ -134,20 +139,21 @@ func TestABacklogMakesNoRecordLateAndAQuietPartitionLetsGo(t *testing.T) {
 	testkit.Eventually(t, "the timeout has passed", func() bool { return time.Since(seen) > time.Millisecond })
 
 	// The client has not fetched, so its reader does not know of these yet.
-	produceAt(t, cluster, "t", 0, 250)
-	produceAt(t, cluster, "t", 1, 12)
+	produceAt(t, cluster, 0, 250)
+	produceAt(t, cluster, 1, 12)
 	eager.expectRows([]string{"0|3", "2|1", "4|1"})
 	testkit.Equal(t, u.lateRecords(), 0)
 
 	seen = time.Now()
 	testkit.Eventually(t, "the timeout has passed", func() bool { return time.Since(seen) > time.Millisecond })
-	produceAt(t, cluster, "t", 0, 13, 251)
+	produceAt(t, cluster, 0, 13, 251)
 	eager.expectRows([]string{"0|3", "2|1", "4|2"})
 	testkit.Equal(t, u.lateRecords(), 1)
 	patient.expectRows([]string{"0|4", "2|1", "4|2"})
 }
 
 func TestClosedWindowsLeaveTheState(t *testing.T) {
+	t.Parallel()
 	cluster := kafkatest.StartFake(t)
 	u := newUser(t, brokerConfiguration(cluster.Broker)+"\nstate_memory: 1MiB")
 	cluster.CreateTopic(t, "t", 1)
@@ -161,7 +167,7 @@ func TestClosedWindowsLeaveTheState(t *testing.T) {
 		for i := range seconds {
 			seconds[i] = int64(1 + round*windows + i)
 		}
-		produceAt(t, cluster, "t", 0, seconds...)
+		produceAt(t, cluster, 0, seconds...)
 		rows, err := u.read(closing, windows)
 		testkit.Must(t, err)
 		testkit.Equal(t, len(rows), windows)
@@ -171,6 +177,7 @@ func TestClosedWindowsLeaveTheState(t *testing.T) {
 }
 
 func TestWindowsOnProcessingTimeNeedNoWatermark(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", `{"n":1}`)
@@ -185,9 +192,10 @@ func TestWindowsOnProcessingTimeNeedNoWatermark(t *testing.T) {
 }
 
 func TestAWatermarkIsCheckedOnlyForALiveWindow(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
-	produceAt(t, cluster, "t", 0, 1)
+	produceAt(t, cluster, 0, 1)
 	query := countsByMinute(minutesOf("TABLE s"))
 	for _, c := range [][2]string{
 		{"nope AS ts", "nope, which is no column"},
@@ -213,14 +221,37 @@ func TestAWatermarkIsCheckedOnlyForALiveWindow(t *testing.T) {
 }
 
 func TestALiveWindowFailsOnceItsViewIsRedefined(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	u.run(cluster.DDL("s", "t", eventColumns), "CREATE VIEW v AS FROM "+minutesOf("TABLE s"))
-	produceAt(t, cluster, "t", 0, 130)
+	produceAt(t, cluster, 0, 130)
 	result := u.open(countsByMinute("v") + " EMIT CHANGES")
 	u.expectNext(result, "2|1")
 	u.run("CREATE OR REPLACE VIEW v AS FROM TUMBLE(TABLE s, DESCRIPTOR(ts), INTERVAL '1' HOUR)")
-	produceAt(t, cluster, "t", 0, 131)
+	produceAt(t, cluster, 0, 131)
 	_, err := u.read(result, 1)
 	testkit.Fails(t, err, "redefined")
+}
+
+func TestAViewKeepsClosedWindowsClosedAcrossARestart(t *testing.T) {
+	t.Parallel()
+	s := newViewServer(t)
+	s.cluster.CreateTopic(t, "t", 1)
+	s.run(s.cluster.DDL("s", "t", eventColumns),
+		s.cluster.DDL("faulty", "t", "n INT, ts TIMESTAMP, WATERMARK FOR ts AS 1"))
+	const create = "CREATE MATERIALIZED VIEW m AS SELECT minute(window_start) AS at_minute, count(DISTINCT n) AS n " +
+		"FROM %s GROUP BY window_start, window_end"
+	const read = "FROM m ORDER BY at_minute"
+	s.expectError(fmt.Sprintf(create, minutesOf("TABLE faulty")), "The WATERMARK of")
+
+	produceAt(t, s.cluster, 0, 10, 70, 130)
+	s.run(fmt.Sprintf(create, minutesOf("TABLE s")))
+	s.awaitRows(read, "0|1 1|1 2|1")
+	s.restart(func() { produceAt(t, s.cluster, 0, 11, 119, 120) })
+	s.awaitRows(read, "0|1 1|1 2|2")
+
+	// To a new start, all of it is one backlog.
+	s.run("ALTER MATERIALIZED VIEW m REBUILD")
+	s.awaitRows(read, "0|2 1|2 2|2")
 }

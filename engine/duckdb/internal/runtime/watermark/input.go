@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	// reportInterval is the least time between two lines about one input's late records.
+	// After the firstReports, reportInterval is the least time between two lines about one input's late records.
+	firstReports   = 5
 	reportInterval = 10 * time.Second
 	// farAhead is how far beyond both the clock and its partition a record may move the watermark.
 	// It exceeds the offset of any time zone.
@@ -75,6 +76,7 @@ func (p place) describe() string {
 // lateRecords is what the log tells of those.
 type lateRecords struct {
 	count, reported int64
+	lines           int
 	reportedAt      time.Time
 	// The rest is about the last one.
 	place       place
@@ -172,9 +174,11 @@ func (in *Input) tellOfFuture(ignored mark) {
 
 func (in *Input) report(isLast bool) {
 	late := &in.late
-	if late.count == late.reported || !isLast && time.Since(late.reportedAt) < reportInterval {
+	isDue := isLast || late.lines < firstReports || time.Since(late.reportedAt) >= reportInterval
+	if late.count == late.reported || !isDue {
 		return
 	}
+	late.lines++
 	late.reported, late.reportedAt = late.count, time.Now()
 	in.windows.Log(fmt.Sprintf("Late records of %s were left out of closed windows (%d so far). "+
 		"The last%s has the time %s. Windows were closed up to %s%s.",

@@ -106,7 +106,7 @@ func (w *Windows) watermark(backlogs []Backlog) mark {
 }
 
 // Report logs the counts of late records that have grown since their last lines.
-// Unless isLast is set, an input has at most one line in reportInterval.
+// Unless isLast is set, it leaves out a line that would come too soon.
 func (w *Windows) Report(isLast bool) {
 	for _, input := range w.inputs {
 		input.report(isLast)

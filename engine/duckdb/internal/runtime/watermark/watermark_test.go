@@ -96,10 +96,10 @@ func TestOnlyAPartitionWithoutUnreadRecordsGoesIdle(t *testing.T) {
 		testkit.Equal(t, q.read(1, "1999-01-01 00:10:00"), 0)
 		q.expectClosed("1999-01-01 00:10:00", false, false, false)
 
-		time.Sleep(time.Minute - 1)
+		time.Sleep(time.Minute - time.Millisecond)
 		q.read(0, "1999-01-01 00:40:00")
 		q.expectClosed("1999-01-01 00:10:00", false, false, false)
-		time.Sleep(1)
+		time.Sleep(time.Millisecond)
 		q.expectClosed("1999-01-01 00:40:00", false, false, false)
 
 		// One that wakes up counts again, until all are idle.
@@ -131,17 +131,19 @@ func TestLateRecordsAreCountedAndLoggedNowAndThen(t *testing.T) {
 			`The last at topic "t", partition 0, offset 2 has the time 1999-01-01 00:09:09. ` +
 			`Windows were closed up to 1999-01-01 00:09:10, since the record at topic "t", partition 0, offset 0 ` +
 			`took the watermark to 1999-01-01 00:10:00.`})
-		testkit.Equal(t, q.read(0, "1998-01-01 00:00:00", "1998-01-01 00:00:00"), 2)
-		q.Report(false)
-		testkit.Equal(t, len(q.lines), 1)
+		for range 10 {
+			testkit.Equal(t, q.read(0, "1998-01-01 00:00:00", "1998-01-01 00:00:00"), 2)
+			q.Report(false)
+		}
+		testkit.Equal(t, len(q.lines), firstReports)
 		time.Sleep(reportInterval)
 		q.Report(false)
 		q.read(0, "1998-01-01 00:00:00")
 		q.Report(true)
 		q.Report(true)
-		testkit.Equal(t, len(q.lines), 3)
-		testkit.Contains(t, q.lines[1], "(3 so far)")
-		testkit.Contains(t, q.lines[2], "(4 so far)")
+		testkit.Equal(t, len(q.lines), firstReports+2)
+		testkit.Contains(t, q.lines[firstReports], "(21 so far)")
+		testkit.Contains(t, q.lines[firstReports+1], "(22 so far)")
 	})
 }
 
