@@ -54,6 +54,9 @@ func (s *session) Execute(ctx context.Context, request engine.Request) (engine.R
 	if isSetting && setting.Reset && setting.Key == "" {
 		s.restoreOpenSettings(ctx)
 	}
+	if s.ShowTables == tablesAsHive {
+		return withNamesOnly(statement, result), nil
+	}
 	return result, nil
 }
 

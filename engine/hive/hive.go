@@ -15,13 +15,16 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/internal/pool"
 )
 
-// The values of the keys transport and nested_values.
+// The values of the keys transport, nested_values and show_tables.
 const (
 	saslTransport   = "sasl"
 	noSASLTransport = "nosasl"
 
 	nestedAsJSON = "json"
 	nestedAsSent = "backend"
+
+	tablesAsSent = "backend"
+	tablesAsHive = "hive"
 )
 
 type configuration struct {
@@ -30,13 +33,17 @@ type configuration struct {
 	Transport string `yaml:"transport"`
 	// NestedValues says whether Spark is made to write arrays, maps and structs as JSON.
 	NestedValues string `yaml:"nested_values"`
+	// ShowTables says whether Spark's lists of tables and views are cut down to Hive's one column.
+	ShowTables string `yaml:"show_tables"`
 	// Impersonate, if false, runs every session as Username.
 	Impersonate *bool `yaml:"impersonate"`
 }
 
 // Factory is the engine.Factory of the type hive.
 func Factory(spec engine.Spec) (engine.Starter, error) {
-	c := configuration{Config: pool.DefaultConfig(), Transport: saslTransport, NestedValues: nestedAsJSON}
+	c := configuration{
+		Config: pool.DefaultConfig(), Transport: saslTransport, NestedValues: nestedAsJSON, ShowTables: tablesAsSent,
+	}
 	if err := spec.Decode(&c); err != nil {
 		return nil, err
 	}
@@ -48,6 +55,9 @@ func Factory(spec engine.Spec) (engine.Starter, error) {
 	}
 	if c.NestedValues != nestedAsJSON && c.NestedValues != nestedAsSent {
 		return nil, fmt.Errorf("nested_values: want %s or %s, not %q", nestedAsJSON, nestedAsSent, c.NestedValues)
+	}
+	if c.ShowTables != tablesAsSent && c.ShowTables != tablesAsHive {
+		return nil, fmt.Errorf("show_tables: want %s or %s, not %q", tablesAsSent, tablesAsHive, c.ShowTables)
 	}
 	credentials, err := c.loadCredentials()
 	if err != nil {
