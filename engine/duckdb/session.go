@@ -88,12 +88,12 @@ func (s *session) translate(
 func (s *session) runBound(
 	ctx context.Context, script runtime.Script, binding catalog.Binding, request engine.Request,
 ) (engine.Result, error) {
-	withHeaders, changed, err := s.frontend.AddHeaders(ctx, script, binding.Insert != nil)
+	rewritten, changed, err := s.frontend.RewriteByBinding(ctx, script, binding.Insert != nil)
 	if err != nil {
 		return nil, err
 	}
 	if changed {
-		script = withHeaders
+		script = rewritten
 		binding, err = s.catalog.Bind(ctx, script)
 		if err != nil {
 			return nil, err

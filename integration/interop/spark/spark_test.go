@@ -54,6 +54,7 @@ func TestInteropSpark(t *testing.T) {
 	run("EmbeddedValuesBesideSparks", embeddedValuesBesideSparks)
 	run("HivesFunctions", func(t *testing.T, s stage) { values.FunctionsGiveSparksAnswers(t, s.spark.Name) })
 	run("ShowTablesAsHiveDoes", showTablesAsHiveDoes)
+	run("EmbeddedPartitionsAreSparks", embeddedPartitionsAreSparks)
 	run("SessionGoesUpstream", sessionGoesUpstream)
 	run("LogsErrorsAndCancel", sparkLogsErrorsAndCancel)
 	run("ClosedSessionIsOpenedAgain", aSessionThatSparkHasClosedIsOpenedAgain)

@@ -32,7 +32,7 @@ func (t Tables) Place(ctx context.Context, path []string, isTemporary bool) ([]s
 		return path, nil
 	case isTemporary:
 		return []string{temporaryCatalog, mainSchema, name}, nil
-	case len(path) == 2 && CheckName(path[0]) != nil:
+	case len(path) == 2 && !strings.EqualFold(path[0], runtime.CatalogName):
 		return []string{runtime.CatalogName, path[0], name}, nil
 	}
 	schema, err := t.session.CurrentSchema(ctx)

@@ -3,7 +3,7 @@
 //
 // Start with [Session.Read], which applies the limits and the variables and gives tokens, and then
 // [Session.Translate], which rewrites those and passes the outcome through the guard.
-// [Session.AddHeaders] comes later, once the topics have their views.
+// [Session.RewriteByBinding] comes later, once the topics have their views.
 // USE, SET and RESET end here, in settings.go.
 package frontend
 

@@ -20,9 +20,9 @@ import (
 //  2. Otherwise its syntax tree tells which SELECTs name the column. There, each topic becomes a subquery with six.
 //  3. Those SELECTs' stars get an EXCLUDE, and other ways to see all columns are refused (headerstars.go).
 
-// AddHeaders gives topics the column headers where a script names it. The script's topics must have their views.
+// addHeaders gives topics the column headers where a script names it. The script's topics must have their views.
 // intoView says that it is an INSERT into a view. If nothing is changed, no script is returned.
-func (s *Session) AddHeaders(
+func (s *Session) addHeaders(
 	ctx context.Context, script runtime.Script, intoView bool,
 ) (_ runtime.Script, changed bool, _ error) {
 	namesHeaders := func(token sqltext.Token) bool { return token.IsName() && isHeaders(token.Value) }
@@ -31,8 +31,8 @@ func (s *Session) AddHeaders(
 	}
 	e := newEditor(script.SQL)
 	// DuckDB binds no INSERT into a view, and the table that an overwrite fills is yet to be made.
-	fails, err := s.failsToBind(ctx, e.tokens, intoView || script.Replaces != nil)
-	if err != nil || !fails {
+	failure, err := s.bindingError(ctx, e.tokens, intoView || script.Replaces != nil)
+	if err != nil || failure == "" {
 		return runtime.Script{}, false, err
 	}
 	selects, err := s.selectsIn(ctx, e)
@@ -55,18 +55,22 @@ func (s *Session) AddHeaders(
 
 func isHeaders(name string) bool { return strings.EqualFold(name, stream.HeadersColumn) }
 
-// failsToBind reports whether DuckDB's binder refuses a statement, or with onlySource the query of an INSERT.
-func (s *Session) failsToBind(ctx context.Context, statement sqltext.Tokens, onlySource bool) (bool, error) {
+// bindingError returns why DuckDB's binder refuses a statement, or with onlySource the query of an INSERT.
+// It returns "" if the binder does not.
+func (s *Session) bindingError(ctx context.Context, statement sqltext.Tokens, onlySource bool) (string, error) {
 	if insert, ok := (hivesql.Script{Main: statement}).Insert(); ok && onlySource {
 		// A source with a clause of the INSERT's could mean something else in a query, which the guard has not seen.
 		parsed, err := s.parse(ctx, statement.Text())
 		if err != nil || parsed.ErrorKind == parserError || insert.HasTableClauses() {
-			return false, err
+			return "", err
 		}
 		statement = insert.Select("*")
 	}
 	bound, err := s.bind(ctx, statement.Text())
-	return bound.ErrorKind == binderError, err
+	if bound.ErrorKind != binderError {
+		return "", err
+	}
+	return bound.ErrorMessage, nil
 }
 
 // selectQuery is one SELECT of a statement.

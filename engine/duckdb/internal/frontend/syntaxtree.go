@@ -18,8 +18,9 @@ const (
 // analysis is what DuckDB makes of a statement that it does not run. An error in it aborts no transaction.
 type analysis struct {
 	// ErrorKind is empty if there is no error. ErrorAt is an offset in the statement's bytes.
-	ErrorKind string `json:"error_type"`
-	ErrorAt   int    `json:"position,string"`
+	ErrorKind    string `json:"error_type"`
+	ErrorMessage string `json:"error_message"`
+	ErrorAt      int    `json:"position,string"`
 	// Statements has the syntax tree of a query. DuckDB gives none for other statements.
 	Statements []syntax.Node `json:"statements"`
 }

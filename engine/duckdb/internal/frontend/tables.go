@@ -37,3 +37,21 @@ func (h hiveSession) Files(ctx context.Context, pattern string) ([]string, error
 	rows, err := h.Query(ctx, sql)
 	return slices.Concat(rows...), db.AdviseOnFiles(err)
 }
+
+// Parses first quotes a column named offset, as the front end will.
+func (h hiveSession) Parses(ctx context.Context, statement sqltext.Tokens) (bool, error) {
+	statement, err := h.session.quoteOffset(ctx, statement)
+	if err != nil {
+		return false, err
+	}
+	sql, err := runtime.Spell(statement)
+	if err != nil {
+		return false, err
+	}
+	parsed, err := h.session.parse(ctx, sql)
+	return parsed.ErrorKind != parserError, err
+}
+
+func (h hiveSession) HasMacro(ctx context.Context, name string) (bool, error) {
+	return h.session.runtime.HasMacro(ctx, name)
+}

@@ -34,6 +34,9 @@ func (s *Session) setZone(ctx context.Context, zone string) error {
 	if zone == "" || strings.EqualFold(zone, "LOCAL") || strings.EqualFold(zone, "DEFAULT") {
 		return s.runtime.SetTimeZone(ctx, s.loginZone)
 	}
+	if zone == "Z" {
+		zone = "UTC"
+	}
 	if match := wholeHours.FindStringSubmatch(zone); match != nil {
 		sign, hours := match[1], match[2]
 		// IANA's names for offsets count westward.

@@ -74,12 +74,9 @@ func (m *Manager) plan(ctx context.Context, j job) (_ *plan, err error) {
 
 // materialize plans the script, whose topics have their views.
 func (p *plan) materialize(ctx context.Context, front *frontend.Session, j job) error {
-	script, hasHeaders, err := front.AddHeaders(ctx, p.script, false)
+	script, _, err := front.RewriteByBinding(ctx, p.script, false)
 	if err != nil {
 		return err
-	}
-	if !hasHeaders {
-		script = p.script
 	}
 	p.Materializer, err = p.session.Materialize(ctx, script, j.request, j.store)
 	return front.AdviseOnReservedWords(ctx, script, err)

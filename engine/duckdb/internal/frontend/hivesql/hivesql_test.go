@@ -3,6 +3,7 @@ package hivesql
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
@@ -34,7 +35,39 @@ func (fakeSession) MayBePartitioned(context.Context, string) (bool, error) { ret
 func (fakeSession) Query(context.Context, string) ([][]string, error)      { return [][]string{{"1"}}, nil }
 func (fakeSession) Files(context.Context, string) ([]string, error)        { return []string{"a"}, nil }
 func (fakeSession) Setting(string) string                                  { return "" }
+func (fakeSession) Parses(context.Context, sqltext.Tokens) (bool, error)   { return false, nil }
+func (fakeSession) HasMacro(context.Context, string) (bool, error)         { return false, nil }
 func (s fakeSession) IsSpark() bool                                        { return s.isSpark }
+
+// isBalanced reports whether each kind of bracket closes in its turn.
+func isBalanced(statement sqltext.Tokens) bool {
+	closers := map[string]string{"(": ")", "[": "]", "{": "}", "CASE": "END"}
+	var due []string
+	for _, token := range statement {
+		switch {
+		case token.IsAny("(", "[", "{", "CASE"):
+			due = append(due, closers[strings.ToUpper(token.Text)])
+		case len(due) > 0 && token.Is(due[len(due)-1]):
+			due = due[:len(due)-1]
+		case token.IsAny(")", "]", "}", "END", "."):
+			return false
+		}
+	}
+	return len(due) == 0
+}
+
+// checkBrackets wants each call that an operator becomes to be closed, and no operand to be lost or moved.
+func checkBrackets(t *testing.T, statement sqltext.Tokens) {
+	t.Helper()
+	literals := func(tokens sqltext.Tokens) sqltext.Tokens {
+		isOther := func(token sqltext.Token) bool { return token.Kind != sqltext.String && token.Kind != sqltext.Number }
+		return slices.DeleteFunc(slices.Clone(tokens), isOther)
+	}
+	rewritten := AsNullSafe(rewriteOperators(statement, false))
+	if !isBalanced(rewritten) || !slices.Equal(literals(rewritten), literals(statement)) {
+		t.Fatalf("%q became %q", statement.Text(), rewritten.Text())
+	}
+}
 
 // No statement may panic or lose its start, and a variable must not change which parts of one are strings.
 func FuzzRewrite(f *testing.F) {
@@ -53,12 +86,19 @@ func FuzzRewrite(f *testing.F) {
 	f.Add("ALTER TABLE t ADD COLUMNS b INT, c INT; ALTER TABLE t UNSET TBLPROPERTIES ('a'); ALTER TABLE t DROP p", "")
 	f.Add("LOAD DATA LOCAL INPATH 'a' OVERWRITE INTO TABLE t PARTITION (p = 1, q = 2); MSCK REPAIR TABLE t", "")
 	f.Add("MERGE INTO t USING (SELECT 1) s ON true WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *", "")
+	f.Add("SELECT -a * 1e-3 DIV (b + 1) div c, CASE WHEN a || b NOT RLIKE c.d[1] THEN x = y <=> z END regexp 'a' e", "")
+	f.Add("UPDATE t SET a = int(b) <=> string(5), c = trunc(d, 'MM') AT TIME ZONE 'Z' DIV INTERVAL 1 DAY", "")
+	f.Add("FROM t LATERAL VIEW OUTER json_tuple(j, 'a') u AS a, b LATERAL VIEW posexplode(m) LEFT SEMI JOIN v "+
+		"SELECT sum(a) OVER (CLUSTER BY b) DISTRIBUTE BY (a), offset SORT BY b", "")
 	f.Fuzz(func(t *testing.T, sql, value string) {
 		statements, err := sqltext.Parse(sql)
 		if err != nil {
 			return
 		}
 		for _, statement := range statements {
+			if isBalanced(statement) {
+				checkBrackets(t, statement)
+			}
 			script, err := Rewrite(t.Context(), statement, fakeSession{isSpark: len(value)%2 == 0})
 			if err == nil && (len(script.Main) == 0 || script.Main[0].IsBlank()) {
 				t.Fatalf("%q became %q", sql, script.Main.Text())

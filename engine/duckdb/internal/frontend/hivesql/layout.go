@@ -10,7 +10,7 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
-// LayoutPrefix, with a table's name after it, names the sequence whose comment is that table's Layout in JSON.
+// LayoutPrefix and a table's name make the name of the sequence whose comment is that table's Layout in JSON.
 // DuckDB has no place for it in the table, and a sequence beside the table shares its transactions and its schema's
 // fate. The scripts that create, rename and drop a table see to the rest. This is a data format.
 const LayoutPrefix = "tailgate_layout_of_"

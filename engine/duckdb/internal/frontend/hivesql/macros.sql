@@ -97,8 +97,9 @@ CREATE OR REPLACE MACRO to_date
 CREATE OR REPLACE MACRO to_timestamp
   (sec) AS coalesce(system.main.to_timestamp(TRY_CAST(sec AS DOUBLE)), sec::TIMESTAMPTZ),
   (x, pattern) AS tailgate_parse(x, pattern);
-CREATE OR REPLACE MACRO from_utc_timestamp(x, zone) AS timezone(zone, timezone('UTC', tailgate_local(x)));
-CREATE OR REPLACE MACRO to_utc_timestamp(x, zone) AS timezone('UTC', timezone(zone, tailgate_local(x)));
+CREATE OR REPLACE MACRO tailgate_zone(zone) AS CASE WHEN zone = 'Z' THEN 'UTC' ELSE zone END;
+CREATE OR REPLACE MACRO from_utc_timestamp(x, zone) AS timezone(tailgate_zone(zone), timezone('UTC', tailgate_local(x)));
+CREATE OR REPLACE MACRO to_utc_timestamp(x, zone) AS timezone('UTC', timezone(tailgate_zone(zone), tailgate_local(x)));
 
 CREATE OR REPLACE MACRO datediff
   (later, earlier) AS (later::DATE - earlier::DATE)::INT,
@@ -132,3 +133,40 @@ CREATE OR REPLACE MACRO tailgate_hop(clock, slide, size, shift) AS coalesce(
 -- The sum has the type of x, unless that is too coarse for milliseconds.
 CREATE OR REPLACE MACRO tailgate_window_time(window_end, x) AS
   cast_to_type(window_end - INTERVAL 1 MILLISECOND, x + INTERVAL 0 SECOND);
+
+-- Rewrites call these for Hive's operators, and for the functions whose own names stay free for users' macros.
+-- DuckDB's // leaves a fraction unless both numbers have integer types.
+CREATE OR REPLACE MACRO tailgate_div(a, b) AS
+  CASE WHEN a % 1 = 0 AND b % 1 = 0 THEN a::HUGEINT // b::HUGEINT ELSE ((a - a % b) / b)::HUGEINT END::BIGINT;
+CREATE OR REPLACE MACRO tailgate_rlike(text, pattern) AS regexp_matches(text::VARCHAR, pattern);
+CREATE OR REPLACE MACRO tailgate_is_numbers(x) AS regexp_full_match(typeof(x), '(FLOAT|DOUBLE|DECIMAL.*|[A-Z]*INT(EGER)?)\[\d*\]');
+CREATE OR REPLACE MACRO tailgate_null_safe_equal(a, b) AS CASE
+  WHEN tailgate_is_numbers(a) OR tailgate_is_numbers(b)
+  THEN error('On lists of numbers <=> is a distance, and on other values an equality. In a statement with both, write list_cosine_distance or IS NOT DISTINCT FROM')
+  ELSE a IS NOT DISTINCT FROM b END;
+CREATE OR REPLACE MACRO tailgate_trunc_date(x, unit) AS CASE
+  WHEN upper(unit) IN ('YEAR', 'YYYY', 'YY') THEN date_trunc('year', tailgate_local(x))
+  WHEN upper(unit) = 'QUARTER' THEN date_trunc('quarter', tailgate_local(x))
+  WHEN upper(unit) IN ('MONTH', 'MON', 'MM') THEN date_trunc('month', tailgate_local(x))
+  WHEN upper(unit) = 'WEEK' THEN date_trunc('week', tailgate_local(x))
+  ELSE error('trunc takes the units YEAR, QUARTER, MONTH and WEEK, and not ' || unit) END::DATE;
+CREATE OR REPLACE MACRO tailgate_timestamp_micros(count) AS make_timestamptz(count::BIGINT)::TIMESTAMP;
+CREATE OR REPLACE MACRO tailgate_timestamp_millis(count) AS tailgate_timestamp_micros(count::BIGINT * 1000);
+CREATE OR REPLACE MACRO tailgate_timestamp_seconds(count) AS tailgate_timestamp_micros(count::DECIMAL(30,6) * 1000000);
+CREATE OR REPLACE MACRO tailgate_to_unix_timestamp
+  (x) AS tailgate_seconds(x),
+  (x, pattern) AS CASE WHEN typeof(x) = 'VARCHAR' THEN tailgate_seconds(tailgate_parse(x, pattern)) ELSE tailgate_seconds(x) END;
+
+-- LATERAL VIEW joins these. Their columns' names are such that they hide none in an argument.
+CREATE OR REPLACE MACRO tailgate_explode(items) AS TABLE SELECT unnest(list_concat(items)) AS tailgate_item;
+CREATE OR REPLACE MACRO tailgate_posexplode(items) AS TABLE
+  SELECT (generate_subscripts(tailgate_items, 1) - 1)::INT AS tailgate_position, unnest(tailgate_items) AS tailgate_item
+  FROM (SELECT list_concat(items) AS tailgate_items);
+CREATE OR REPLACE MACRO tailgate_explode_map(entries) AS TABLE
+  SELECT tailgate_item.* FROM (SELECT unnest(map_entries(entries)) AS tailgate_item);
+CREATE OR REPLACE MACRO tailgate_posexplode_map(entries) AS TABLE
+  SELECT tailgate_position, tailgate_item.* FROM tailgate_posexplode(map_entries(entries));
+CREATE OR REPLACE MACRO tailgate_inline(items) AS TABLE SELECT tailgate_item.* FROM tailgate_explode(items);
+CREATE OR REPLACE MACRO tailgate_json_member(document, name) AS json_extract_string(
+  CASE WHEN json_valid(document) AND regexp_matches(document, '^\s*\{') THEN document END,
+  '/' || replace(replace(name, '~', '~0'), '/', '~1'));

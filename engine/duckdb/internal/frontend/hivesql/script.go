@@ -2,6 +2,7 @@
 // and leaves alone whatever it does not know, for DuckDB to run or to refuse.
 //
 // Start with [Rewrite]. [Substitute] replaces ${name} before that, and macros.sql defines Hive's functions.
+// respell.go has the clauses and operators of Hive's queries, and rewriteByKind leads to its other statements.
 // layout.go says how a table's partition columns, format and properties are stored.
 // window.go has Flink's TUMBLE and HOP.
 package hivesql
@@ -45,7 +46,20 @@ func Rewrite(ctx context.Context, statement sqltext.Tokens, session Session) (Sc
 		return Script{}, engine.Errorf(engine.Unsupported, "EMIT CHANGES goes only at the end of a SELECT. "+
 			"To keep a query's answer in a table, use CREATE MATERIALIZED VIEW")
 	}
-	statement, err := rewriteWindows(rewriteExpressions(statement))
+	script, err := rewriteAnySyntax(ctx, statement, session)
+	if emitsChanges {
+		script.Emit = &emit
+	}
+	return script, err
+}
+
+// rewriteTokens rewrites a statement's types, calls and windows, and then the statement by its kind.
+func rewriteTokens(ctx context.Context, statement sqltext.Tokens, session Session) (Script, error) {
+	statement, err := rewriteCalls(ctx, rewriteExpressions(statement), session)
+	if err != nil {
+		return Script{}, err
+	}
+	statement, err = rewriteWindows(statement)
 	if err != nil {
 		return Script{}, err
 	}
@@ -59,9 +73,6 @@ func Rewrite(ctx context.Context, statement sqltext.Tokens, session Session) (Sc
 	}
 	script, err := rewriteByKind(ctx, statement, session)
 	script.AsOf = asOf
-	if emitsChanges {
-		script.Emit = &emit
-	}
 	return script, err
 }
 

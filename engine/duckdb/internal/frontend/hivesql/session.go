@@ -24,6 +24,10 @@ type Session interface {
 
 	// Files returns the files that a pattern matches, or an error if the user may not read them.
 	Files(ctx context.Context, pattern string) ([]string, error)
+	// Parses reports whether DuckDB's parser takes a statement.
+	Parses(ctx context.Context, statement sqltext.Tokens) (bool, error)
+	// HasMacro reports whether a call of a bare name may mean a macro.
+	HasMacro(ctx context.Context, name string) (bool, error)
 	// Setting returns the value that the session has given a key, or "".
 	Setting(key string) string
 	// IsSpark reports whether the statement is in Spark's dialect.
