@@ -47,6 +47,8 @@ type User struct {
 	Engine string `yaml:"engine"`
 	// StreamMode, unless it is empty, replaces Session.StreamMode.
 	StreamMode string `yaml:"stream_mode"`
+	// Dialect, unless it is empty, replaces those of the engine and of Session.
+	Dialect string `yaml:"dialect"`
 }
 
 // Product is what the server tells clients that it is. Some ODBC tools accept only the ones they know.
@@ -99,7 +101,7 @@ type Bytes = bytesize.Bytes
 
 // Session holds the defaults of sessions. A zero timeout is never.
 type Session struct {
-	// Dialect is hive, native, or empty to leave the choice to each user.
+	// Dialect is hive, spark, native, or empty to leave the choice to each user.
 	Dialect string `yaml:"dialect"`
 	// StreamMode is auto, snapshot or follow. Empty means auto.
 	StreamMode           string        `yaml:"stream_mode"`

@@ -13,11 +13,13 @@ import (
 // letter case and dots included, until its factory decodes them.
 type Engine struct {
 	Type string
-	// keys is a mapping without the type, or nil.
+	// Dialect, unless it is empty, replaces Session.Dialect on this engine.
+	Dialect string
+	// keys is a mapping without those two, or nil.
 	keys *yaml.Node
 }
 
-// UnmarshalYAML splits the type from the other keys.
+// UnmarshalYAML splits the type and the dialect from the other keys.
 func (e *Engine) UnmarshalYAML(node *yaml.Node) error {
 	if node.Kind != yaml.MappingNode {
 		return fmt.Errorf("want keys and values such as {type: duckdb}, not %s", describeNode(node))
@@ -27,12 +29,13 @@ func (e *Engine) UnmarshalYAML(node *yaml.Node) error {
 		return err
 	}
 	e.keys = &yaml.Node{Kind: yaml.MappingNode}
+	own := map[string]*string{"type": &e.Type, "dialect": &e.Dialect}
 	for key, value := range values {
-		if key != "type" {
+		if own[key] == nil {
 			e.keys.Content = append(e.keys.Content, keyNode(node, key), &value)
 			continue
 		}
-		if err := value.Decode(&e.Type); err != nil {
+		if err := value.Decode(own[key]); err != nil {
 			return err
 		}
 	}

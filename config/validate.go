@@ -80,10 +80,17 @@ func (s Session) check() error {
 	found.Require(s.IdleTimeout >= 0, "idle_timeout: must not be negative")
 	found.Require(s.OperationIdleTimeout >= 0, "operation_idle_timeout: must not be negative")
 	found.Require(s.DisconnectedTimeout >= 0, "disconnected_timeout: must not be negative")
-	found.Require(slices.Contains([]string{"", "hive", "native"}, s.Dialect),
-		"dialect: want hive or native, not %q", s.Dialect)
+	found.Add(checkDialect("session", s.Dialect))
 	found.Add(checkStreamMode("session", s.StreamMode))
 	return found.Err()
+}
+
+// checkDialect checks the key dialect of a section.
+func checkDialect(section, dialect string) error {
+	if !slices.Contains([]string{"", "hive", "spark", "native"}, dialect) {
+		return fmt.Errorf("%s.dialect: want hive, spark or native, not %q", section, dialect)
+	}
+	return nil
 }
 
 // checkStreamMode checks the key stream_mode of a section.
@@ -101,6 +108,7 @@ func (c *Config) checkEngines(names []string) error {
 		found.Require(engineName.MatchString(name),
 			"engines: the name %q may hold only letters, digits, '_', '.' and '-'", name)
 		found.Add(c.Engines[name].checkType(name))
+		found.Add(checkDialect("engines."+name, c.Engines[name].Dialect))
 	}
 	choices := strings.Join(names, ", ")
 	found.Require(len(names) > 0, "engines: none is configured")
@@ -111,6 +119,7 @@ func (c *Config) checkEngines(names []string) error {
 		found.Require(chosen == "" || slices.Contains(names, chosen),
 			"users.%s.engine: want one of %s, not %q", user, choices, chosen)
 		found.Add(checkStreamMode("users."+user, c.Users[user].StreamMode))
+		found.Add(checkDialect("users."+user, c.Users[user].Dialect))
 	}
 	return found.Err()
 }

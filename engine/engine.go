@@ -61,6 +61,9 @@ type Request struct {
 	SQL string
 	// Dialect is empty when the user has not said how SQL is quoted.
 	Dialect Dialect
+	// SparkAnswers means that the user has set tailgate.dialect=spark, and wants Spark's answer or an error.
+	// Dialect is HiveDialect then. An engine that does not translate Spark's SQL ignores it.
+	SparkAnswers bool
 	// StreamMode says whether a query follows its topics. Empty means AutoMode.
 	StreamMode StreamMode
 	// ReadOnly means that the user may only read. Only a ReadOnlyEnforcer has to act on it.
@@ -81,7 +84,7 @@ type Request struct {
 // Dialect names the lexical rules of a statement. It says nothing of its grammar or its functions.
 type Dialect string
 
-// The values of the setting tailgate.dialect.
+// The lexical rules that the setting tailgate.dialect can choose.
 const (
 	// HiveDialect has backslash escapes, and double quotes around strings.
 	HiveDialect Dialect = "hive"

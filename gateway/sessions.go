@@ -41,6 +41,9 @@ func (s *Server) sessionOptions(from *settings) session.Options {
 			Board:    &s.board,
 			Observer: s.metrics,
 			Keys:     clientkeys.New(engineTypes(c)),
+			DialectOf: func(user, engineName string) engine.Dialect {
+				return engine.Dialect(cmp.Or(c.Users[user].Dialect, c.Engines[engineName].Dialect))
+			},
 			StreamModeOf: func(user string) engine.StreamMode {
 				return cmp.Or(engine.StreamMode(cmp.Or(c.Users[user].StreamMode, c.Session.StreamMode)), engine.AutoMode)
 			},

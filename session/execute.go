@@ -117,15 +117,17 @@ func (s *Session) planInEngine(j *job, overlay map[string]string) {
 	j.skipsAdmission = kind == parsed.Use || kind == parsed.EndTransaction
 	j.execute = func(ctx context.Context, backend engine.Session, o *Operation) (engine.Result, error) {
 		openMeter := func(stream string) *engine.Meter { return s.manager.board.Meters.Open(o.id, o.engine, stream) }
+		dialect, sparkAnswers := j.settings.requestedDialect()
 		return backend.Execute(parsed.NewContext(ctx, j.statement), engine.Request{
-			SQL:        j.statement.Text(),
-			Dialect:    j.settings.dialect,
-			StreamMode: j.settings.streamMode,
-			ReadOnly:   !s.user.Load().MayWrite(j.settings.engine),
-			Settings:   overlay,
-			Log:        o.log.add,
-			Progress:   o.setProgress,
-			Meter:      openMeter,
+			SQL:          j.statement.Text(),
+			Dialect:      dialect,
+			SparkAnswers: sparkAnswers,
+			StreamMode:   j.settings.streamMode,
+			ReadOnly:     !s.user.Load().MayWrite(j.settings.engine),
+			Settings:     overlay,
+			Log:          o.log.add,
+			Progress:     o.setProgress,
+			Meter:        openMeter,
 		})
 	}
 }

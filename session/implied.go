@@ -34,7 +34,7 @@ func (s *Session) applySettings(
 			return settings{}, nil, err
 		}
 	}
-	return own, forEngine, nil
+	return s.withDefaultDialect(own), forEngine, nil
 }
 
 // planImplied makes a SET or a RESET of an engine's setting change what that implies, once the engine has taken it.

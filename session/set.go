@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/internal/sessions/hooks"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 	"github.com/tailgate-sql/tailgate/internal/types/arrowrows"
 )
@@ -53,6 +54,8 @@ func (s *Session) runSet(ctx context.Context, command sqltext.Setting) (engine.R
 		return nil, err
 	}
 	switch {
+	case command.Reset && setting.key == hooks.DialectKey:
+		s.resetDialect()
 	case command.Reset:
 		err = s.change(ctx, setting.key, setting.get(s.defaultSettings()))
 	case command.Assign:
@@ -81,7 +84,7 @@ func (s *Session) change(ctx context.Context, key, value string) error {
 	if err != nil {
 		return err
 	}
-	s.settings = changed
+	s.settings = s.withDefaultDialect(changed)
 	return nil
 }
 
@@ -98,6 +101,7 @@ func (s *Session) thenResetAll(inEngine executeFunc) executeFunc {
 		currentEngine := s.settings.engine
 		s.settings = s.loginSettings
 		s.settings.engine = currentEngine
+		s.settings = s.withDefaultDialect(s.settings)
 		return result, nil
 	}
 }

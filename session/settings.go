@@ -33,6 +33,8 @@ type settings struct {
 	streamMode   engine.StreamMode
 	rewind       int64
 	spool        bool
+	// dialectIsChosen is false while dialect is a default, which follows the session from engine to engine.
+	dialectIsChosen bool
 }
 
 // ownSetting is one field of settings, as users see it.
@@ -78,14 +80,6 @@ func setRowCap(s *settings, value string) (err error) {
 	return nil
 }
 
-func setDialect(s *settings, value string) error {
-	s.dialect = engine.Dialect(strings.ToLower(value))
-	if value != "" && s.dialect != engine.HiveDialect && s.dialect != engine.NativeDialect {
-		return errors.New("want hive or native")
-	}
-	return nil
-}
-
 func setStreamMode(s *settings, value string) error {
 	s.streamMode = engine.StreamMode(strings.ToLower(value))
 	if !slices.Contains([]engine.StreamMode{engine.AutoMode, engine.SnapshotMode, engine.FollowMode}, s.streamMode) {
@@ -108,14 +102,13 @@ func setSpool(s *settings, value string) error {
 
 func (s *Session) defaultSettings() settings {
 	options := s.manager.options()
-	return settings{
+	return s.withDefaultDialect(settings{
 		engine:       s.manager.firstEngine(s.user.Load()),
 		fetchTimeout: options.FetchTimeout,
 		rowCap:       options.RowCap,
-		dialect:      options.Dialect,
 		streamMode:   s.manager.hooks().StreamModeOf(s.User()),
 		rewind:       options.Rewind,
-	}
+	})
 }
 
 func (s *Session) currentSettings() settings {

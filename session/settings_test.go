@@ -23,7 +23,10 @@ func TestSettingsAtConnect(t *testing.T) {
 			map[string]string{"tailgate.result.rewind": "2KiB", "tailgate.result.spool": "TRUE"},
 			settings{engine: "local", rewind: 2048, spool: true},
 		},
-		{map[string]string{"tailgate.dialect": "Native"}, settings{engine: "local", dialect: "native"}},
+		{
+			map[string]string{"tailgate.dialect": "Native"},
+			settings{engine: "local", dialect: "native", dialectIsChosen: true},
+		},
 		{map[string]string{"tailgate.engine": "warehouse"}, settings{engine: "warehouse"}},
 	} {
 		withSession(t, func(t *testing.T, f *fixture) {
@@ -44,7 +47,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 			{"tailgate.result.max_rows", "-1", "number of rows"},
 			{"tailgate.result.spool", "yes", "true or false"},
 			{"big", strings.Repeat("x", maxSettingsBytes), "the limit is 1048576"},
-			{"tailgate.dialect", "ansi", "hive or native"},
+			{"tailgate.dialect", "ansi", "hive, spark or native"},
 			{"tailgate.engine", "nope", "local, warehouse"},
 		} {
 			testkit.Fails(t, f.open(map[string]string{c[0]: c[1]}), c[2])
@@ -111,7 +114,8 @@ func TestBareResetGoesBackToTheLoginButStaysOnTheEngine(t *testing.T) {
 		} {
 			f.run(sql)
 		}
-		testkit.Equal(t, f.session.currentSettings(), settings{engine: "warehouse", dialect: "native", streamMode: "auto"})
+		testkit.Equal(t, f.session.currentSettings(),
+			settings{engine: "warehouse", dialect: "native", dialectIsChosen: true, streamMode: "auto"})
 		testkit.Equal(t, f.remote.Statements(), []string{"RESET"})
 	})
 }

@@ -75,7 +75,7 @@ var layers = map[string]layer{
 		mayImport: []string{"duckdb front end", "duckdb catalog", "duckdb runtime", "engine", "leaves"},
 	},
 	"duckdb front end": {
-		packages:  map[string]string{"engine/duckdb/internal/frontend": ". sandbox"},
+		packages:  map[string]string{"engine/duckdb/internal/frontend": ". sandbox sparksql"},
 		mayImport: []string{"duckdb syntax", "duckdb catalog", "duckdb runtime", "engine", "engine helpers", "leaves"},
 	},
 	"duckdb catalog": {

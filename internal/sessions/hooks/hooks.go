@@ -30,6 +30,8 @@ type Gateway struct {
 	Keys     ClientKeys
 	// StreamModeOf returns a user's default of tailgate.stream.mode.
 	StreamModeOf func(user string) engine.StreamMode
+	// DialectOf returns a user's default of tailgate.dialect on an engine. Empty leaves it to the server's.
+	DialectOf func(user, engineName string) engine.Dialect
 }
 
 // Sealed carries a Gateway through the public session.Options. It has no exported field or method,
@@ -56,6 +58,9 @@ func Unseal(sealed Sealed) Gateway {
 	}
 	if g.Keys == nil {
 		g.Keys = noKeys{}
+	}
+	if g.DialectOf == nil {
+		g.DialectOf = func(string, string) engine.Dialect { return "" }
 	}
 	if g.StreamModeOf == nil {
 		g.StreamModeOf = func(string) engine.StreamMode { return engine.AutoMode }

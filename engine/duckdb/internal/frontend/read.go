@@ -23,6 +23,8 @@ type Statement struct {
 	Tokens sqltext.Tokens
 	// rawSetting is that SET.
 	rawSetting sqltext.Setting
+	// isSpark and isReadOnly are the request's SparkAnswers and ReadOnly.
+	isSpark, isReadOnly bool
 }
 
 // Read returns the statement of a request. It lists no tokens before the text has passed the limits.
@@ -33,7 +35,7 @@ func (s *Session) Read(ctx context.Context, request engine.Request) (Statement, 
 	if _, isSetting := sent.Setting(); isSetting {
 		ctx = planning.WithGrant(ctx, 0)
 	}
-	tokens, err := s.readTokens(ctx, sent, cmp.Or(request.Dialect, engine.HiveDialect), request.Log)
+	tokens, err := s.readTokens(ctx, sent, request)
 	if err != nil {
 		// The value of a setting need not be SQL.
 		if setting, ok := sent.Setting(); ok && setting.Raw {
@@ -44,12 +46,13 @@ func (s *Session) Read(ctx context.Context, request engine.Request) (Statement, 
 	if err := protectUserVariable(tokens); err != nil {
 		return Statement{}, err
 	}
-	return Statement{Kind: kindOf(tokens), Tokens: tokens}, nil
+	return Statement{Kind: kindOf(tokens), Tokens: tokens, isSpark: request.SparkAnswers, isReadOnly: request.ReadOnly}, nil
 }
 
 func (s *Session) readTokens(
-	ctx context.Context, sent *parsed.Statement, d engine.Dialect, log func(string),
+	ctx context.Context, sent *parsed.Statement, request engine.Request,
 ) (sqltext.Tokens, error) {
+	d := cmp.Or(request.Dialect, engine.HiveDialect)
 	// The text is checked as the client sent it too, since that is where a badly escaped parameter shows.
 	scanned, err := s.scan(sent, d)
 	if err != nil {
@@ -64,10 +67,16 @@ func (s *Session) readTokens(
 	if err := s.checkPlanningMemory(ctx, scanned, 0); err != nil {
 		return nil, err
 	}
-	s.pointOutStrippedHint(scanned, log)
-	tokens := dialect.Tokens(scanned, d)
-	if d == engine.NativeDialect {
-		tokens = withHiveQuotes(tokens)
+	s.pointOutStrippedHint(scanned, request.Log)
+	var tokens sqltext.Tokens
+	switch {
+	case request.SparkAnswers:
+		// Its LIKE patterns get their escape character on the syntax tree, where they need not be literals.
+		tokens = dialect.Tokens(scanned, engine.NativeDialect)
+	case d == engine.NativeDialect:
+		tokens = withHiveQuotes(dialect.Tokens(scanned, d))
+	default:
+		tokens = dialect.Tokens(scanned, d)
 	}
 	keepHints(tokens)
 	statements := sqltext.Statements(tokens)
@@ -87,12 +96,16 @@ func (s *Session) scan(statement *parsed.Statement, d engine.Dialect) (*sqltext.
 	if scanned.Depth() > maxNesting {
 		return nil, engine.Errorf(engine.Exhausted, "The statement's brackets are nested more than %d deep", maxNesting)
 	}
+	return scanned, s.checkTokenCount(scanned)
+}
+
+func (s *Session) checkTokenCount(scanned *sqltext.Scanned) error {
 	maxTokens := int64(s.frontend.db.Memory()) / bytesPerToken
 	if int64(scanned.Count()) > maxTokens {
-		return nil, engine.Errorf(engine.Exhausted, "The statement has %d tokens, and the engine's memory is enough "+
+		return engine.Errorf(engine.Exhausted, "The statement has %d tokens, and the engine's memory is enough "+
 			"to plan %d. Split it, or load the rows from a file", scanned.Count(), maxTokens)
 	}
-	return scanned, nil
+	return nil
 }
 
 // substitute replaces each ${name}, and scans the text again if that has changed it.

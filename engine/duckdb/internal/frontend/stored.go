@@ -7,10 +7,16 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
+// sparkMark starts a stored text that was written for tailgate.dialect=spark.
+const sparkMark = "/* tailgate.dialect=spark */ "
+
 // StoredText returns a part of a statement as text that means the same in any session, whatever its dialect and its
 // variables. It leaves out comments, which the dialects end in different places.
-func StoredText(tokens sqltext.Tokens) string {
+func StoredText(tokens sqltext.Tokens, isSpark bool) string {
 	var text strings.Builder
+	if isSpark {
+		text.WriteString(sparkMark)
+	}
 	for _, token := range tokens {
 		if token.Kind == sqltext.Comment {
 			text.WriteByte(' ')
@@ -29,5 +35,5 @@ func ReadStored(text string) (Statement, error) {
 	}
 	keepHints(tokens)
 	statement := quoteDefault(sqltext.Tokens(tokens).Trim())
-	return Statement{Kind: kindOf(statement), Tokens: statement}, nil
+	return Statement{Kind: kindOf(statement), Tokens: statement, isSpark: strings.HasPrefix(text, sparkMark)}, nil
 }

@@ -8,13 +8,17 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/catalog"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/flinkddl"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/sparksql"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // Translate returns what DuckDB runs for a statement, if the guard allows that. It may change the statement's tokens.
 func (s *Session) Translate(ctx context.Context, statement Statement, log func(string)) (runtime.Script, error) {
-	rewritten, err := s.rewrite(ctx, statement.Tokens, log)
+	rewritten, err := s.rewrite(ctx, statement.Tokens, statement.isSpark, log)
+	if err == nil && statement.isSpark {
+		rewritten, err = s.translateSpark(ctx, rewritten, statement.isReadOnly)
+	}
 	if err != nil {
 		return runtime.Script{}, err
 	}
@@ -35,13 +39,18 @@ func (s *Session) guarded(ctx context.Context, rewritten hivesql.Script) (runtim
 
 // rewrite replaces what DuckDB lacks: Kafka tables and databases, then Hive's spellings, then Flink's hints,
 // and last a column named offset.
-func (s *Session) rewrite(ctx context.Context, statement sqltext.Tokens, log func(string)) (hivesql.Script, error) {
+func (s *Session) rewrite(
+	ctx context.Context, statement sqltext.Tokens, isSpark bool, log func(string),
+) (hivesql.Script, error) {
 	var err error
 	switch {
 	case statement[0].Is("CREATE"):
 		statement, err = s.rewriteCreate(ctx, statement, log)
 	case statement[0].Is("DROP"):
 		err = s.rewriteDrop(ctx, statement)
+	}
+	if err == nil && isSpark {
+		statement, err = sparksql.Prepare(statement)
 	}
 	if err != nil {
 		return hivesql.Script{}, err

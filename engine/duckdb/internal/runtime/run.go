@@ -29,6 +29,17 @@ func (s *Session) Run(
 	return result, s.db.AdviseOnFiles(err)
 }
 
+// Describe returns the name and the type of each column of a query, which is as for Run. It does not run it.
+func (s *Session) Describe(ctx context.Context, query Script) ([][]string, error) {
+	// The check may change the types of a file's columns. The statement that reads the file logs the warnings.
+	query, err := s.checkFiles(ctx, query, func(string) {})
+	if err != nil {
+		return nil, s.db.AdviseOnFiles(err)
+	}
+	rows, err := s.Strings(ctx, "DESCRIBE "+query.SQL)
+	return rows, s.db.AdviseOnFiles(err)
+}
+
 // AdviseOnFiles adds a way out to an error about a forbidden or unreadable file. It returns any other error as it is.
 func (db *Database) AdviseOnFiles(err error) error {
 	failure, ok := errors.AsType[*engine.Error](err)

@@ -13,7 +13,7 @@ import (
 
 // create runs a CREATE MATERIALIZED VIEW. r is at its start.
 func (s *Session) create(ctx context.Context, r sqltext.Reader, request engine.Request) (started *view, _ error) {
-	statement, err := readCreate(r)
+	statement, err := readCreate(r, request.SparkAnswers)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ func isCreate(r sqltext.Reader) bool {
 }
 
 // readCreate reads a statement for which isCreate holds.
-func readCreate(r sqltext.Reader) (c createStatement, _ error) {
+func readCreate(r sqltext.Reader, isSpark bool) (c createStatement, _ error) {
 	r.Accept("CREATE")
 	c.orReplace = r.Accept("OR", "REPLACE")
 	if r.AcceptAny("TEMP", "TEMPORARY") {
@@ -56,7 +56,7 @@ func readCreate(r sqltext.Reader) (c createStatement, _ error) {
 	if !r.Accept("AS") || !r.Peek().StartsQuery() {
 		return c, syntaxError(r, createUsage)
 	}
-	c.query = frontend.StoredText(withoutEmitChanges(r.Rest()))
+	c.query = frontend.StoredText(withoutEmitChanges(r.Rest()), isSpark)
 	return c, nil
 }
 

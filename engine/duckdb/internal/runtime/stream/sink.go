@@ -58,6 +58,19 @@ func (c Clusters) OpenSink(ctx context.Context, d Definition, names []string, lo
 	return s, nil
 }
 
+// InsertedFields returns the fields that an INSERT into a stream fills: the named ones, or with nil the usual ones.
+func (c Clusters) InsertedFields(d Definition, names []string) ([]sqltype.Field, error) {
+	k, err := c.writableTable(d)
+	if err != nil {
+		return nil, err
+	}
+	given, err := k.insertedFields(names)
+	if err != nil {
+		return nil, err
+	}
+	return (&Sink{table: k, given: given}).Fields(), nil
+}
+
 // writableTable returns a definition's table, if that is over exactly one topic.
 func (c Clusters) writableTable(d Definition) (*kafkaTable, error) {
 	t, err := d.table()

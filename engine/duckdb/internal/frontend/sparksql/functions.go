@@ -1,0 +1,22 @@
+package sparksql
+
+import (
+	"maps"
+	"slices"
+	"sync"
+)
+
+// allFunctions has every function that has been checked against Spark. It is made when the dialect is first used.
+var allFunctions = sync.OnceValue(func() table {
+	return merge(
+		operatorFunctions(),
+		conditionalFunctions(),
+		constructorFunctions(),
+		castFunctions(),
+		likeFunctions(),
+		basicAggregates(),
+	)
+})
+
+// Functions returns the names of Spark's functions and operators that are translated, in order.
+func Functions() []string { return slices.Sorted(maps.Keys(allFunctions())) }

@@ -1,0 +1,2 @@
+CREATE TABLE emp (id INT, name STRING, dept STRING, sal DECIMAL(10,2), qty INT, hired STRING, code STRING, tags ARRAY<STRING>, attrs MAP<STRING,STRING>, ts TIMESTAMP, d DATE) USING parquet
+INSERT INTO emp VALUES (1,'Ann Lee','eng',100.50,7,'2024-01-31','007',array('a','b','c'),map('k','v','j','w'),TIMESTAMP '2024-03-10 14:05:09.789',DATE '2024-01-31'),(2,'bo','eng',200.25,2,'2023-12-31','10',array('x'),map('k','z'),TIMESTAMP '2023-12-31 23:59:59',DATE '2023-12-31'),(3,NULL,'ops',NULL,NULL,NULL,'9',NULL,NULL,NULL,NULL)
