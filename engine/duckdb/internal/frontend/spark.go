@@ -54,7 +54,7 @@ func (d sparkDatabase) Parse(ctx context.Context, query string) (tree syntax.Nod
 	if err != nil {
 		return nil, err
 	}
-	err = &engine.Error{Class: engine.Invalid, SQLState: "42601", Message: "Parser Error: " + parsed.Message}
+	err = &engine.Error{Class: engine.Invalid, SQLState: "42601", Message: "Parser Error: " + parsed.ErrorMessage}
 	return nil, d.session.AdviseOnReservedWords(ctx, runtime.Script{SQL: query}, err)
 }
 
@@ -81,7 +81,7 @@ func (d sparkDatabase) Describe(ctx context.Context, query string) (columns []sp
 		return nil, err
 	}
 	_, err = binding.Run(ctx, func() (engine.Result, error) {
-		withHeaders, changed, err := s.AddHeaders(ctx, script, false)
+		withHeaders, changed, err := s.addHeaders(ctx, script, false)
 		if err != nil {
 			return nil, err
 		}
@@ -122,9 +122,13 @@ func (d sparkDatabase) InsertColumns(ctx context.Context, table, names []string)
 		return columns, err
 	}
 	if names == nil {
-		if names, err = d.session.catalog.StoredColumns(ctx, table); err != nil {
-			return nil, err
+		stored, err := d.session.catalog.HiveTables().Inspect(ctx, table)
+		for _, column := range stored.Columns {
+			if !column.IsGenerated {
+				columns = append(columns, sparksql.Column{Name: column.Name, Type: column.Type})
+			}
 		}
+		return columns, err
 	}
 	for _, name := range names {
 		i := slices.IndexFunc(all, func(c sparksql.Column) bool { return strings.EqualFold(c.Name, name) })

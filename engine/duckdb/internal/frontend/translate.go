@@ -16,7 +16,7 @@ import (
 // Translate returns what DuckDB runs for a statement, if the guard allows that. It may change the statement's tokens.
 func (s *Session) Translate(ctx context.Context, statement Statement, log func(string)) (runtime.Script, error) {
 	rewritten, err := s.rewrite(ctx, statement.Tokens, statement.isSpark, log)
-	if err == nil && statement.isSpark {
+	if err == nil && statement.isSpark && !rewritten.IsNative {
 		rewritten, err = s.translateSpark(ctx, rewritten, statement.isReadOnly)
 	}
 	if err != nil {
@@ -55,7 +55,7 @@ func (s *Session) rewrite(
 	if err != nil {
 		return hivesql.Script{}, err
 	}
-	script, err := hivesql.Rewrite(ctx, statement, s.forHiveSQL(false))
+	script, err := hivesql.Rewrite(ctx, statement, s.forHiveSQL(isSpark))
 	if err != nil {
 		return hivesql.Script{}, err
 	}
