@@ -43,6 +43,7 @@ func TestAnOverwriteReplacesThePartitionsThatSparksWould(t *testing.T) {
 		"INSERT OVERWRITE t (n, p) VALUES (1, 'a')":                         "q must be among the columns",
 		"INSERT INTO t PARTITION (p = 'a', q = 1) VALUES (1, 'a', 1)":       "3 values",
 		"ALTER TABLE t DROP COLUMN p":                                       "is a partition column",
+		"EXPLAIN ANALYZE ALTER TABLE t RENAME TO u":                         "by itself",
 		"ALTER TABLE t RENAME q TO r":                                       "is a partition column",
 		"CREATE TABLE bad (a INT) PARTITIONED BY (b)":                       "not among the table's columns",
 		"CREATE TABLE bad (a INT, b INT) PARTITIONED BY (b INT)":            "defined twice",
@@ -78,10 +79,11 @@ func TestPartitionsAreListedAddedAndDropped(t *testing.T) {
 	u.run("CREATE TABLE moved PARTITIONED BY (p) AS SELECT '' AS p, 1 AS n",
 		"CREATE TABLE kept USING delta PARTITIONED BY (p) AS SELECT 2 AS p, 1 AS n",
 		"INSERT INTO kept PARTITION (p = 3) VALUES (4)",
-		"CREATE TABLE plain (partition INT)", "ALTER TABLE plain ADD columns INT", "ALTER TABLE plain DROP partition")
+		"CREATE TABLE plain (partition INT)", "ALTER TABLE plain ADD columns INT", "ALTER TABLE plain DROP partition",
+		"ALTER TABLE plain ADD COLUMNS tags ARRAY<INT>")
 	u.expect("FROM moved", "1|(null)")
 	u.expect("FROM kept", "2|1 3|4")
-	u.expect("SHOW COLUMNS IN plain", "columns")
+	u.expect("SHOW COLUMNS IN plain", "columns tags")
 	u.expectError("SHOW PARTITIONS plain", "has no partitions")
 }
 

@@ -134,3 +134,25 @@ func rewriteDrop(ctx context.Context, statement sqltext.Tokens, r sqltext.Reader
 	script.After = storeLayout(table.Path, table.Layout, Layout{})
 	return script, nil
 }
+
+// refuseExplainedChange refuses DDL on a partitioned table under EXPLAIN ANALYZE, which would run it without the
+// statements that keep the layout right. r is before EXPLAIN.
+func refuseExplainedChange(ctx context.Context, r sqltext.Reader, session Session) error {
+	r.Next()
+	if _, hasOptions := r.Group(); !hasOptions && !r.AcceptAny("ANALYZE", "ANALYSE") {
+		return nil
+	}
+	if !acceptPhrase(&r, []string{"ALTER TABLE", "DROP TABLE", "CREATE OR REPLACE TABLE"}) {
+		return nil
+	}
+	r.Accept("IF", "EXISTS")
+	path := r.Path()
+	if path == nil {
+		return nil
+	}
+	_, isPartitioned, err := findPartitioned(ctx, path, session)
+	if isPartitioned {
+		return unsupported("EXPLAIN ANALYZE of a change to a partitioned table", "send the statement by itself")
+	}
+	return err
+}

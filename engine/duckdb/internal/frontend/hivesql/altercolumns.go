@@ -47,7 +47,7 @@ func newColumns(r sqltext.Reader) []sqltext.Tokens {
 	// To DuckDB, ADD columns INT adds a column of that name.
 	if ahead := r; ahead.Accept("COLUMNS") && ahead.Peek().IsName() {
 		ahead.Next()
-		if !ahead.Peek().IsName() || ahead.Peek().IsAny("DEFAULT", "NOT", "NULL") {
+		if ahead.Done() || ahead.Peek().IsAny("(", "[", ".", "DEFAULT", "NOT", "NULL", "COMMENT") {
 			return []sqltext.Tokens{r.Rest()}
 		}
 	}

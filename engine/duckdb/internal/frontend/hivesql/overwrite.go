@@ -104,6 +104,9 @@ func readWrite(ctx context.Context, r *sqltext.Reader, session Session) (write, 
 	if err != nil {
 		return write{}, err
 	}
+	if table.Columns == nil {
+		return write{}, invalid("%s is a topic, which takes only a plain INSERT INTO", table.name())
+	}
 	spec, err := ReadPartitionSpec(ctx, r, table, session)
 	if err != nil {
 		return write{}, err

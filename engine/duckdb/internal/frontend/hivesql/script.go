@@ -93,6 +93,10 @@ func rewriteByKind(ctx context.Context, statement sqltext.Tokens, session Sessio
 		return rewriteAlter(ctx, statement, r, session)
 	case r.Accept("DROP", "TABLE") || r.Accept("DROP", "VIEW"):
 		return rewriteDrop(ctx, statement, r, session)
+	case r.Peek().Is("EXPLAIN"):
+		if err := refuseExplainedChange(ctx, r, session); err != nil {
+			return Script{}, err
+		}
 	case r.Accept("TRUNCATE"):
 		return rewriteTruncate(ctx, statement, r, session)
 	case r.Accept("LOAD", "DATA"):
