@@ -76,6 +76,7 @@ func (a *avroTopics) expectRows(table, want string) {
 }
 
 func TestAvroTypesInOtherColumnsThanTheirOwn(t *testing.T) {
+	t.Parallel()
 	a := newAvroTopics(t)
 	millis := avroLogical("long", "timestamp-millis")
 	debeziumMicros := `{"type":"long","connect.name":"io.debezium.time.MicroTimestamp"}`
@@ -132,6 +133,7 @@ func TestAvroTypesInOtherColumnsThanTheirOwn(t *testing.T) {
 }
 
 func TestAvroMessagesThatAreNoRecords(t *testing.T) {
+	t.Parallel()
 	a := newAvroTopics(t)
 	events := `[{"type":"record","name":"A","fields":[{"name":"id","type":"int"}]},
 		{"type":"record","name":"B","fields":[{"name":"why","type":"string"},{"name":"id","type":"long"}]}]`
@@ -148,6 +150,7 @@ func TestAvroMessagesThatAreNoRecords(t *testing.T) {
 }
 
 func TestAvroSchemasThatJavasReaderAccepts(t *testing.T) {
+	t.Parallel()
 	a := newAvroTopics(t)
 	table := a.table([]string{`{"type":"record","name":"db-1.2024 orders", /* by hand */ "fields":[
 		{"name":"unit price","type":"int","default":"none"},
@@ -160,6 +163,7 @@ func TestAvroSchemasThatJavasReaderAccepts(t *testing.T) {
 }
 
 func TestAvroSchemaThatCannotBeUsedIsNeverSkipped(t *testing.T) {
+	t.Parallel()
 	a := newAvroTopics(t)
 	a.expectRows(a.table([]string{avroField(`"Missing"`)}, "v INT", avroSkipOption, "\x02"),
 		`!the type "Missing" is not defined`)
@@ -171,6 +175,7 @@ func TestAvroSchemaThatCannotBeUsedIsNeverSkipped(t *testing.T) {
 }
 
 func TestAvroMessagesWithHostileLengthsAndDepth(t *testing.T) {
+	t.Parallel()
 	a := newAvroTopics(t)
 	doubling := `"null"`
 	for i := range 60 {
@@ -195,6 +200,7 @@ func TestAvroMessagesWithHostileLengthsAndDepth(t *testing.T) {
 }
 
 func TestAvroEvolutionInsideNestedValues(t *testing.T) {
+	t.Parallel()
 	a := newAvroTopics(t)
 	lines := func(fields string) string {
 		return avroField(`{"type":"array","items":["null",{"type":"record","name":"L","fields":[` + fields + `]}]}`)
@@ -214,6 +220,7 @@ func TestAvroEvolutionInsideNestedValues(t *testing.T) {
 }
 
 func TestAvroInsertConvertsOrRefuses(t *testing.T) {
+	t.Parallel()
 	a := newAvroTopics(t)
 	for _, c := range []struct{ avro, column, value, want string }{
 		{`"bytes"`, "STRING", "'é'", avroString("é")},
@@ -245,6 +252,7 @@ func TestAvroInsertConvertsOrRefuses(t *testing.T) {
 }
 
 func TestAvroSchemaByContextAndByHeader(t *testing.T) {
+	t.Parallel()
 	a := newAvroTopics(t)
 	const guid = "01010101-0101-0101-0101-010101010101"
 	a.registry.Add(
@@ -269,6 +277,7 @@ func TestAvroSchemaByContextAndByHeader(t *testing.T) {
 }
 
 func TestAvroValueThatDoesNotFitIsNullWhereErrorsAreIgnored(t *testing.T) {
+	t.Parallel()
 	a := newAvroTopics(t)
 	schema := avroRecord(`{"name":"Items","type":{"type":"array","items":` + avroListType + `}},
 		{"name":"id","type":"int"}`)

@@ -43,6 +43,7 @@ func avroRecord(fields string) string {
 }
 
 func TestAvroTypes(t *testing.T) {
+	t.Parallel()
 	schema := avroRecord(`{"name":"n","type":"long"},{"name":"f","type":"float"},
 		{"name":"s","type":["null","string"]},{"name":"y","type":"bytes"},
 		{"name":"e","type":{"type":"enum","name":"E","symbols":["A","B"]}},
@@ -85,6 +86,7 @@ func TestAvroTypes(t *testing.T) {
 }
 
 func TestAvroSchemaEvolution(t *testing.T) {
+	t.Parallel()
 	v1 := avroRecord(`{"name":"id","type":"int"},{"name":"nick","type":"string"},{"name":"fax","type":"string"}`)
 	v2 := avroRecord(`{"name":"tier","type":"string","default":"basic"},` +
 		`{"name":"name","aliases":["nick"],"type":"string"},{"name":"id","type":"long"}`)
@@ -101,6 +103,7 @@ func TestAvroSchemaEvolution(t *testing.T) {
 }
 
 func TestRegistryThatIsDownIsWaitedForAndNeverSkipsAMessage(t *testing.T) {
+	t.Parallel()
 	for _, status := range []int{http.StatusServiceUnavailable, http.StatusNotFound, http.StatusTooManyRequests} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) { registryOutage(t, status) })
 	}
@@ -129,6 +132,7 @@ func registryOutage(t *testing.T, status int) {
 }
 
 func TestRegistryThatRefusesTheLogin(t *testing.T) {
+	t.Parallel()
 	u, cluster, _ := newAvroUser(t, "hunter2", `"int"`)
 	_, err := u.try(cluster.Table("s", "", topicOptions("t"), avroOption))
 	testkit.Fails(t, err, "refuses the server's credentials")
@@ -136,6 +140,7 @@ func TestRegistryThatRefusesTheLogin(t *testing.T) {
 }
 
 func TestRegistryURLWithALoginIsNeitherStoredNorShown(t *testing.T) {
+	t.Parallel()
 	u, cluster, registry := newAvroUser(t, "right", `"int"`)
 	u.run(cluster.Table("s", "n INT", topicOptions("t"), avroOption))
 	for _, key := range []string{"url", "schema-registry.url"} {
@@ -147,6 +152,7 @@ func TestRegistryURLWithALoginIsNeitherStoredNorShown(t *testing.T) {
 }
 
 func TestAvroFieldsThatAnInsertOmits(t *testing.T) {
+	t.Parallel()
 	schema := avroRecord(`{"name":"n","type":"long"},{"name":"note","type":["null","string"]},
 		{"name":"tier","type":["string","null"],"default":"basic"}`)
 	u, cluster, _ := newAvroUser(t, "right", schema)

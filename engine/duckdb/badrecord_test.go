@@ -10,6 +10,7 @@ import (
 )
 
 func TestRowsBeforeABadRecordComeBeforeItsPlace(t *testing.T) {
+	t.Parallel()
 	for _, count := range []int{3, 40_000} {
 		bad := count * 2 / 3
 		values := make([]string, count)
@@ -43,6 +44,7 @@ func TestRowsBeforeABadRecordComeBeforeItsPlace(t *testing.T) {
 }
 
 func TestAStatementThatRunsOnceNamesItsBadRecord(t *testing.T) {
+	t.Parallel()
 	u, _ := newSmallTopic(t, `{"id":1}`, "oops", `{"id":3}`)
 	u.run("CREATE TABLE ids AS SELECT '1' AS id")
 	for _, sql := range []string{
@@ -62,6 +64,7 @@ func TestAStatementThatRunsOnceNamesItsBadRecord(t *testing.T) {
 }
 
 func TestAFailureThatIsNoRecordsBlamesNone(t *testing.T) {
+	t.Parallel()
 	u, _ := newSmallTopic(t, "1", "2")
 	u.run("CREATE TABLE words AS SELECT 'x' AS word")
 	for _, sql := range []string{
@@ -78,6 +81,7 @@ func TestAFailureThatIsNoRecordsBlamesNone(t *testing.T) {
 }
 
 func TestABoundedReadSeesOneMomentInAllItsBatches(t *testing.T) {
+	t.Parallel()
 	u, cluster := newSmallTopic(t)
 	for range 3 {
 		cluster.Produce(t, "t", noise(900<<10))

@@ -10,6 +10,7 @@ import (
 )
 
 func TestEveryScanEndsWhereTheTopicStoodAtTheStart(t *testing.T) {
+	t.Parallel()
 	u, cluster := newShop(t, "")
 	cluster.Produce(t, "orders", `{"customer":1}`)
 	cluster.ProduceRecords(t, customer(1, "ada"))
@@ -24,6 +25,7 @@ func TestEveryScanEndsWhereTheTopicStoodAtTheStart(t *testing.T) {
 }
 
 func TestInsertDoesNotReadItsOwnRows(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	u.run(cluster.DDL("j", "t", "n BIGINT", bounded), "INSERT INTO j VALUES (1)",
@@ -32,6 +34,7 @@ func TestInsertDoesNotReadItsOwnRows(t *testing.T) {
 }
 
 func TestBoundedReadSaysThatAnOpenTransactionEndsIt(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", "before")

@@ -28,6 +28,7 @@ func commit(t *testing.T, cluster *kafkatest.Cluster, group, topic string, parti
 }
 
 func TestInfoDescribesTopicsAndPartitions(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	u.expect("SELECT count(*) FROM kafka_info.topics", "0")
 	cluster.CreateTopic(t, "b", 1, "cleanup.policy=compact", "retention.ms=-1", "retention.bytes=-1")
@@ -50,6 +51,7 @@ func TestInfoDescribesTopicsAndPartitions(t *testing.T) {
 }
 
 func TestInfoIsATableToAQueryThatFollowsATopic(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", "old")
@@ -63,6 +65,7 @@ func TestInfoIsATableToAQueryThatFollowsATopic(t *testing.T) {
 const positions = "SELECT group_id, state, topic, `partition`, committed_offset, lag FROM kafka_info.consumer_groups"
 
 func TestInfoGivesTheLagOfGroups(t *testing.T) {
+	t.Parallel()
 	for name, versions := range map[string]*kversion.Versions{"new": kversion.Stable(), "old": kversion.V2_8_0()} {
 		t.Run(name, func(t *testing.T) {
 			cluster := kafkatest.StartFake(t, kfake.MaxVersions(versions))
@@ -82,6 +85,7 @@ func TestInfoGivesTheLagOfGroups(t *testing.T) {
 }
 
 func TestInfoShowsAssignedPartitionsWithoutACommit(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 2)
 	commit(t, cluster, "g", "t", 1, 0)
@@ -97,6 +101,7 @@ func TestInfoShowsAssignedPartitionsWithoutACommit(t *testing.T) {
 }
 
 func TestInfoLeavesNullWhatTheBrokersWithhold(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	commit(t, cluster, "g", "t", 0, 0)
@@ -167,6 +172,7 @@ func (l *requestLog) take() (names []string) {
 }
 
 func TestInfoAsksInBatchesAndOnlyForWhatIsWanted(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	for i := range 5000 {
 		testkit.Must(t, cluster.Fake.CreateTopic(fmt.Sprint("t", i), 1, nil))

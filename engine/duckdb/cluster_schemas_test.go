@@ -15,6 +15,7 @@ import (
 )
 
 func TestSnapshotSchemaHasTheTopicsAsTheyStand(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "web-app.logs", 1)
 	cluster.CreateTopic(t, "t", 1)
@@ -44,6 +45,7 @@ func TestSnapshotSchemaHasTheTopicsAsTheyStand(t *testing.T) {
 }
 
 func TestUsersCanTakeTheNameOfADerivedSchema(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "topics", 1)
 	for schema, rows := range map[string]string{"kafka_snapshot": "0", "kafka_info": "1"} {
@@ -71,6 +73,7 @@ func TestUsersCanTakeTheNameOfADerivedSchema(t *testing.T) {
 }
 
 func TestStoredSchemasAndClustersWinOverDerivedSchemas(t *testing.T) {
+	t.Parallel()
 	cluster := kafkatest.StartFake(t)
 	cluster.CreateTopic(t, "t", 1)
 	stateDir := t.TempDir()
@@ -104,6 +107,7 @@ func TestStoredSchemasAndClustersWinOverDerivedSchemas(t *testing.T) {
 }
 
 func TestDescribeTakesATopicsNameWithoutQuotes(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "web", 1)
 	want := u.run("DESCRIBE kafka.web")
@@ -122,6 +126,7 @@ func TestDescribeTakesATopicsNameWithoutQuotes(t *testing.T) {
 }
 
 func TestAStatementThatNamesATopicDoesNotListThemAll(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	for i := range 5000 {
 		testkit.Must(t, cluster.Fake.CreateTopic(fmt.Sprint("t", i), 1, nil))
@@ -160,6 +165,7 @@ func TestAStatementThatNamesATopicDoesNotListThemAll(t *testing.T) {
 }
 
 func TestAViewStaysWithItsTopicAmongNamesThatDifferInCase(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	for _, topic := range []string{"Ab", "aB"} {
 		cluster.CreateTopic(t, topic, 1)
@@ -175,6 +181,7 @@ func TestAViewStaysWithItsTopicAmongNamesThatDifferInCase(t *testing.T) {
 }
 
 func TestTheNameOfAForbiddenTopicReadsNoOtherTopic(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	for _, topic := range []string{"orders", "Orders"} {
 		cluster.CreateTopic(t, topic, 1)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestAPoorGuessAboutACSVFileIsNamedAndItsAdviceWorks(t *testing.T) {
+	t.Parallel()
 	const clean, rows = "n,day,s\n1.5,2024-02-01,a\n2.5,2024-03-04,b\n", "1.5|2024-02-01|a 2.5|2024-03-04|b"
 	first := newUser(t, "")
 	path := filepath.Join(first.spec.FilesDir, "t.csv")
@@ -40,6 +41,7 @@ func TestAPoorGuessAboutACSVFileIsNamedAndItsAdviceWorks(t *testing.T) {
 }
 
 func TestAnOddLineDoesNotTurnAFileIntoOneColumn(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	for _, content := range []string{
 		"a,b\n1,2\n3,4\n  \n", "a,b\n1,2\n \n3,4\n", "a,b\n1,2\n\t\n3,4\n", "a,b\r\n1,2\r\n3,4\r\n \r\n",
@@ -62,6 +64,7 @@ func TestAnOddLineDoesNotTurnAFileIntoOneColumn(t *testing.T) {
 }
 
 func TestOtherSignsOfAPoorGuessAreNamed(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("FROM " + u.writeFile("t.csv", "i,n\n"+strings.Repeat("1,2\n", pastTheSample)+"1,N/A\n") + " LIMIT 1")
 	testkit.Contains(t, u.log.String(), `column n is text, because "N/A"`)

@@ -26,6 +26,7 @@ func inConnectEnvelope(payload string) string {
 }
 
 func TestDebeziumsTypesNeedTheirSchema(t *testing.T) {
+	t.Parallel()
 	c := newCDC(t)
 	const want = "12.34|2024-02-29|2024-02-29 13:45:00.123456"
 	insert := event("c", "null", typedRow)
@@ -56,6 +57,7 @@ func TestDebeziumsTypesNeedTheirSchema(t *testing.T) {
 }
 
 func TestDebeziumsEnvelopeFillsMetadataColumns(t *testing.T) {
+	t.Parallel()
 	c := newCDC(t)
 	const envelope = `{"before":%s,"after":%s,"source":{"ts_ms":%d,"db":"shop","table":"t","lsn":7},"op":%q,"ts_ms":9000}`
 	c.table("t", "seen TIMESTAMP(3) METADATA FROM 'value.ingestion-timestamp' VIRTUAL, "+
@@ -73,6 +75,7 @@ func TestDebeziumsEnvelopeFillsMetadataColumns(t *testing.T) {
 }
 
 func TestWhatIsNoEventOfDebeziumIsNamed(t *testing.T) {
+	t.Parallel()
 	c := newCDC(t)
 	for i, bad := range []struct{ message, want string }{
 		{idAndN(1, 2), "which needs 'format'='json'"},
@@ -104,6 +107,7 @@ const debeziumAvroSchema = `{"type":"record","name":"Envelope","fields":[
 	{"name":"op","type":"string"}]}`
 
 func TestDebeziumAvro(t *testing.T) {
+	t.Parallel()
 	u, cluster, _ := newAvroUser(t, "right", avroField(`"int"`), debeziumAvroSchema)
 	row := func(cents int64) any {
 		return map[string]any{"Value": map[string]any{

@@ -91,6 +91,7 @@ func (u *user) expectChanges(result engine.Result, want string) {
 }
 
 func TestDebeziumIsFollowedAsChangesAndBoundedAsRows(t *testing.T) {
+	t.Parallel()
 	c := newCDC(t)
 	for name, columns := range map[string]string{"keyless": keylessColumns, "keyed": keyedColumns} {
 		c.table(name, columns, "", event("r", "null", idAndN(1, 5)), created(2, 7), updated(1, 5, 6), deleted(2, 7))
@@ -154,6 +155,7 @@ func randomHistory(steps, keys int) history {
 }
 
 func TestEachChangeKeepsItsKindAndOrderThroughAnyQuery(t *testing.T) {
+	t.Parallel()
 	c := newCDC(t)
 	h := randomHistory(40, 6)
 	c.table("t", keyedColumns, "", h.events...)
@@ -193,6 +195,7 @@ func sortedInRuns(rows []string) []string {
 }
 
 func TestCurrentRowsOfALongHistory(t *testing.T) {
+	t.Parallel()
 	c := newCDC(t)
 	h := randomHistory(12_000, 300)
 	c.table("keyed", keyedColumns, "", h.events...)
@@ -211,6 +214,7 @@ func TestCurrentRowsOfALongHistory(t *testing.T) {
 
 // TestFilteredBacklogOfUpdates also shows the speed, with -v.
 func TestFilteredBacklogOfUpdates(t *testing.T) {
+	t.Parallel()
 	c := newCDC(t)
 	h := randomHistory(30_000, 300)
 	c.table("t", keyedColumns, "", h.events...)
@@ -226,6 +230,7 @@ func TestFilteredBacklogOfUpdates(t *testing.T) {
 }
 
 func TestPrimaryKeyMakesUpForMissingOldRows(t *testing.T) {
+	t.Parallel()
 	c := newCDC(t)
 	c.table("t", "id INT, n INT NOT NULL, PRIMARY KEY (id) NOT ENFORCED", "",
 		created(1, 5), created(2, 7), created(3, 9),
@@ -250,6 +255,7 @@ func TestPrimaryKeyMakesUpForMissingOldRows(t *testing.T) {
 }
 
 func TestRetractionMayComeBeforeItsRowInAnotherPartition(t *testing.T) {
+	t.Parallel()
 	c := newCDC(t)
 	c.cluster.CreateTopic(t, "t", 2)
 	record := func(partition int32, value string) *kgo.Record {
@@ -264,6 +270,7 @@ func TestRetractionMayComeBeforeItsRowInAnotherPartition(t *testing.T) {
 }
 
 func TestTruncateDeletesEveryRow(t *testing.T) {
+	t.Parallel()
 	const count = 20_000
 	c := newCDC(t)
 	var events []string
@@ -279,6 +286,7 @@ func TestTruncateDeletesEveryRow(t *testing.T) {
 }
 
 func TestUnchangedLargeValuesAreRestored(t *testing.T) {
+	t.Parallel()
 	const (
 		columns = "id INT, body STRING, data BYTES, tags ARRAY<STRING>, counts ARRAY<INT>, extra MAP<STRING, STRING>"
 		whole   = `{"id":1,"body":"long","data":"AQ==","tags":["a","b"],"counts":[1],"extra":{"k":"v"}}`
@@ -298,6 +306,7 @@ func TestUnchangedLargeValuesAreRestored(t *testing.T) {
 }
 
 func TestCurrentRowsDependOnTheWholeTopic(t *testing.T) {
+	t.Parallel()
 	const position = "at_offset BIGINT METADATA FROM 'offset', "
 	c := newCDC(t)
 	c.table("keyless", position+keylessColumns, "", created(1, 5), created(2, 7), updated(1, 5, 6), deleted(2, 7))
@@ -318,6 +327,7 @@ func TestCurrentRowsDependOnTheWholeTopic(t *testing.T) {
 }
 
 func TestChangelogServesAsALookupTable(t *testing.T) {
+	t.Parallel()
 	c := newCDC(t)
 	c.table("prices", keyedColumns, "", created(1, 5), created(2, 7), created(3, 9), updated(1, 5, 6))
 	c.cluster.CreateTopic(t, "orders", 1)
@@ -343,6 +353,7 @@ func TestChangelogServesAsALookupTable(t *testing.T) {
 }
 
 func TestChangesBeforeABadRecordArriveAndItIsNamed(t *testing.T) {
+	t.Parallel()
 	c := newCDC(t)
 	c.table("t", keyedColumns, "", created(1, 1), updated(1, 1, 2), created(2, 3), created(3, 999), deleted(1, 2))
 	rows, err := c.readChanges(c.open("SELECT n::TINYINT FROM t"), 10)
@@ -351,6 +362,7 @@ func TestChangesBeforeABadRecordArriveAndItIsNamed(t *testing.T) {
 }
 
 func TestCurrentRowsAreWithinLookupMemory(t *testing.T) {
+	t.Parallel()
 	cluster := kafkatest.StartFake(t)
 	c := cdc{newUser(t, "lookup_memory: 64KiB\n"+brokerConfiguration(cluster.Broker)), cluster}
 	c.table("t", keyedColumns, "", randomHistory(3000, 1_000_000).events...)
@@ -361,6 +373,7 @@ func TestCurrentRowsAreWithinLookupMemory(t *testing.T) {
 }
 
 func TestInsertTakesAChangelogsRowsAndGivesItNone(t *testing.T) {
+	t.Parallel()
 	c := newCDC(t)
 	c.table("t", keyedColumns, "", created(1, 5), updated(1, 5, 6))
 	c.expectError("INSERT INTO t VALUES (1, 2)", "'debezium-json' takes no rows")
@@ -371,6 +384,7 @@ func TestInsertTakesAChangelogsRowsAndGivesItNone(t *testing.T) {
 }
 
 func TestTombstoneDeletesARowWhoseDeleteWasCompactedAway(t *testing.T) {
+	t.Parallel()
 	c := newCDC(t)
 	c.table("t", keyedColumns, "")
 	produce := func(key, event string) {

@@ -35,6 +35,7 @@ func lateJSON(usual, last string) string {
 }
 
 func TestALateValueInACSVFileIsKept(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	for _, c := range []struct{ usual, last, want string }{
 		{"1", "19.99", "DOUBLE|19.99"},
@@ -65,6 +66,7 @@ func TestALateValueInACSVFileIsKept(t *testing.T) {
 }
 
 func TestALateValueInAJSONFileIsKeptOrRefused(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	for _, c := range []struct{ usual, last, want string }{
 		{"1", "19.99", "19.99"},
@@ -87,6 +89,7 @@ func TestALateValueInAJSONFileIsKeptOrRefused(t *testing.T) {
 }
 
 func TestAJSONValueThatItsColumnWouldChangeIsRefused(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	for _, c := range []struct{ rows, want string }{
 		{`{"v":"2024-01-02"} {"v":"infinity"}`, `"infinity" would be changed`},
@@ -104,12 +107,14 @@ func TestAJSONValueThatItsColumnWouldChangeIsRefused(t *testing.T) {
 }
 
 func TestAWordAmongDatesOfTheUsersFormatIsKept(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	path := u.writeFile("t.csv", "d,t\n2024-01-02,2024-01-02 10\ninfinity,infinity\n")
 	u.expect("FROM read_csv("+path+", dateformat='%Y-%m-%d', timestampformat='%Y-%m-%d %H') OFFSET 1", "infinity|infinity")
 }
 
 func TestEveryWayToReadAFileKeepsALateValue(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "").as(admin)
 	files := strings.NewReplacer(
 		"$csv", u.writeFile("t.csv", lateCSV("1", "19.99")), "$json", u.writeFile("t.json", lateJSON("1", "19.99")),
@@ -152,6 +157,7 @@ func TestEveryWayToReadAFileKeepsALateValue(t *testing.T) {
 }
 
 func TestALateValueReachesATopicUnrounded(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "prices", 1)
 	path := u.writeFile("t.csv", lateCSV("1", "19.99"))
@@ -160,6 +166,7 @@ func TestALateValueReachesATopicUnrounded(t *testing.T) {
 }
 
 func TestLaterFilesOfAPatternAreGuessedFromToo(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	for i := range 33 {
 		u.writeFile(fmt.Sprintf("%02d.csv", i), "i,v,s\n0,1,a\n")
@@ -175,6 +182,7 @@ func TestLaterFilesOfAPatternAreGuessedFromToo(t *testing.T) {
 }
 
 func TestAUsersOptionsHoldButRoundNothingInSilence(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	read := "SELECT v FROM read_csv(" + u.writeFile("t.csv", lateCSV("1", "19.99"))
 	u.expect(read+", types={v: 'INT'}) WHERE i = 1", "20")
@@ -192,6 +200,7 @@ func TestAUsersOptionsHoldButRoundNothingInSilence(t *testing.T) {
 }
 
 func TestARefusedFileLeavesTheTransactionOpen(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("BEGIN", "CREATE TABLE t AS SELECT 1 AS n")
 	u.expectError("FROM "+u.writeFile("t.json", `{"v":1e999}`), "1e999")
@@ -200,6 +209,7 @@ func TestARefusedFileLeavesTheTransactionOpen(t *testing.T) {
 }
 
 func TestCopyFromRoundsNoFractionToAWholeNumber(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("CREATE TABLE t (i INT, v BIGINT)", "CREATE TABLE d (i INT, v DECIMAL(9, 1))")
 	csv, json := u.writeFile("t.csv", lateCSV("1", "19.99")), u.writeFile("t.json", lateJSON("1", "19.99"))
@@ -217,6 +227,7 @@ func TestCopyFromRoundsNoFractionToAWholeNumber(t *testing.T) {
 }
 
 func TestViewsAndMacrosFollowTheirFiles(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	path := u.writeFile("t.csv", "i,v\n0,1\n")
 	u.run("CREATE VIEW v AS FROM "+path, "CREATE MACRO m() AS TABLE FROM read_csv("+path+", header=true)",
@@ -234,6 +245,7 @@ func TestViewsAndMacrosFollowTheirFiles(t *testing.T) {
 }
 
 func TestAViewThatWasStoredWithoutOptionsRoundsNothing(t *testing.T) {
+	t.Parallel()
 	spec := testSpec(t, "")
 	path := "'" + filepath.Join(spec.FilesDir, "t.csv") + "'"
 	(&user{t: t, spec: spec}).writeFile("t.csv", lateCSV("1", "2"))
@@ -257,6 +269,7 @@ func TestAViewThatWasStoredWithoutOptionsRoundsNothing(t *testing.T) {
 }
 
 func TestAFileIsCheckedAgainOnceItHasChanged(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	for i, value := range []string{"12345", "19.99"} {
 		path := u.writeFile("t.csv", lateCSV("1", value))

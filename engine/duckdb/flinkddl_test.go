@@ -10,6 +10,7 @@ import (
 )
 
 func TestComputedColumns(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", `{"id":1,"price":2.50,"quantity":3,"millis":1709208000500,"user":{"name":"ada"}}`)
@@ -30,6 +31,7 @@ func TestComputedColumns(t *testing.T) {
 }
 
 func TestSeveralTopicsAndAPattern(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	for _, topic := range []string{"log-a", "log-b", "other-log-c"} {
 		cluster.CreateTopic(t, topic, 1)
@@ -47,6 +49,7 @@ func TestSeveralTopicsAndAPattern(t *testing.T) {
 }
 
 func TestGroupOffsetsAreReadAndNeverMoved(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", `{"n":0}`, `{"n":1}`, `{"n":2}`)
@@ -62,6 +65,7 @@ func TestGroupOffsetsAreReadAndNeverMoved(t *testing.T) {
 }
 
 func TestDatagen(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	const ddl = "CREATE TABLE g (id INT, n SMALLINT, s STRING, d DECIMAL(5,2), ts TIMESTAMP(3), " +
 		"r ROW<a ARRAY<BOOLEAN>, m MAP<STRING, DOUBLE>>, twice AS 2 * id) " +
@@ -79,6 +83,7 @@ func TestDatagen(t *testing.T) {
 }
 
 func TestOptionsThatCannotBeHonouredAreRefusedByName(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	for option, want := range map[string]string{
 		"'properties.isolation.level'='read_uncommitted'":  "read_committed",
@@ -102,6 +107,7 @@ func TestOptionsThatCannotBeHonouredAreRefusedByName(t *testing.T) {
 }
 
 func TestFlinksOtherSpellings(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", `{"a":[[1],null],"t":"13:45:00","s":"2024-02-29 12:00:00"}`)
@@ -116,6 +122,7 @@ func TestFlinksOtherSpellings(t *testing.T) {
 }
 
 func TestDatagenKeepsDeclaredLengths(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("CREATE TABLE g (a VARCHAR(5), b CHAR(2), c STRING, d VARCHAR(2147483647)) " +
 		"WITH ('connector'='datagen', 'number-of-rows'='1')")

@@ -16,6 +16,7 @@ func topicOptions(topic string) string {
 }
 
 func TestWrittenValuesAreReadBack(t *testing.T) {
+	t.Parallel()
 	const scalars = "b BOOLEAN, i TINYINT, l BIGINT, f FLOAT, d DOUBLE, m DECIMAL(38,10), s STRING, " +
 		"y BYTES, day DATE, t TIME(3), ts TIMESTAMP(6), ns TIMESTAMP(9), z TIMESTAMP_LTZ(3), a ARRAY<INT>"
 	const values = `true, -128, -9223372036854775808, 0.1, '-inf', -1234567890123456789012345678.0123456789, ` +
@@ -55,6 +56,7 @@ func TestWrittenValuesAreReadBack(t *testing.T) {
 }
 
 func TestTimestampsAsProducersWriteThem(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	for i, c := range []struct{ unit, values string }{
 		{"seconds", `1709208000.5;"1709208000.5";1.7092080005e9;"2024-02-29T12:00:00.5Z"`},
@@ -80,6 +82,7 @@ func TestTimestampsAsProducersWriteThem(t *testing.T) {
 }
 
 func TestCSVMessages(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", "\uFEFF1,a,1;2\r\n", "# a comment", ` 2 ,"b,""c""",`, ",,",
@@ -94,6 +97,7 @@ func TestCSVMessages(t *testing.T) {
 }
 
 func TestKeyAndValueHaveFormatsOfTheirOwn(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.ProduceRecords(t,
@@ -110,6 +114,7 @@ func TestKeyAndValueHaveFormatsOfTheirOwn(t *testing.T) {
 }
 
 func TestColumnsAreInferredFromASample(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 2)
 	cluster.ProduceRecords(t,
@@ -139,6 +144,7 @@ func TestColumnsAreInferredFromASample(t *testing.T) {
 }
 
 func TestInferenceRoundsNoInteger(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", `{"a":9007199254740993,"b":9007199254740993}`, `{"a":1.5,"b":1e300}`)

@@ -48,6 +48,7 @@ func (u *user) expectColumns(sql, want string) {
 }
 
 func TestHeadersKeepTheirOrderAndRepeatedNames(t *testing.T) {
+	t.Parallel()
 	u, _ := newHeadersUser(t)
 	u.expect("SELECT to_json(headers)::STRING FROM kafka.t LIMIT 2",
 		`[{"key":"trace-id","value":"1"},{"key":"","value":null},{"key":"trace-id","value":"2"},`+
@@ -68,6 +69,7 @@ func TestHeadersKeepTheirOrderAndRepeatedNames(t *testing.T) {
 }
 
 func TestAStarNeverHasHeaders(t *testing.T) {
+	t.Parallel()
 	u, _ := newHeadersUser(t)
 	const where = " WHERE len(headers) > 0"
 	const join = " FROM kafka.t JOIN own ON key = id WHERE len(t.headers) > 0"
@@ -108,6 +110,7 @@ func TestAStarNeverHasHeaders(t *testing.T) {
 }
 
 func TestHeadersInStatementsThatStore(t *testing.T) {
+	t.Parallel()
 	u, cluster := newHeadersUser(t)
 	const source = " FROM kafka.t " + boundedHint + " WHERE len(headers) > 0"
 	u.run("CREATE TABLE five AS SELECT *"+source, "CREATE VIEW filtered AS"+source,
@@ -128,6 +131,7 @@ func TestHeadersInStatementsThatStore(t *testing.T) {
 }
 
 func TestAnotherMeaningOfHeadersWins(t *testing.T) {
+	t.Parallel()
 	u, _ := newHeadersUser(t)
 	u.expect("SELECT headers FROM kafka.t JOIN own ON key = id LIMIT 1", "mine")
 	u.expect("SELECT value AS headers FROM kafka.t WHERE headers = 'y' LIMIT 1", "y")
@@ -139,6 +143,7 @@ func TestAnotherMeaningOfHeadersWins(t *testing.T) {
 }
 
 func TestWhatWouldShowHeadersUnnamedIsRefused(t *testing.T) {
+	t.Parallel()
 	u, _ := newHeadersUser(t)
 	for sql, what := range map[string]string{
 		"SELECT headers, to_json(t) FROM kafka.t":                          "t, as a value",
@@ -158,6 +163,7 @@ func TestWhatWouldShowHeadersUnnamedIsRefused(t *testing.T) {
 }
 
 func TestHeadersFollowTheTopicRules(t *testing.T) {
+	t.Parallel()
 	owner, _ := newHeadersUser(t)
 	owner.run("CREATE VIEW six AS SELECT *, headers FROM kafka.t")
 	ada := owner.as(engine.SessionInfo{MayUseTopic: func(string, string, bool) bool { return false }})

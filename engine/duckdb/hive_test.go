@@ -13,6 +13,7 @@ import (
 )
 
 func TestShowAndDescribeInAnySpelling(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "events", 1)
 	u.run(
@@ -65,6 +66,7 @@ func TestShowAndDescribeInAnySpelling(t *testing.T) {
 }
 
 func TestShowCreateTableMakesTheSameTableAgain(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	for _, ddl := range []string{
 		"CREATE TABLE t (`a \"b` INT NOT NULL DEFAULT 1 COMMENT 'it\\'s \\\\', " +
@@ -85,6 +87,7 @@ func TestShowCreateTableMakesTheSameTableAgain(t *testing.T) {
 }
 
 func TestColumnComments(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run(
 		"CREATE TABLE parent (id INT PRIMARY KEY)",
@@ -101,6 +104,7 @@ func TestColumnComments(t *testing.T) {
 }
 
 func TestClausesThatWouldBeWrongToIgnoreAreRefused(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	for sql, want := range map[string]string{
 		"CREATE EXTERNAL TABLE t (a INT)": "CREATE VIEW",
@@ -118,6 +122,7 @@ func TestClausesThatWouldBeWrongToIgnoreAreRefused(t *testing.T) {
 }
 
 func TestInsertOverwriteIsAllOrNothing(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("CREATE TABLE t (id INT PRIMARY KEY, s STRING DEFAULT 'd')", "insert into table t VALUES (1, 'a'), (2, 'b')")
 	testkit.Equal(t, u.open("INSERT OVERWRITE TABLE t SELECT id + 1, s FROM t").Info().RowsAffected, 2)
@@ -142,6 +147,7 @@ func TestInsertOverwriteIsAllOrNothing(t *testing.T) {
 }
 
 func TestDuckDBsOwnSpellingsKeepTheirMeaning(t *testing.T) {
+	t.Parallel()
 	newUser(t, "").expect(`SELECT map([1], ['a'])[1], array(SELECT 2)[1], map < 3, list > 0, NULL::MAP(DATE, INT),
 		date_add(DATE '2024-01-01', INTERVAL 1 HOUR)::STRING, datediff('month', DATE '2024-01-01', DATE '2024-03-01'),
 		date_sub('day', DATE '2024-01-01', DATE '2024-01-03'), to_timestamp(0.5)::STRING, current_catalog
@@ -150,6 +156,7 @@ func TestDuckDBsOwnSpellingsKeepTheirMeaning(t *testing.T) {
 }
 
 func TestTablesThatUseHivesFunctionsOpenAgain(t *testing.T) {
+	t.Parallel()
 	spec := testSpec(t, "")
 	for run := range 2 {
 		t.Run(fmt.Sprint(run), func(t *testing.T) {
@@ -173,6 +180,7 @@ func (u *user) loggedInWith(settings map[string]string) *user {
 }
 
 func TestSetAndReset(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "").loggedInWith(map[string]string{"day": "1", "spark.sql.session.timeZone": "GMT+8"})
 	u.expect("SET", "TimeZone|Etc/GMT-8 day|1")
 	u.expect("set HIVEVAR:day = 2;", "day|2")
@@ -195,6 +203,7 @@ func TestSetAndReset(t *testing.T) {
 }
 
 func TestVariablesNeverLeaveTheirQuotes(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "").loggedInWith(map[string]string{"attack": `\' OR 1=1 --`, "n": "-1"})
 	u.run(
 		"SET hivevar:day=7",
@@ -217,6 +226,7 @@ func TestVariablesNeverLeaveTheirQuotes(t *testing.T) {
 }
 
 func TestValuesThatArrowWouldGarbleBecomeText(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.expect("SELECT {bit: '101'::BIT, `interval`: [INTERVAL 3000000 HOURS]}, {a: [1, 'x'::VARIANT]}::VARIANT, range "+
 		"FROM range(2) ORDER BY 3 DESC LIMIT 1",
@@ -228,6 +238,7 @@ func TestValuesThatArrowWouldGarbleBecomeText(t *testing.T) {
 }
 
 func TestASlowStatementReportsItsProgress(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	_, err := newUser(t, "").session.Execute(ctx, engine.Request{
@@ -243,6 +254,7 @@ func TestASlowStatementReportsItsProgress(t *testing.T) {
 
 // DuckDB binds these arguments before it knows their types.
 func TestFunctionsTakeAggregatesAliasesLambdasAndTableDefinitions(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.expect(`SELECT get_json_object(max(j), '$.a'), to_timestamp(max(n))::STRING, date_add(max(s), -1)::STRING `+
 		`FROM (SELECT '{"a":[1]}' j, 1 n, '2024-03-01' s)`,
@@ -269,6 +281,7 @@ func TestFunctionsTakeAggregatesAliasesLambdasAndTableDefinitions(t *testing.T) 
 }
 
 func TestOverwritesOfOneTableTakeTurns(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("CREATE TABLE t (writer INT)")
 	var writers sync.WaitGroup
@@ -284,6 +297,7 @@ func TestOverwritesOfOneTableTakeTurns(t *testing.T) {
 }
 
 func TestKafkaTableInTheNativeDialectIsStoredInHives(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.dialect = engine.NativeDialect
 	u.run(`CREATE TABLE s ("a b" INT COMMENT 'c:\dir') WITH ('connector'='datagen', 'number-of-rows'='1')`)

@@ -7,6 +7,7 @@ import (
 )
 
 func TestInsertIntoStreamFromPivot(t *testing.T) {
+	t.Parallel()
 	const source = "SELECT x FROM (PIVOT (SELECT 'x' AS name, 7 AS n) ON name USING max(n))"
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)

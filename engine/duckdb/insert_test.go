@@ -24,6 +24,7 @@ func valuesIn(t *testing.T, cluster *kafkatest.Cluster) (values []string) {
 }
 
 func TestInsertWritesWhatOtherConsumersRead(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	u.run(cluster.DDL("s", "t", "id BIGINT, note STRING, amount DECIMAL(30,2), "+
@@ -47,6 +48,7 @@ func TestInsertWritesWhatOtherConsumersRead(t *testing.T) {
 }
 
 func TestInsertFromQueries(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	u.run(cluster.DDL("s", "new", "n INT", bounded))
 	for _, c := range []struct {
@@ -65,6 +67,7 @@ func TestInsertFromQueries(t *testing.T) {
 }
 
 func TestKeysGoWhereJavaWouldPutThem(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 7)
 	u.run("INSERT INTO kafka.t SELECT 'key' || range, range FROM range(200)",
@@ -79,6 +82,7 @@ func TestKeysGoWhereJavaWouldPutThem(t *testing.T) {
 }
 
 func TestRefusedInsertWritesNothing(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	u.run(
@@ -114,6 +118,7 @@ func TestRefusedInsertWritesNothing(t *testing.T) {
 }
 
 func TestInsertThatFailsHalfwaySaysWhatWasWritten(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	u.run(cluster.DDL("s", "t", "n INT NOT NULL"))
@@ -122,6 +127,7 @@ func TestInsertThatFailsHalfwaySaysWhatWasWritten(t *testing.T) {
 }
 
 func TestInsertRepeatsOnlyWhatWasTurnedAway(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Fake.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
@@ -139,6 +145,7 @@ func TestInsertRepeatsOnlyWhatWasTurnedAway(t *testing.T) {
 }
 
 func TestEverySpellingOfAnInsertFindsItsStream(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	declare := func(name string) string { return cluster.DDL(name, "t", "n INT") }
@@ -171,6 +178,7 @@ func TestEverySpellingOfAnInsertFindsItsStream(t *testing.T) {
 
 // A session remembers which names mean tables, so each step here follows an INSERT under the same name.
 func TestInsertFollowsWhatItsTargetMeansAtTheMoment(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	other := u.another()
@@ -224,6 +232,7 @@ func TestInsertFollowsWhatItsTargetMeansAtTheMoment(t *testing.T) {
 }
 
 func TestInsertFindsATopicThatWasMissingBefore(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	u.expectError("INSERT INTO kafka.t VALUES ('k', 'early')", `Topic "t" does not exist`)
 	cluster.CreateTopic(t, "t", 1)
@@ -232,6 +241,7 @@ func TestInsertFindsATopicThatWasMissingBefore(t *testing.T) {
 }
 
 func TestInsertIntoAViewAbortsItsTransaction(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	u.run("CREATE TABLE kept (n INT)")
@@ -246,6 +256,7 @@ func TestInsertIntoAViewAbortsItsTransaction(t *testing.T) {
 
 // Both sources would be valid between the brackets of the query that computes the rows.
 func TestInsertIntoAStreamMustBeValidAsWritten(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	u.run(cluster.DDL("s", "t", "n INT"), "CREATE TABLE a AS SELECT 1 AS n")

@@ -12,6 +12,7 @@ import (
 )
 
 func TestJSONValues(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	for i, c := range []struct{ columnType, good, want, bad string }{
 		{"BOOLEAN", `true;" FALSE";null;1;0;"yes"`, "true false (null) true false true", `2;"maybe";""`},
@@ -92,6 +93,7 @@ func TestJSONValues(t *testing.T) {
 }
 
 func TestNestedValuesAcrossManyChunks(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	messages := make([]string, 7000)
@@ -105,6 +107,7 @@ func TestNestedValuesAcrossManyChunks(t *testing.T) {
 }
 
 func TestMetadataColumns(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 2)
 	headers := []kgo.RecordHeader{{Key: "h", Value: []byte("old")}, {Key: "h", Value: []byte("new")}, {Key: "none"}}
@@ -122,6 +125,7 @@ func TestMetadataColumns(t *testing.T) {
 }
 
 func TestMalformedMessageFailsAfterTheRowsBeforeIt(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	for i, c := range [][2]string{
 		{`{"n":"abc"}`, `field "n": expected an integer of 32 bits, but found "abc"`},
@@ -148,6 +152,7 @@ func TestMalformedMessageFailsAfterTheRowsBeforeIt(t *testing.T) {
 }
 
 func TestSkippedMessagesAreCounted(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", append(strings.Fields(strings.Repeat("bad ", 500)), `{"n":1}`)...)
@@ -158,6 +163,7 @@ func TestSkippedMessagesAreCounted(t *testing.T) {
 }
 
 func TestMissingFields(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", `{"userId":1}`)

@@ -20,6 +20,7 @@ import (
 )
 
 func TestAnyTopicCanBeReadWithoutDDL(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "My-topic.v1", 2)
 	at := time.Date(2024, 2, 29, 1, 2, 3, 4e6, time.UTC)
@@ -42,6 +43,7 @@ func TestAnyTopicCanBeReadWithoutDDL(t *testing.T) {
 }
 
 func TestEveryPartitionArrivesInOrder(t *testing.T) {
+	t.Parallel()
 	const partitions, count = 5, 60_000
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", partitions)
@@ -62,6 +64,7 @@ func TestEveryPartitionArrivesInOrder(t *testing.T) {
 }
 
 func TestStartModes(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	for i := range 3 {
@@ -96,6 +99,7 @@ func TestStartModes(t *testing.T) {
 }
 
 func TestBoundedReadEndsWhereTheTopicStood(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 3)
 	u.run(cluster.DDL("s", "t", "n INT", bounded))
@@ -109,6 +113,7 @@ func TestBoundedReadEndsWhereTheTopicStood(t *testing.T) {
 }
 
 func TestMissingTopicIsAnErrorAndIsNotCreated(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	u.run(cluster.DDL("s", "absent", "n INT"))
 	for _, sql := range []string{"FROM kafka.absent", "FROM s"} {
@@ -120,6 +125,7 @@ func TestMissingTopicIsAnErrorAndIsNotCreated(t *testing.T) {
 }
 
 func TestUnreachableBroker(t *testing.T) {
+	t.Parallel()
 	// It never accepts: first connections hang, and once it is closed they are refused.
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	testkit.Must(t, err)
@@ -133,10 +139,12 @@ func TestUnreachableBroker(t *testing.T) {
 }
 
 func TestNoClusterSaysHowToGetOne(t *testing.T) {
+	t.Parallel()
 	newUser(t, "").expectError("FROM kafka.orders", "--kafka")
 }
 
 func TestDroppedConnectionsLoseAndRepeatNothing(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	var fetches atomic.Int64
@@ -156,6 +164,7 @@ func TestDroppedConnectionsLoseAndRepeatNothing(t *testing.T) {
 }
 
 func TestAbortedRecordsAndMarkersAreNoRows(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.ProduceTransactions(t, "t", `{"n":1}`, `{"n":2}`, `{"n":3}`, `{"n":4}`)
@@ -164,6 +173,7 @@ func TestAbortedRecordsAndMarkersAreNoRows(t *testing.T) {
 }
 
 func TestNewPartitionsAreRead(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	stream := u.open("SELECT `partition` FROM kafka.t")
@@ -174,6 +184,7 @@ func TestNewPartitionsAreRead(t *testing.T) {
 }
 
 func TestRecordsDeletedBeforeTheyAreReadAreAnError(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", "a", "b")
@@ -191,6 +202,7 @@ func TestRecordsDeletedBeforeTheyAreReadAreAnError(t *testing.T) {
 }
 
 func TestNativeDialect(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "paths", 1)
 	cluster.Produce(t, "paths", `{"a \\b": "x\\yz"}`)
@@ -201,6 +213,7 @@ func TestNativeDialect(t *testing.T) {
 }
 
 func TestFetchesShareKafkaMemory(t *testing.T) {
+	t.Parallel()
 	cluster := kafkatest.StartFake(t)
 	cluster.CreateTopic(t, "quiet", 1)
 	var asked atomic.Int32
@@ -216,6 +229,7 @@ func TestFetchesShareKafkaMemory(t *testing.T) {
 }
 
 func TestRandomHistoriesGiveWhatAnotherConsumerSees(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	for seed := range uint64(4) {
 		topic := fmt.Sprint("t", seed)
@@ -232,6 +246,7 @@ func TestRandomHistoriesGiveWhatAnotherConsumerSees(t *testing.T) {
 }
 
 func TestLeadersThatMoveLoseAndRepeatNothing(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 4)
 	stream := u.open("SELECT value FROM kafka.t")
@@ -246,6 +261,7 @@ func TestLeadersThatMoveLoseAndRepeatNothing(t *testing.T) {
 }
 
 func TestPartitionWhoseBrokerIsSilentHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 2)
 	testkit.Must(t, errors.Join(cluster.Fake.MoveTopicPartition("t", 0, 0), cluster.Fake.MoveTopicPartition("t", 1, 1)))
@@ -266,6 +282,7 @@ func TestPartitionWhoseBrokerIsSilentHoldsUpNoOther(t *testing.T) {
 }
 
 func TestOutageThatLastsTooLongFailsTheQuery(t *testing.T) {
+	t.Parallel()
 	cluster := kafkatest.StartFake(t)
 	cluster.CreateTopic(t, "t", 1)
 	u := newUser(t, fmt.Sprintf("kafka_clusters: {kafka: {brokers: [%q], outage_timeout: 100ms}}", cluster.Broker))

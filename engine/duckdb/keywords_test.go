@@ -8,6 +8,7 @@ import (
 )
 
 func TestOffsetNeedsNoQuotes(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", "a", "b", "c")
@@ -44,6 +45,7 @@ func TestOffsetNeedsNoQuotes(t *testing.T) {
 }
 
 func TestASyntaxErrorNamesTheReservedWords(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	const advice = "needs back-quotes to be a name: "
 	for sql, want := range map[string]string{
@@ -70,6 +72,7 @@ func TestASyntaxErrorNamesTheReservedWords(t *testing.T) {
 }
 
 func TestTheLogPointsOutAHintWithoutItsPlus(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	const warning = "does nothing"

@@ -41,6 +41,7 @@ const namesOfOrders = "SELECT coalesce(c.name, 'gone') FROM orders AS o " +
 	"LEFT JOIN customers FOR SYSTEM_TIME AS OF o.seen AS c ON o.customer = c.id"
 
 func TestEventSeesEveryChangeThatWasAcknowledgedBeforeIt(t *testing.T) {
+	t.Parallel()
 	u, cluster := newShop(t, "")
 	r := rand.New(rand.NewPCG(1, 2))
 	delays := rand.New(rand.NewPCG(3, 4))
@@ -67,6 +68,7 @@ func TestEventSeesEveryChangeThatWasAcknowledgedBeforeIt(t *testing.T) {
 }
 
 func TestTableIsLoadedBeforeTheFirstEventAndKeepsTheEventsOrder(t *testing.T) {
+	t.Parallel()
 	const count = 30_000
 	u, cluster := newShop(t, "")
 	var records []*kgo.Record
@@ -85,6 +87,7 @@ func TestTableIsLoadedBeforeTheFirstEventAndKeepsTheEventsOrder(t *testing.T) {
 }
 
 func TestKeysAreComparedByValue(t *testing.T) {
+	t.Parallel()
 	u, cluster := newShop(t, "")
 	for _, key := range []string{`{"id":1}`, `{ "id" : "1", "other": 2 }`, `1`} {
 		cluster.ProduceRecords(t, &kgo.Record{Topic: "customers", Key: []byte(key), Value: []byte(`{"id":9,"name":"x"}`)})
@@ -104,6 +107,7 @@ func TestKeysAreComparedByValue(t *testing.T) {
 }
 
 func TestLookupStateCountsAgainstALimit(t *testing.T) {
+	t.Parallel()
 	u, cluster := newShop(t, "lookup_memory: 1MiB")
 	fill := func(from, to int) {
 		var records []*kgo.Record
@@ -122,6 +126,7 @@ func TestLookupStateCountsAgainstALimit(t *testing.T) {
 }
 
 func TestOnlyProcessingTimeIsAccepted(t *testing.T) {
+	t.Parallel()
 	u, cluster := newShop(t, "")
 	cluster.ProduceRecords(t, customer(1, "ada"))
 	cluster.Produce(t, "orders", `{"customer":1}`)
@@ -143,6 +148,7 @@ func TestOnlyProcessingTimeIsAccepted(t *testing.T) {
 }
 
 func TestUnionOfStreams(t *testing.T) {
+	t.Parallel()
 	u, cluster := newShop(t, "")
 	cluster.CreateTopic(t, "idle", 2)
 	cluster.CreateTopic(t, "old", 1)
@@ -168,6 +174,7 @@ func TestUnionOfStreams(t *testing.T) {
 }
 
 func TestClientThatStopsReadingStopsEveryFetch(t *testing.T) {
+	t.Parallel()
 	u, cluster := newShop(t, "")
 	var furthest atomic.Int64
 	cluster.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
@@ -194,6 +201,7 @@ func TestClientThatStopsReadingStopsEveryFetch(t *testing.T) {
 }
 
 func TestReplacedRowsDoNotCountAgainstTheLimit(t *testing.T) {
+	t.Parallel()
 	u, cluster := newShop(t, "lookup_memory: 512KiB")
 	for id := range 60 {
 		cluster.ProduceRecords(t, customer(id%30, strings.Repeat("n", 10_000)))

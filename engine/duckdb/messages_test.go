@@ -13,6 +13,7 @@ import (
 )
 
 func TestMessagesAsProducersWriteThem(t *testing.T) {
+	t.Parallel()
 	first, cluster := newKafkaUser(t)
 	for i, c := range kafkatest.MessageCases(t) {
 		t.Run(c.Name, func(t *testing.T) {
@@ -30,6 +31,7 @@ func TestMessagesAsProducersWriteThem(t *testing.T) {
 }
 
 func TestEachRowOfAMessageHasItsMetadata(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	many := "[" + strings.Repeat(`{"n":1},`, 20_000) + `{"n":2}]`
@@ -43,6 +45,7 @@ func TestEachRowOfAMessageHasItsMetadata(t *testing.T) {
 }
 
 func TestUpsertIsKnownByItsKeyAndShowsItsValue(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	for _, record := range [][2]string{
@@ -61,6 +64,7 @@ func TestUpsertIsKnownByItsKeyAndShowsItsValue(t *testing.T) {
 }
 
 func TestBadRawValueBecomesNull(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.ProduceRecords(t, &kgo.Record{Topic: "t", Key: []byte("abc"), Value: []byte(`{"n":1}`)})
@@ -71,6 +75,7 @@ func TestBadRawValueBecomesNull(t *testing.T) {
 }
 
 func TestGroupWithoutAStartIsPointedOut(t *testing.T) {
+	t.Parallel()
 	const note = `Flink would start at the offsets of the group "g"`
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
@@ -83,6 +88,7 @@ func TestGroupWithoutAStartIsPointedOut(t *testing.T) {
 }
 
 func TestInferenceSamplesBothEnds(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", `[{"id":"a-1","old":NaN}]`)
@@ -96,6 +102,7 @@ func TestInferenceSamplesBothEnds(t *testing.T) {
 }
 
 func TestColumnsAreInferredFromConnectsSchema(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", `{"schema":{"type":"struct","fields":[{"field":"id","type":"int16"},`+
@@ -118,6 +125,7 @@ func TestColumnsAreInferredFromConnectsSchema(t *testing.T) {
 }
 
 func TestBrokersOfTheOnlyClusterMayBeLeftOut(t *testing.T) {
+	t.Parallel()
 	const ddl = "CREATE TABLE s (n INT) WITH ('connector'='kafka', 'topic'='t', 'format'='json' /* last */)"
 	u, cluster := newKafkaUser(t)
 	u.run(ddl, "INSERT INTO s VALUES (1)", "CREATE TABLE i WITH ('connector'='kafka', 'topic'='t', 'format'='json')")

@@ -29,6 +29,7 @@ func (u *user) timesLogged(sql, text string) int {
 }
 
 func TestAutoModeSaysWhenItReadsATopicAsItStands(t *testing.T) {
+	t.Parallel()
 	u, cluster := newSmallTopic(t, "a", "b", "a")
 	cluster.CreateTopic(t, "copy", 1)
 	for _, sql := range []string{
@@ -61,6 +62,7 @@ func TestAutoModeSaysWhenItReadsATopicAsItStands(t *testing.T) {
 }
 
 func TestAutoModeFixesAllEndsAtTheStart(t *testing.T) {
+	t.Parallel()
 	u, cluster := newSmallTopic(t, "old")
 	result := u.open("SELECT '' FROM range(500000) UNION ALL SELECT value FROM kafka.t")
 	cluster.Produce(t, "t", "new")
@@ -72,6 +74,7 @@ func TestAutoModeFixesAllEndsAtTheStart(t *testing.T) {
 }
 
 func TestSnapshotModeEndsEveryReadButAHintedOne(t *testing.T) {
+	t.Parallel()
 	u, cluster := newSmallTopic(t, "a", "b")
 	u.run(cluster.Table("s", "v STRING", "'connector'='kafka', 'topic'='t', 'format'='raw'",
 		"'scan.bounded.mode'='unbounded'"),
@@ -95,6 +98,7 @@ func TestSnapshotModeEndsEveryReadButAHintedOne(t *testing.T) {
 }
 
 func TestAnEmptyReadFromTheLatestOffsetIsExplained(t *testing.T) {
+	t.Parallel()
 	u, cluster := newSmallTopic(t, "{}")
 	u.run(cluster.DDL("s", "t", "n INT", "'scan.startup.mode'='latest-offset'"))
 	u.expect("SELECT count(*) FROM s", "0")
@@ -102,6 +106,7 @@ func TestAnEmptyReadFromTheLatestOffsetIsExplained(t *testing.T) {
 }
 
 func TestAnAggregateOverTicksNeedsALimit(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.expect("SELECT sum(id) FROM (FROM demo.ticks LIMIT 3)", "6")
 	u.expect("SELECT sum(id) FROM (FROM demo.ticks WHERE id % 2 = 0 LIMIT 2)", "6")
@@ -123,6 +128,7 @@ func TestAnAggregateOverTicksNeedsALimit(t *testing.T) {
 }
 
 func TestAFollowingQuerySaysOnceThatItHasCaughtUp(t *testing.T) {
+	t.Parallel()
 	u, cluster := newSmallTopic(t, "a", "b")
 	testkit.Equal(t, u.timesLogged("FROM kafka.t LIMIT 2", "topic"), 0)
 	testkit.Equal(t, u.timesLogged("FROM kafka.t WHERE `partition` = 1 LIMIT 0", "topic"), 0)
@@ -149,6 +155,7 @@ func TestAFollowingQuerySaysOnceThatItHasCaughtUp(t *testing.T) {
 }
 
 func TestABoundedReadReportsItsProgress(t *testing.T) {
+	t.Parallel()
 	u, cluster := newSmallTopic(t)
 	for range 6 {
 		// Each of these fills a fetch.

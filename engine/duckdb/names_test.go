@@ -7,6 +7,7 @@ import (
 )
 
 func TestDescribeColumnOfTableNamedLikeAQuery(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	for _, table := range []string{"pivot", "unpivot", "summarize"} {
 		u.run("CREATE TABLE `" + table + "` (n INT COMMENT 'c')")
@@ -15,6 +16,7 @@ func TestDescribeColumnOfTableNamedLikeAQuery(t *testing.T) {
 }
 
 func TestInsertFindsUnreadTopicInCurrentDatabase(t *testing.T) {
+	t.Parallel()
 	for _, sql := range []string{"INSERT INTO t VALUES ('k', 'v')", "INSERT INTO t (value) SELECT 'v'"} {
 		u, cluster := newKafkaUser(t)
 		cluster.CreateTopic(t, "t", 1)

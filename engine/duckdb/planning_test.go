@@ -30,6 +30,7 @@ func (u *user) executeWithGrants(sql string) (needs []planning.Need) {
 }
 
 func TestALargeStatementAsksForPlanningMemoryBeforeItRuns(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "memory: 256MiB")
 	u.run("CREATE TABLE t (a TEXT)")
 	rows := strings.Repeat("(1),", 999) + "(1)"
@@ -50,6 +51,7 @@ func TestALargeStatementAsksForPlanningMemoryBeforeItRuns(t *testing.T) {
 }
 
 func TestEachTenantHasAPlanningBudget(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "{memory: 256MiB, share_level: user, max_instances: 2}")
 	sql := "VALUES " + strings.Repeat("(1),", 999) + "(1)"
 	ours := u.executeWithGrants(sql)[0]

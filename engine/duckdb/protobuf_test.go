@@ -68,6 +68,7 @@ func (u schemaUser) lastValue() string {
 const proto3 = `syntax = "proto3"; `
 
 func TestProtobufPresenceAndDefaults(t *testing.T) {
+	t.Parallel()
 	for syntax, c := range map[string]struct{ schema, unset, withDefaults string }{
 		"proto2": {
 			`message M { optional int32 a = 1 [default = 7]; optional string b = 2; repeated int32 c = 3;
@@ -98,6 +99,7 @@ func TestProtobufPresenceAndDefaults(t *testing.T) {
 }
 
 func TestProtobufWellKnownTypes(t *testing.T) {
+	t.Parallel()
 	u := newSchemaUser(t)
 	schema := proto3 + `import "confluent/type/decimal.proto"; import "google/type/date.proto";
 		import "google/type/timeofday.proto";`
@@ -141,6 +143,7 @@ const writtenSchema = proto3 + `message M { uint32 n = 1; E e = 2; repeated stri
 	oneof o { string a = 5; int32 b = 6; } bytes y = 7; enum E { NEW = 0; PAID = 1; } message N { int32 v = 1; } }`
 
 func TestProtobufInsert(t *testing.T) {
+	t.Parallel()
 	u := newSchemaUser(t)
 	path := u.writeSchema("m.proto", writtenSchema)
 	u.run(u.protoDDL("s", "", path, "write-null-string-literal=?"))
@@ -172,6 +175,7 @@ func TestProtobufInsert(t *testing.T) {
 }
 
 func TestProtobufBadValues(t *testing.T) {
+	t.Parallel()
 	u := newSchemaUser(t)
 	path := u.writeSchema("m.proto", writtenSchema)
 	const columns = "n TINYINT, e STRING, words ARRAY<STRING>"
@@ -191,6 +195,7 @@ func TestProtobufBadValues(t *testing.T) {
 }
 
 func TestProtobufSchemaFiles(t *testing.T) {
+	t.Parallel()
 	u := newSchemaUser(t)
 	const valid = proto3 + "message M { int32 a = 1; }"
 	outside := filepath.Join(t.TempDir(), "m.proto")
@@ -249,6 +254,7 @@ func framedBy(id byte, payload string) string {
 }
 
 func TestProtobufConfluent(t *testing.T) {
+	t.Parallel()
 	latest := protoSchema(3, "t-value", `import "lib/money.proto"; message Other { int64 id = 1; }
 		message Order { int64 id = 1; Money total = 3; repeated string tags = 4; }`)
 	latest.References = []kafkatest.SchemaReference{{Name: "lib/money.proto", Subject: "money", Version: 1}}

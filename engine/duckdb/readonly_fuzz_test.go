@@ -119,6 +119,7 @@ func readOnlyTranslator(tb testing.TB) func(t *testing.T, text string, d engine.
 }
 
 func TestTheFuzzersReadingSeedsPassTheEmbeddedEngine(t *testing.T) {
+	t.Parallel()
 	translate := readOnlyTranslator(t)
 	for _, text := range slices.Concat(readingSeeds, embeddedSeeds) {
 		_, err := translate(t, text, engine.HiveDialect)
@@ -127,6 +128,7 @@ func TestTheFuzzersReadingSeedsPassTheEmbeddedEngine(t *testing.T) {
 }
 
 func TestTheFuzzersOracleTellsWritesFromReads(t *testing.T) {
+	t.Parallel()
 	oracle := parserOracle{t, connectToEmptyDuckDB(t)}
 	for _, text := range writingSeeds {
 		if oracle.findWriteInAnySpelling(text) == "" {

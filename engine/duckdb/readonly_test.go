@@ -116,6 +116,7 @@ var refusedToReaders = map[string]string{
 }
 
 func TestAReadOnlyUserChangesNothing(t *testing.T) {
+	t.Parallel()
 	owner := newUser(t, "")
 	reader := owner.another().readOnly()
 	// The catalog is searched once before it has anything that writes.
@@ -133,6 +134,7 @@ func TestAReadOnlyUserChangesNothing(t *testing.T) {
 }
 
 func TestAViewThatWritesWhileItIsBoundIsRefusedAfterARestart(t *testing.T) {
+	t.Parallel()
 	spec := testSpec(t, "")
 	first := startEngine(t, spec)
 	owner := (&user{t: t, engine: first, spec: spec}).another()
@@ -148,6 +150,7 @@ func TestAViewThatWritesWhileItIsBoundIsRefusedAfterARestart(t *testing.T) {
 }
 
 func TestAReadOnlyUserRunsAllThatReads(t *testing.T) {
+	t.Parallel()
 	owner := newUser(t, "")
 	fill := withThingsToWrite(owner)
 	reader := owner.another().readOnly()
@@ -177,6 +180,7 @@ func TestAReadOnlyUserRunsAllThatReads(t *testing.T) {
 }
 
 func TestAReadOnlyUsersResultsShareAConnectionAndHoldNoSnapshot(t *testing.T) {
+	t.Parallel()
 	owner := newUser(t, "")
 	owner.run("CREATE TABLE t AS SELECT 1 AS n")
 	reader := owner.another().readOnly()
@@ -196,6 +200,7 @@ func TestAReadOnlyUsersResultsShareAConnectionAndHoldNoSnapshot(t *testing.T) {
 }
 
 func TestTheRightToWriteMayChangeWithinASession(t *testing.T) {
+	t.Parallel()
 	writer := newUser(t, "")
 	reader := writer.readOnly()
 	writer.run("CREATE TABLE t (n INT)")
@@ -212,6 +217,7 @@ func TestTheRightToWriteMayChangeWithinASession(t *testing.T) {
 }
 
 func TestAReadOnlyUserReadsTopicsAndWritesNone(t *testing.T) {
+	t.Parallel()
 	owner, cluster := newSmallTopic(t, `{"id":1}`, "oops")
 	withThingsToWrite(owner)
 	reader := owner.another().readOnly()
@@ -245,6 +251,7 @@ func TestAReadOnlyUserReadsTopicsAndWritesNone(t *testing.T) {
 
 // When this fails after an upgrade of DuckDB, see whether the newcomer belongs in the lists of runtime/writes.go.
 func TestDuckDBHasNoUnknownWayToWriteInAQuery(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.expect("SELECT DISTINCT function_name FROM duckdb_functions() WHERE has_side_effects ORDER BY 1",
 		"current_connection_id current_query current_query_id current_transaction_id currval error gen_random_uuid "+
@@ -255,6 +262,7 @@ func TestDuckDBHasNoUnknownWayToWriteInAQuery(t *testing.T) {
 }
 
 func TestAnAliasNamedTempDoesNotPinASession(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("CREATE TABLE a AS SELECT 1 AS n", "CREATE TABLE b AS SELECT temp.n FROM a temp")
 	const connection = "SELECT current_connection_id()"

@@ -21,6 +21,7 @@ func jsonSchemaOf(id uint32, subject, text string) kafkatest.Schema {
 }
 
 func TestJSONConfluent(t *testing.T) {
+	t.Parallel()
 	visit := jsonSchemaOf(2, "t-value", `{"$id": "https://example.com/schemas/visit.json", "type": "object",
 		"required": ["userId"], "additionalProperties": false,
 		"definitions": {"day": {"type": "string", "format": "date"}},
@@ -58,6 +59,7 @@ func TestJSONConfluent(t *testing.T) {
 }
 
 func TestJSONSchemaWithoutProperties(t *testing.T) {
+	t.Parallel()
 	u := newSchemaUser(t, jsonSchemaOf(1, "t-value", `{"type": "object"}`))
 	u.cluster.Produce(t, "t", framedBy(1, `{"a": 1}`))
 	u.run(u.cluster.Table("s", "", topicOptions("t"), jsonConfluentOption))
@@ -65,6 +67,7 @@ func TestJSONSchemaWithoutProperties(t *testing.T) {
 }
 
 func TestJSONSchemaOfAnArray(t *testing.T) {
+	t.Parallel()
 	u := newSchemaUser(t, jsonSchemaOf(1, "t-value", `{"type": "array", "items": {"properties": {"a": {"enum": [1]}}}}`))
 	u.run(u.cluster.Table("s", "", topicOptions("t"), jsonConfluentOption))
 	u.expectColumns("s", "value ARRAY<ROW<a BIGINT>>")
@@ -74,6 +77,7 @@ func TestJSONSchemaOfAnArray(t *testing.T) {
 }
 
 func TestJSONSchemaLoadsOnlyItsReferences(t *testing.T) {
+	t.Parallel()
 	u := newSchemaUser(t)
 	path := t.TempDir() + "/other.json"
 	testkit.Must(t, os.WriteFile(path, []byte(`{"properties": {"a": {}}}`), 0o600))
@@ -89,6 +93,7 @@ func TestJSONSchemaLoadsOnlyItsReferences(t *testing.T) {
 const decodedTopic = " FROM kafka.t /*+ OPTIONS(" + bounded + ") */"
 
 func TestATopicWithoutDDLIsDecoded(t *testing.T) {
+	t.Parallel()
 	const avroSchema = `{"type":"record","name":"R","fields":[{"name":"a","type":["null","long"]}]}`
 	u := newSchemaUser(t, kafkatest.Schema{ID: 1, Subject: "R", Text: avroSchema},
 		protoSchema(2, "t-value", "message M { int32 a = 1; bool b = 2; }"), jsonSchemaOf(3, "other", "{}"),
@@ -123,6 +128,7 @@ func TestATopicWithoutDDLIsDecoded(t *testing.T) {
 }
 
 func TestKeysThatOnlyLookFramed(t *testing.T) {
+	t.Parallel()
 	u := newSchemaUser(t, kafkatest.Schema{ID: 1, Subject: "other-key", Text: `"string"`})
 	// The bytes of this number also spell the string "ab" of the schema 1.
 	const number = 0x01046162

@@ -46,6 +46,7 @@ func (u *user) rowsRead(sql string) (count int64) {
 var someNoon = time.Date(2024, 3, 31, 12, 0, 0, 0, time.UTC)
 
 func TestConditionsBecomeSeeks(t *testing.T) {
+	t.Parallel()
 	u, _ := newLongTopic(t, someNoon)
 	u.run("CREATE VIEW late AS SELECT o AS place, p FROM s WHERE ts >= '2024-03-31 13:30:00'",
 		"CREATE TABLE target AS FROM copy LIMIT 0")
@@ -73,6 +74,7 @@ func TestConditionsBecomeSeeks(t *testing.T) {
 }
 
 func TestLastFiveMinutes(t *testing.T) {
+	t.Parallel()
 	u, cluster := newLongTopic(t, time.Now().Add(-99*time.Minute))
 	const recent = " FROM kafka.t WHERE `timestamp` > now() - INTERVAL 270 SECOND"
 	for _, zone := range []string{"UTC", "America/New_York", "Europe/Berlin"} {
@@ -88,6 +90,7 @@ func TestLastFiveMinutes(t *testing.T) {
 }
 
 func TestSeeksNeverChangeAResult(t *testing.T) {
+	t.Parallel()
 	u, cluster := newLongTopic(t, someNoon)
 	// Producers' clocks disagree, so a later record may have an earlier time.
 	cluster.ProduceRecords(t, &kgo.Record{Topic: "t", Timestamp: someNoon.Add(time.Millisecond), Value: []byte("{}")})
@@ -124,6 +127,7 @@ func TestSeeksNeverChangeAResult(t *testing.T) {
 }
 
 func TestViewThatIsWidenedFailsAQueryThatHasSought(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 2)
 	u.run("CREATE VIEW v AS SELECT value FROM kafka.t WHERE `partition` = 0")
@@ -138,6 +142,7 @@ func TestViewThatIsWidenedFailsAQueryThatHasSought(t *testing.T) {
 }
 
 func TestOptionsHint(t *testing.T) {
+	t.Parallel()
 	u, cluster := newLongTopic(t, someNoon)
 	millis := func(minute int) int64 { return someNoon.Add(time.Duration(minute) * time.Minute).UnixMilli() }
 	between := fmt.Sprintf("/*+ OPTIONS('scan.startup.mode'='timestamp', 'scan.startup.timestamp-millis'='%d',\n"+

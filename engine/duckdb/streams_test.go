@@ -17,6 +17,7 @@ import (
 const bounded = "'scan.bounded.mode'='latest-offset'"
 
 func TestLimitAndOffsetCountAcrossBatches(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	limited := u.open("SELECT value FROM kafka.t LIMIT 3")
@@ -37,6 +38,7 @@ func TestLimitAndOffsetCountAcrossBatches(t *testing.T) {
 
 // Each query runs over a stream that arrives in several batches, and over a table with the same rows.
 func TestAdmittedQueriesEqualTheSameQueryOnATable(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	u.run(
 		"CREATE TABLE c AS SELECT range AS k, 'name' || range AS name FROM range(0, 20, 2)",
@@ -92,6 +94,7 @@ func TestAdmittedQueriesEqualTheSameQueryOnATable(t *testing.T) {
 }
 
 func TestWhatWouldBeWrongPerBatchReadsTheTopicAsItStandsOrIsRefused(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", `{"k":2}`, `{"k":1}`, `{"k":2}`)
@@ -146,6 +149,7 @@ func TestWhatWouldBeWrongPerBatchReadsTheTopicAsItStandsOrIsRefused(t *testing.T
 }
 
 func TestLookupJoinKeepsTheStreamsOrderAndSeesNewRows(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	r := rand.New(rand.NewPCG(3, 4))
@@ -167,6 +171,7 @@ func TestLookupJoinKeepsTheStreamsOrderAndSeesNewRows(t *testing.T) {
 }
 
 func TestRedefinedTableFailsARunningQuery(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	u.run(cluster.DDL("s", "t", "a INT"))
@@ -178,6 +183,7 @@ func TestRedefinedTableFailsARunningQuery(t *testing.T) {
 }
 
 func TestReplacedViewCannotSlipPastTheAllowList(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	u.run("CREATE VIEW v AS SELECT `offset` AS n FROM kafka.t")
@@ -193,6 +199,7 @@ func TestReplacedViewCannotSlipPastTheAllowList(t *testing.T) {
 }
 
 func TestBoundedReadIsOneQuery(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", append(strings.Fields(strings.Repeat(`{"n":1} `, 60_000)), "bad")...)
@@ -207,6 +214,7 @@ func TestBoundedReadIsOneQuery(t *testing.T) {
 }
 
 func TestTransactionThatAStreamAbortedCanBeRolledBack(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	u.run("CREATE TABLE w (a INT)", "BEGIN", "FROM w")
@@ -222,12 +230,14 @@ func TestTransactionThatAStreamAbortedCanBeRolledBack(t *testing.T) {
 }
 
 func TestDropTableTakesTheTemporaryTableThatHidesAStream(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	u.run(cluster.DDL("s", "t", "a INT"), "CREATE TEMP TABLE s (b INT)", "DROP TABLE s")
 	u.expect("SHOW COLUMNS FROM s", "a")
 }
 
 func TestAComputedColumnMayEscapeALikePattern(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", `{"s":"a_b"}`, `{"s":"axb"}`)
@@ -236,6 +246,7 @@ func TestAComputedColumnMayEscapeALikePattern(t *testing.T) {
 }
 
 func TestDeclaredTablesActLikeTables(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "t", 1)
 	cluster.Produce(t, "t", `{"a":1}`)
@@ -253,6 +264,7 @@ func TestDeclaredTablesActLikeTables(t *testing.T) {
 }
 
 func TestBadDDLNamesTheCause(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	good := cluster.DDL("s", "t", "a INT")
 	for ddl, want := range map[string]string{

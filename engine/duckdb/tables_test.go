@@ -18,6 +18,7 @@ import (
 )
 
 func TestHugeResultStreams(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	rows, err := u.read(u.open("SELECT * FROM range(10000000000)"), 3)
 	testkit.Must(t, err)
@@ -32,6 +33,7 @@ func TestHugeResultStreams(t *testing.T) {
 
 // The values are escaped as PyHive and impyla do it, and must come back byte for byte.
 func TestInlinedParametersStayValues(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	pieces := []string{
 		"'", `\`, `"`, "`", "--", "/*", "*/", ";", "$$", "e", " OR 1=1",
@@ -56,6 +58,7 @@ func TestInlinedParametersStayValues(t *testing.T) {
 }
 
 func TestOneStatementAtATime(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.expectError("CREATE TABLE t (a INT); SELECT 1", "one statement")
 	u.expectError("-- nothing", "has 0")
@@ -64,6 +67,7 @@ func TestOneStatementAtATime(t *testing.T) {
 }
 
 func TestFilesOnlyInAllowedDirectories(t *testing.T) {
+	t.Parallel()
 	root := t.TempDir()
 	allowed, outside := filepath.Join(root, "data"), filepath.Join(root, "data2")
 	for _, directory := range []string{allowed, outside} {
@@ -89,6 +93,7 @@ func TestFilesOnlyInAllowedDirectories(t *testing.T) {
 }
 
 func TestInstanceCannotBeReconfigured(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.expect("SELECT current_setting('autoinstall_known_extensions'), current_setting('autoload_known_extensions')",
 		"false|false")
@@ -115,6 +120,7 @@ func TestInstanceCannotBeReconfigured(t *testing.T) {
 }
 
 func TestQualifiedNamesMeanWhatTheyMeanToDuckDB(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("CREATE TABLE t AS SELECT 1 AS stored", "CREATE TABLE main.t AS SELECT 2 AS in_main",
 		"CREATE TEMP TABLE t AS SELECT 3 AS passing")
@@ -128,6 +134,7 @@ func TestQualifiedNamesMeanWhatTheyMeanToDuckDB(t *testing.T) {
 }
 
 func TestSecondResultSeesTheSessionsState(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("CREATE DATABASE shop", "USE `shop`", "CREATE TABLE t AS SELECT 7", "SET TIME ZONE 'Asia/Tokyo'")
 	u.expectError("SET TimeZone = 'PST'", "IANA")
@@ -150,6 +157,7 @@ func expectCounting(u *user, result engine.Result, from, to int) {
 }
 
 func TestTwoResultsShareATemporaryTableAndATransaction(t *testing.T) {
+	t.Parallel()
 	const rows = 200_000
 	for _, setUp := range [][]string{
 		{"CREATE TEMP TABLE t AS FROM range(200000)"},
@@ -170,6 +178,7 @@ func TestTwoResultsShareATemporaryTableAndATransaction(t *testing.T) {
 }
 
 func TestResultTooLargeToMoveAsideStaysWhole(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.engine.(*instance).db.SpillLimit = 1 << 20
 	u.run("BEGIN")
@@ -183,6 +192,7 @@ func TestResultTooLargeToMoveAsideStaysWhole(t *testing.T) {
 }
 
 func TestStatementThatWaitsForASlowResultToMoveAsideCanBeCancelled(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("CREATE TEMP TABLE t (a INT)")
 	u.open("FROM range(1000000000000) WHERE range < 100000 OR hash(range) = 1")
@@ -193,6 +203,7 @@ func TestStatementThatWaitsForASlowResultToMoveAsideCanBeCancelled(t *testing.T)
 }
 
 func TestHiveSpellings(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.expect(`SELECT 'a_b' LIKE 'a\_b', 'axb' NOT ILIKE'a\_b', '50%' LIKE '50\%', 'a_' LIKE 'a\_' ESCAPE '\\'`,
 		"true|true|true|true")
@@ -206,6 +217,7 @@ func TestHiveSpellings(t *testing.T) {
 }
 
 func TestTransactions(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("CREATE TABLE t (a INT)", "BEGIN", "INSERT INTO t VALUES (1)", "ROLLBACK", "BEGIN", "INSERT INTO t VALUES (2)")
 	u.expectError("ROLLBACK TO SAVEPOINT s", "Parser")
@@ -218,6 +230,7 @@ func TestTransactions(t *testing.T) {
 }
 
 func TestCommitOfAnAbortedTransactionIsAnError(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("CREATE TABLE t (a INT)", "BEGIN", "INSERT INTO t VALUES (1)")
 	u.expectError("INSERT INTO t VALUES ('x')", "Conversion")
@@ -226,6 +239,7 @@ func TestCommitOfAnAbortedTransactionIsAnError(t *testing.T) {
 }
 
 func TestACommitThatFailsEndsTheTransaction(t *testing.T) {
+	t.Parallel()
 	loser := newUser(t, "")
 	loser.run("CREATE TABLE t (a INT PRIMARY KEY)", "BEGIN", "INSERT INTO t VALUES (1)")
 	loser.another().run("INSERT INTO t VALUES (1)")
@@ -235,6 +249,7 @@ func TestACommitThatFailsEndsTheTransaction(t *testing.T) {
 }
 
 func TestClosingAResultEarlyKeepsTheTransaction(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("CREATE TABLE t (a INT)", "BEGIN", "INSERT INTO t VALUES (1)")
 	for _, sql := range []string{"FROM range(10000000000)", "FROM demo.ticks"} {
@@ -245,6 +260,7 @@ func TestClosingAResultEarlyKeepsTheTransaction(t *testing.T) {
 }
 
 func TestLongWriteCanBeCancelled(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("CREATE TABLE t (a HUGEINT)")
 	for _, start := range []string{"INSERT INTO t", "CREATE TABLE u AS", "EXPLAIN ANALYZE"} {
@@ -260,6 +276,7 @@ func TestLongWriteCanBeCancelled(t *testing.T) {
 }
 
 func TestWriteWithRowsTakesEffectEvenIfTheyAreNotRead(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	u.run("CREATE TABLE t (a INT)")
 	testkit.Must(t, u.open("INSERT INTO t FROM range(500000) RETURNING a").Close(t.Context()))
@@ -269,6 +286,7 @@ func TestWriteWithRowsTakesEffectEvenIfTheyAreNotRead(t *testing.T) {
 }
 
 func TestDDLHasNoResultSet(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	for _, c := range []struct {
 		sql     string
@@ -285,6 +303,7 @@ func TestDDLHasNoResultSet(t *testing.T) {
 }
 
 func TestSessionStartsInItsDatabase(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "")
 	_, err := u.engine.Open(t.Context(), engine.SessionInfo{Database: "nope"})
 	testkit.Fails(t, err, `database "nope"`)
@@ -295,6 +314,7 @@ func TestSessionStartsInItsDatabase(t *testing.T) {
 }
 
 func TestBadConfigurations(t *testing.T) {
+	t.Parallel()
 	for configuration, want := range map[string]string{
 		"allowed_directories: [no-such-directory]":   "is not a directory",
 		"kafka_clusters: {k: {}}":                    "k.brokers: is empty",

@@ -13,6 +13,7 @@ import (
 )
 
 func TestLastRowsAreReadFromTheTails(t *testing.T) {
+	t.Parallel()
 	u, _ := newLongTopic(t, someNoon)
 	u.run("CREATE VIEW newest AS SELECT o FROM s ORDER BY o DESC LIMIT 2",
 		"CREATE TABLE plain AS FROM kafka.t")
@@ -59,6 +60,7 @@ func TestLastRowsAreReadFromTheTails(t *testing.T) {
 }
 
 func TestTailsNeverChangeAResult(t *testing.T) {
+	t.Parallel()
 	u, cluster := newKafkaUser(t)
 	r := rand.New(rand.NewPCG(7, 8))
 	cluster.CreateTopic(t, "t", 4)

@@ -20,6 +20,7 @@ func (t *tenants) count() int {
 }
 
 func TestWhoSeesATableAtEachShareLevel(t *testing.T) {
+	t.Parallel()
 	others := []engine.SessionInfo{
 		person("ada", "all", "lab"),
 		person("bob", "all", "lab"),
@@ -44,6 +45,7 @@ func TestWhoSeesATableAtEachShareLevel(t *testing.T) {
 }
 
 func TestInstancesShareOneLimitAndMakeRoom(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "{share_level: user, memory: 256MiB, temp_space: 1GiB, max_instances: 2}")
 	ada := u.as(person("ada"))
 	ada.expect("SELECT current_setting('memory_limit'), current_setting('max_temp_directory_size')", "128.0 MiB|512.0 MiB")
@@ -60,6 +62,7 @@ func TestInstancesShareOneLimitAndMakeRoom(t *testing.T) {
 }
 
 func TestIdleInstancesCloseAndComeBackWhole(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "{share_level: user, instance_idle_timeout: 1ms}")
 	u.run("CREATE TABLE t (a INT)")
 	u.leave()
@@ -81,6 +84,7 @@ func TestIdleInstancesCloseAndComeBackWhole(t *testing.T) {
 }
 
 func TestAConnectionsDatabaseEndsWithIt(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, "share_level: connection")
 	databases := func() int {
 		found, err := filepath.Glob(filepath.Join(u.spec.StateDir, connectionLevel, "*"))
@@ -95,12 +99,14 @@ func TestAConnectionsDatabaseEndsWithIt(t *testing.T) {
 }
 
 func TestATenantsDirectoryKeepsItsName(t *testing.T) {
+	t.Parallel()
 	e := &tenants{sharing: sharing{ShareLevel: groupLevel}}
 	testkit.Equal(t, e.directoryOf(person("abc")), "user/abc-ba7816bf8f01cfea414140de5dae2223")
 	testkit.Equal(t, e.directoryOf(person("x", "Lab/1"))[:12], "group/lab_1-")
 }
 
 func TestBadSharingIsNamed(t *testing.T) {
+	t.Parallel()
 	for configuration, want := range map[string]string{
 		"share_level: team":                                     "share_level: want",
 		"max_instances: 2":                                      "another share_level",

@@ -10,6 +10,7 @@ import (
 )
 
 func TestAUserReachesOnlyTheirTopics(t *testing.T) {
+	t.Parallel()
 	owner, cluster := newKafkaUser(t)
 	for i, topic := range []string{"t-own", "t-news", "t-pay"} {
 		cluster.CreateTopic(t, topic, 1)
@@ -73,6 +74,7 @@ func newHiddenTopic(t *testing.T) (ada, owner *user) {
 }
 
 func TestTopicRulesHoldInTheSchemasOfACluster(t *testing.T) {
+	t.Parallel()
 	ada, _ := newHiddenTopic(t)
 	ada.expect("SHOW TABLES IN kafka_snapshot", "open")
 	ada.expect("SELECT topic FROM kafka_info.topics", "open")
@@ -95,6 +97,7 @@ func TestTopicRulesHoldInTheSchemasOfACluster(t *testing.T) {
 
 // The statements come from DuckDB's own lists, so a version that gains another way to show views fails the test.
 func TestDuckDBsCatalogNamesNoForbiddenTopic(t *testing.T) {
+	t.Parallel()
 	ada, owner := newHiddenTopic(t)
 	statements := []string{
 		"SHOW ALL TABLES", "SHOW ALL", "DESCRIBE", "PRAGMA show_tables", "PRAGMA show_tables_expanded",
@@ -131,6 +134,7 @@ func TestDuckDBsCatalogNamesNoForbiddenTopic(t *testing.T) {
 }
 
 func TestTopicRulesCannotBeTakenOffDuckDBsCatalog(t *testing.T) {
+	t.Parallel()
 	ada, owner := newHiddenTopic(t)
 	for _, sql := range []string{
 		"FROM system.main.duckdb_views()",
