@@ -29,8 +29,11 @@ var castTypes = map[string]string{
 var beforeCalls = strings.Fields(`SELECT DISTINCT ALL FROM WHERE HAVING QUALIFY ON BY AND OR NOT BETWEEN LIKE ILIKE
 	CASE WHEN THEN ELSE DEFAULT RETURNING LIMIT`)
 
-// rewriteCalls rewrites the calls of those functions, and the time zone 'Z'.
+// rewriteCalls rewrites the calls of those functions, and the time zone 'Z'. Spark's dialect has its own.
 func rewriteCalls(ctx context.Context, statement sqltext.Tokens, session Session) (sqltext.Tokens, error) {
+	if session.IsSpark() {
+		return statement, nil
+	}
 	e := newEdits(statement)
 	// enclosing has the token before each open bracket.
 	enclosing := []sqltext.Token{{}}
