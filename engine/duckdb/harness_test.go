@@ -56,6 +56,7 @@ type user struct {
 	leave   func()
 	log     testkit.Output
 	dialect engine.Dialect
+	isSpark bool
 	mode    engine.StreamMode
 	// progress is the last report.
 	progress atomic.Pointer[engine.Progress]
@@ -104,7 +105,7 @@ func (u *user) as(info engine.SessionInfo) *user {
 
 func (u *user) execute(sql string) (engine.Result, error) {
 	result, err := u.session.Execute(u.t.Context(), engine.Request{
-		SQL: sql, Dialect: u.dialect, StreamMode: u.mode, Meter: u.newMeter,
+		SQL: sql, Dialect: u.dialect, SparkAnswers: u.isSpark, StreamMode: u.mode, Meter: u.newMeter,
 		Progress: func(p engine.Progress) { u.progress.Store(&p) },
 		Log:      func(line string) { _, _ = fmt.Fprintln(&u.log, line) },
 	})

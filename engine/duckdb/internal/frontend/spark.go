@@ -66,13 +66,27 @@ func (d sparkDatabase) Spell(ctx context.Context, query syntax.Node) (sql string
 	return sql, err
 }
 
-// Describe takes a query through every check that a statement gets, since binding alone opens files.
+// checked takes a query through every check that a statement gets, since binding alone opens files.
+func (d sparkDatabase) checked(ctx context.Context, query string) (runtime.Script, error) {
+	script, err := d.session.guarded(ctx, hivesql.Script{Main: sqltext.DuckDB.Scan(query).Tokens().Trim()})
+	if err != nil || !d.isReadOnly {
+		return script, err
+	}
+	return d.session.runtime.AsReadOnly(ctx, script)
+}
+
+func (d sparkDatabase) Row(ctx context.Context, query string) ([]string, error) {
+	script, err := d.checked(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := d.session.runtime.Strings(ctx, script.SQL)
+	return slices.Concat(rows...), err
+}
+
 func (d sparkDatabase) Describe(ctx context.Context, query string) (columns []sparksql.Column, _ error) {
 	s := d.session
-	script, err := s.guarded(ctx, hivesql.Script{Main: sqltext.DuckDB.Scan(query).Tokens().Trim()})
-	if err == nil && d.isReadOnly {
-		script, err = s.runtime.AsReadOnly(ctx, script)
-	}
+	script, err := d.checked(ctx, query)
 	if err != nil {
 		return nil, err
 	}

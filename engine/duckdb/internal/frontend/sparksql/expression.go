@@ -85,7 +85,7 @@ func withName(e expr, name string) expr {
 func (t *translator) invoke(name string, args ...expr) expr {
 	c := &call{name: name, args: args, functions: t.functions}
 	columnName := c.columnName()
-	return withName(c.translate(), columnName)
+	return withName(t.translateCall(c), columnName)
 }
 
 func (s *scope) cast(n syntax.Node) expr {

@@ -48,7 +48,7 @@ func (s *scope) function(n syntax.Node) expr {
 	case len(c.args) == 1 && c.args[0].isNamed && sparkTypes[name].isAtomic():
 		columnName = c.args[0].name
 	}
-	return withName(c.translate(), columnName)
+	return withName(s.translateCall(c), columnName)
 }
 
 // readCall translates a call's arguments and clauses.

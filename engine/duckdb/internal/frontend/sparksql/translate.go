@@ -16,6 +16,8 @@ type Database interface {
 	Spell(ctx context.Context, query syntax.Node) (string, error)
 	// Describe returns the columns of a query that it does not run. The query has not passed the guard.
 	Describe(ctx context.Context, query string) ([]Column, error)
+	// Row runs a query that reads no table, and returns its one row as text. That has not passed the guard either.
+	Row(ctx context.Context, query string) ([]string, error)
 	// InsertColumns returns the columns that an INSERT into a table fills: the named ones, or with nil all.
 	InsertColumns(ctx context.Context, table, names []string) ([]Column, error)
 	// IsBuiltIn reports whether DuckDB or the engine has a function of this name, which is in lower case.
