@@ -72,7 +72,7 @@ func adjustedDecimal(precision, scale int) Type {
 }
 
 // decimalArithmetic computes the exact result, and rounds it half up to Spark's type.
-// It fails if the exact one has more than 38 digits.
+// It fails if a step on the way needs more than 38 digits.
 func decimalArithmetic(operator string, left, right expr) expr {
 	a, b := left.typ, right.typ
 	scale := max(a.scale, b.scale)
@@ -85,6 +85,9 @@ func decimalArithmetic(operator string, left, right expr) expr {
 		return sql(result, "$1 "+operator+" $2", cast(left, roomy), cast(right, roomy))
 	case "*":
 		result := adjustedDecimal(a.precision+b.precision+1, a.scale+b.scale)
+		if a.scale+b.scale > result.scale+1 {
+			return multiplyWide(left, right, result)
+		}
 		return sql(result, "$1 * $2", cast(left, decimalOf(result.precision, a.scale)), right)
 	case "/":
 		scale = max(minScale, a.scale+b.precision+1)
@@ -105,12 +108,30 @@ func divideDecimals(left, right expr, result Type) expr {
 	return fromUnscaled(sql(hugeInt, "$1 // $2", dividend, unscaled(right, right.typ.scale+shift)), scale, result)
 }
 
+// multiplyWide multiplies decimals whose product has more digits after the point than its type keeps.
+// All of those may not fit 128 bits, so it splits each factor in two, and drops the digits as it goes.
+func multiplyWide(left, right expr, result Type) expr {
+	scale := result.scale + 1
+	dropped := left.typ.scale + right.typ.scale - scale
+	half := (dropped + 1) / 2
+	power := func(exponent int) string { return "CAST('" + powerOfTen(exponent) + "' AS HUGEINT)" }
+	high := func(factor string) string { return "(" + factor + " // " + power(half) + ")" }
+	low := func(factor string) string { return "(" + factor + " % " + power(half) + ")" }
+	top := high("$1") + " * " + high("$2") + " * " + power(2*half-dropped)
+	middle := high("$1") + " * " + low("$2") + " + " + low("$1") + " * " + high("$2")
+	bottom := low("$1") + " * " + low("$2") + " // " + power(half)
+	product := sql(hugeInt, top+" + ("+middle+" + "+bottom+") // "+power(dropped-half),
+		unscaled(left, left.typ.scale), unscaled(right, right.typ.scale))
+	return fromUnscaled(product, scale, result)
+}
+
+func powerOfTen(exponent int) string { return "1" + strings.Repeat("0", exponent) }
+
 // hugeInt is DuckDB's integer of 128 bits.
 var hugeInt = Type{kind: otherKind, other: "HUGEINT"}
 
 // unscaled returns a decimal times ten to the power of scale, which is no less than its own.
 func unscaled(e expr, scale int) expr {
-	powerOfTen := func(exponent int) string { return "1" + strings.Repeat("0", exponent) }
 	digits := fmt.Sprintf("CAST($1 AS DECIMAL(38, %d)) * %s", e.typ.scale, powerOfTen(e.typ.scale))
 	if e.typ.precision+e.typ.scale >= maxDigits {
 		digits = "replace(CAST($1 AS VARCHAR), '.', '')"

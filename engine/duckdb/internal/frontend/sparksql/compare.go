@@ -16,6 +16,12 @@ func comparison(operator string) function {
 
 // compare applies one of DuckDB's comparisons as Spark would.
 func compare(left expr, operator string, right expr) expr {
+	switch {
+	case left.typ.isDecimal() && right.typ.isIntegral():
+		right = decimalOperand(right, left.typ)
+	case right.typ.isDecimal() && left.typ.isIntegral():
+		left = decimalOperand(left, right.typ)
+	}
 	operands := forComparison(left, right)
 	if slices.Contains([]string{"<", "<=", ">", ">="}, operator) {
 		operands = mapped(operands, sortKey)

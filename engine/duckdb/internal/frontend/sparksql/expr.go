@@ -16,7 +16,9 @@ type expr struct {
 	// name is the one that Spark gives a column of this expression. isNamed says that it is a column's or an alias.
 	name    string
 	isNamed bool
-	traits  traits
+	// key is the string in value['key'], which names a field of a struct but no column.
+	key    string
+	traits traits
 	// literal is the value of a constant string, number or boolean, as text.
 	literal string
 	// isCast says that the user wrote a CAST around it.

@@ -30,10 +30,12 @@ func (s *scope) expression(n syntax.Node) expr {
 	if err := s.ctx.Err(); err != nil {
 		return expr{err: err}
 	}
-	if name, ok := operatorNames[n.Kind()]; ok {
-		return s.invoke(name, s.values(operandsOf(n))...)
+	if s.isAmbiguousComparison(n) {
+		return refuse("a comparison with an IN or a BETWEEN of booleans")
 	}
 	switch n.Kind() {
+	case "OPERATOR_NOT", "CONJUNCTION_AND", "CONJUNCTION_OR", "SUBQUERY":
+		return s.logical(n, "false")
 	case "VALUE_CONSTANT":
 		return literal(n.Child("literal"))
 	case "COLUMN_REF":
@@ -48,21 +50,37 @@ func (s *scope) expression(n syntax.Node) expr {
 		return s.caseExpression(n)
 	case "ARRAY_EXTRACT":
 		operands := s.values(operandsOf(n))
-		return withName(subscript(operands[0], operands[1]), operands[0].name+"["+operands[1].name+"]")
+		element := withName(subscript(operands[0], operands[1]), operands[0].name+"["+operands[1].name+"]")
+		if key, ok := operands[1].text(); ok {
+			element.key = key
+		}
+		return element
 	case "STRUCT_EXTRACT":
 		operands := s.values(operandsOf(n))
 		return member(operands[0], operands[1].literal)
 	case "GROUPING_FUNCTION":
 		return s.grouping("grouping", s.values(operandsOf(n)))
-	case "SUBQUERY":
-		return s.subquery(n)
 	case "LAMBDA":
 		return s.lambda(n)
+	}
+	if name, ok := operatorNames[n.Kind()]; ok {
+		return s.invoke(name, s.values(operandsOf(n))...)
 	}
 	if n.Text("class") == "WINDOW" {
 		return s.function(n)
 	}
 	return refuse("an expression of the kind %s", n.Kind())
+}
+
+// isAmbiguousComparison finds a = b IN (c), which is (a = b) IN (c) to Spark and a = (b IN (c)) to DuckDB.
+// The tree has no brackets to tell. Both readings have an answer only if b is a boolean.
+func (s *scope) isAmbiguousComparison(n syntax.Node) bool {
+	right := n.Child("right")
+	if right.Kind() == "OPERATOR_NOT" {
+		right = operandsOf(right)[0]
+	}
+	isPredicate := right.Kind() == "COMPARE_IN" || right.Kind() == "COMPARE_BETWEEN"
+	return isPredicate && s.value(operandsOf(right)[0]).typ.is(Boolean)
 }
 
 func operandsOf(n syntax.Node) []syntax.Node {
@@ -77,7 +95,7 @@ func operandsOf(n syntax.Node) []syntax.Node {
 
 // withName gives an expression a name that Spark makes up.
 func withName(e expr, name string) expr {
-	e.name, e.isNamed = abbreviated(name), false
+	e.name, e.isNamed, e.key = abbreviated(name), false, ""
 	return e
 }
 
@@ -99,8 +117,7 @@ func (s *scope) cast(n syntax.Node) expr {
 	// To Spark it is no literal: a decimal beside it gets the digits of its whole type.
 	result.isCast = true
 	if value.isNamed {
-		result.name, result.isNamed = value.name, false
-		return result
+		return withName(result, value.name)
 	}
 	return withName(result, "CAST("+value.name+" AS "+strings.ToUpper(to.String())+")")
 }
@@ -145,55 +162,4 @@ func (s *scope) lambda(n syntax.Node) expr {
 		return inside.value(n.Child("expr"))
 	}
 	return expr{name: "lambdafunction", body: body, parameters: len(names)}
-}
-
-func (s *scope) subquery(n syntax.Node) expr {
-	query, err := s.query(n.Child("subquery").Child("node"), nil)
-	if err != nil {
-		return expr{err: err}
-	}
-	result := expr{typ: Boolean, traits: hasSubquery | hasColumn}
-	switch kind := n.Text("subquery_type"); {
-	case kind == "EXISTS":
-		result.sql, result.name = "(EXISTS ("+query.sql+"))", "exists()"
-	case kind == "SCALAR" && len(query.columns) == 1:
-		result.sql, result.name, result.typ = "("+query.sql+")", "scalarsubquery()", query.columns[0].typ
-	case kind == "SCALAR":
-		return invalid("A subquery that is a value must have one column")
-	case kind == "ANY" && n.Text("comparison_type") == "COMPARE_EQUAL":
-		return s.inSubquery(n.Child("child"), query)
-	default:
-		return refuse("a comparison with ANY or ALL of a subquery")
-	}
-	return result
-}
-
-// inSubquery is a IN (query) or (a, b) IN (query).
-func (s *scope) inSubquery(left syntax.Node, query relation) expr {
-	nodes := []syntax.Node{left}
-	if functionName(left) == "row" && len(query.columns) > 1 {
-		nodes = argumentsOf(left)
-	}
-	if len(nodes) != len(query.columns) {
-		return invalid("IN compares %d values with a subquery of %d columns", len(nodes), len(query.columns))
-	}
-	values := s.values(nodes)
-	alias := s.newAlias("subquery")
-	columns := query.references(alias)
-	for i := range values {
-		pair := forComparison(values[i], columns[i])
-		values[i], columns[i] = pair[0], pair[1]
-	}
-	rows := fill(Void, "SELECT $* FROM "+query.as(alias), columns)
-	if len(values) == 1 {
-		return withName(fill(Boolean, "($1 IN ($2))", []expr{values[0], rows}), "in(listquery())").with(hasSubquery)
-	}
-	// DuckDB takes rows with NULLs for equal or unequal, where Spark does not know.
-	for i := range values {
-		values[i] = fill(Boolean, "($1 = $2)", []expr{values[i], columns[i]})
-	}
-	match := infix("AND", values)
-	exists := "EXISTS (SELECT 1 FROM " + query.as(alias) + " WHERE "
-	template := "CASE WHEN " + exists + "$1) THEN true WHEN " + exists + "$1 IS NULL) THEN NULL ELSE false END"
-	return withName(fill(Boolean, template, []expr{match}), "in(listquery())").with(hasSubquery)
 }

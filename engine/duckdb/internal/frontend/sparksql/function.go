@@ -156,7 +156,7 @@ func (s *scope) grouping(name string, keys []expr) expr {
 	if name == "grouping_id" {
 		result = BigInt
 		if len(keys) == 0 {
-			keys = s.groups
+			keys = slices.DeleteFunc(slices.Clone(s.groups), func(key expr) bool { return key.sql == "" && key.err == nil })
 		}
 	} else if len(keys) != 1 {
 		return invalid("grouping takes one key. Use grouping_id for several")

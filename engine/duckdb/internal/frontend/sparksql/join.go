@@ -80,11 +80,23 @@ func (s *scope) joinUsing(kind string, keys []string, left, right source) (_ []c
 		}
 		merged = append(merged, a.named(key))
 	}
-	columns := slices.Concat(columnsOf("", merged), left.columns, right.columns)
-	for i := len(keys); i < len(columns); i++ {
-		isKey := slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, columns[i].name) })
-		columns[i].needsTable = columns[i].needsTable || isKey
-	}
+	columns := slices.Concat(columnsOf("", merged), keysFirst(keys, left.columns), keysFirst(keys, right.columns))
 	condition := infix("AND", conditions)
 	return columns, " ON " + condition.sql, condition.err
+}
+
+// keysFirst returns one side's columns as table.* gives them. Only the table's name reaches its own keys.
+func keysFirst(keys []string, columns []column) (ordered []column) {
+	others := slices.Clone(columns)
+	for _, key := range keys {
+		isKey := func(c column) bool { return strings.EqualFold(c.name, key) }
+		for _, c := range others {
+			if isKey(c) {
+				c.needsTable = true
+				ordered = append(ordered, c)
+			}
+		}
+		others = slices.DeleteFunc(others, isKey)
+	}
+	return append(ordered, others...)
 }

@@ -18,6 +18,14 @@ func like(c *call) expr {
 	if utf8.RuneCountInString(escape.literal) != 1 {
 		return invalid("The ESCAPE of a LIKE must be one character")
 	}
+	if c.name == "ilike" {
+		// Java's lower case of this one letter is two characters.
+		dotted := func(e expr) expr { return plain(String, "replace($1, 'İ', 'i\u0307')", e) }
+		value = dotted(value)
+		if text, ok := pattern.text(); !ok || strings.Contains(text, "İ") {
+			pattern = dotted(pattern)
+		}
+	}
 	operator := strings.ToUpper(c.name)
 	if text, ok := pattern.text(); ok && !strings.Contains(text, escape.literal) {
 		return plain(Boolean, "($1 "+operator+" $2)", value, pattern)

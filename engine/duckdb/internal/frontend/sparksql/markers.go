@@ -25,9 +25,11 @@ const (
 	// bitsMarker makes a ^ b into a & marker('^', depth) & b, and likewise for the other operators on bits. DuckDB gives
 	// them all one precedence, and its tree has no brackets. So the marker says in how many the operator stands.
 	bitsMarker = "spark bits"
+	// keysMarker is in a first grouping set that only lists the keys of GROUP BY a, b GROUPING SETS (...), in order.
+	keysMarker = "spark keys"
 	// outerMarker is around the generator of a LATERAL VIEW OUTER.
 	outerMarker = "spark outer"
-	// aliasSeparator is between the names of explode(m) AS (k, v), which become one alias.
+	// aliasSeparator is between the names of explode(m) AS (k, v) or of a.b.*, which become one name.
 	aliasSeparator = "\x1f"
 )
 

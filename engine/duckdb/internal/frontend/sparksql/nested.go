@@ -1,6 +1,7 @@
 package sparksql
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -76,7 +77,7 @@ func tuple(values []expr) expr {
 	values = slices.Clone(values)
 	for i, value := range values {
 		if !value.isNamed {
-			values[i].name = fmt.Sprintf("col%d", i+1)
+			values[i].name = cmp.Or(value.key, fmt.Sprintf("col%d", i+1))
 		}
 	}
 	return newStruct(values)

@@ -39,7 +39,7 @@ var beforeOperands = strings.Fields(`SELECT DISTINCT ALL WHERE HAVING QUALIFY ON
 func (p *preparer) run(tokens sqltext.Tokens) sqltext.Tokens {
 	rules := []func() bool{
 		p.literal, p.interval, p.typeName, p.operator, p.wordOperator, p.lateralView, p.inlineTable, p.groupingSuffix,
-		p.selectItem, p.call, p.brackets,
+		p.selectItem, p.join, p.qualifiedStar, p.keywordAsName, p.call, p.brackets,
 	}
 	for p.r = tokens.Reader(); !p.r.Done(); {
 		start := p.r

@@ -90,7 +90,15 @@ func (p *preparer) groupingSuffix() bool {
 		p.write(p.inside(keys)...)
 		p.writeSQL(")")
 	case ahead.Accept("GROUPING", "SETS") && len(keys) > 0 && !keys[len(keys)-1].Is(","):
-		p.writeSQL("GROUP BY")
+		p.r = ahead
+		sets, _ := p.r.Group()
+		p.writeSQL("GROUP BY GROUPING SETS ((")
+		p.write(p.inside(keys)...)
+		p.writeSQL(",")
+		p.writeCall(keysMarker)
+		p.writeSQL("),")
+		p.write(p.inside(sets)...)
+		p.writeSQL(")")
 	default:
 		return false
 	}
@@ -116,4 +124,63 @@ func (p *preparer) selectItem() bool {
 		return false
 	}
 	return true
+}
+
+// join gives a JOIN the condition that Spark lets it lack, and takes CROSS off one that has a condition.
+func (p *preparer) join() bool {
+	start := p.r
+	isNatural, isCross := p.r.Accept("NATURAL"), p.r.Accept("CROSS")
+	for isNatural && p.r.AcceptAny("INNER", "LEFT", "RIGHT", "FULL", "OUTER") {
+	}
+	if !p.afterOperand || p.previous.Is(".") || !p.r.Accept("JOIN") {
+		return false
+	}
+	keywords, table := readSince(start, p.r), p.r
+	p.r.Accept("LATERAL")
+	for readUntil(&p.r, afterTables...); p.r.AcceptAny("PIVOT", "UNPIVOT"); {
+		readUntil(&p.r, afterTables...)
+	}
+	hasCondition := p.r.Peek().IsAny("ON", "USING")
+	if isCross && hasCondition {
+		keywords = keywords[1:]
+	}
+	p.write(keywords...)
+	p.write(space)
+	p.write((&preparer{depth: p.depth, previous: p.previous, err: p.err}).run(readSince(table, p.r))...)
+	if !hasCondition && !isCross && !isNatural {
+		p.writeSQL("ON true")
+	}
+	return true
+}
+
+var afterTables = append([]string{",", "USING", "SEMI", "ANTI"}, clauseWords...)
+
+// qualifiedStar makes one name of the path in a.b.*, since DuckDB's parser takes no more.
+func (p *preparer) qualifiedStar() bool {
+	if p.afterOperand {
+		return false
+	}
+	path := p.r.Path()
+	if len(path) < 2 || !p.r.Peek().Is(".") || !p.r.Accept(".", "*") {
+		return false
+	}
+	p.write(nameToken(strings.Join(path, aliasSeparator)))
+	p.writeSQL(".*")
+	return true
+}
+
+// reservedWords are names to Spark, and not to DuckDB.
+var reservedWords = strings.Fields("ARRAY AT BY COLUMN DESC END GROUP LEFT LIMIT ORDER RIGHT TABLE")
+
+// keywordAsName quotes such a word where it is a whole operand, and a unit of time where it is an alias without AS.
+func (p *preparer) keywordAsName() bool {
+	word := p.r.Next()
+	endsItem := p.r.Done() || p.r.Peek().IsAny(",", "FROM")
+	isOperand := !p.afterOperand && word.IsAny(reservedWords...) && (p.depth > 0 || p.out != nil) &&
+		(endsItem || p.r.Peek().IsAny("AS", "=", ">", ".", "IS", "IN", "DESC", "ASC"))
+	isAlias := p.afterOperand && isUnit(word) && endsItem && !p.previous.Is("INTERVAL")
+	if isOperand || isAlias {
+		p.write(nameToken(word.Text))
+	}
+	return isOperand || isAlias
 }

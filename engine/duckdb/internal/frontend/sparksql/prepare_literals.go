@@ -1,8 +1,11 @@
 package sparksql
 
 import (
+	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
+	"unicode/utf16"
 
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
@@ -74,7 +77,7 @@ func (p *preparer) readString() (_ string, ok bool) {
 		rest := p.r.Rest()
 		switch {
 		case p.r.Peek().Kind == sqltext.String:
-			text.WriteString(p.r.Next().Value)
+			text.WriteString(withLongEscapes(p.r.Next()))
 		case p.r.Peek().Is("r") && len(rest) > 1 && rest[1].Kind == sqltext.String:
 			p.r.Next()
 			quoted := p.r.Next().Text
@@ -88,6 +91,24 @@ func (p *preparer) readString() (_ string, ok bool) {
 		}
 		ok = true
 	}
+}
+
+// longEscape matches \U0001F600, and other escapes so as to pass over them.
+var longEscape = regexp.MustCompile(`\\U[0-9a-fA-F]{8}|\\.`)
+
+// withLongEscapes returns a string's value with the one escape that Spark has and Hive lacks.
+func withLongEscapes(token sqltext.Token) string {
+	if !strings.Contains(token.Text, `\U`) {
+		return token.Value
+	}
+	return sqltext.FirstToken(longEscape.ReplaceAllStringFunc(token.Text, func(escape string) string {
+		code, err := strconv.ParseInt(strings.TrimPrefix(escape, `\U`), 16, 32)
+		if err != nil {
+			return escape
+		}
+		units := utf16.Encode([]rune{rune(code)})
+		return joined(units, "", func(unit uint16) string { return fmt.Sprintf(`\u%04x`, unit) })
+	})).Value
 }
 
 // literalUnits are those that an INTERVAL can have, also with an s.

@@ -65,6 +65,9 @@ func (s *scope) resolve(path []string) expr {
 	if name := strings.ToLower(path[0]); len(path) == 1 && slices.Contains(withoutBrackets, name) {
 		return s.invoke(name)
 	}
+	if len(path) == 1 && strings.EqualFold(path[0], "grouping__id") {
+		return s.grouping("grouping_id", nil).named(path[0])
+	}
 	if found, ok := pick(s.aliases, path); ok {
 		if found.has(volatile) || found.generated != nil {
 			return refuse("the alias %s of a random or generated value in its own SELECT", path[0])

@@ -1,9 +1,7 @@
 package sparksql
 
 import (
-	"encoding/json"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/syntax"
@@ -27,7 +25,7 @@ func (s *scope) selectQuery(n syntax.Node, finish finisher) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
-	s.groups = slices.DeleteFunc(s.values(n.Children("group_expressions")), func(e expr) bool { return e.err != nil })
+	s.groups = s.groupKeys(n, nil) // For grouping_id(), which fails if a key is an alias or a position.
 	items, err := s.items(n.Children("select_list"))
 	if err != nil {
 		return relation{}, err
@@ -53,7 +51,7 @@ func (s *scope) clause(keyword string, n syntax.Node) (string, error) {
 	if n == nil {
 		return "", nil
 	}
-	condition := asCondition(s.value(n))
+	condition := asCondition(s.logical(n, ""))
 	return keyword + condition.sql, condition.err
 }
 
@@ -114,14 +112,15 @@ func (s *scope) star(n syntax.Node) (values []expr) {
 			return []expr{{err: err}}
 		}
 	}
-	table := n.Text("relation_name")
+	path := strings.Split(n.Text("relation_name"), aliasSeparator)
+	table := path[len(path)-1]
 	for _, c := range s.columns {
-		if table == "" && !c.needsTable || table != "" && strings.EqualFold(c.table, table) {
+		if table == "" && !c.needsTable || table != "" && strings.EqualFold(c.table, table) && !s.isColumn(path[:len(path)-1]) {
 			values = append(values, c.expr)
 		}
 	}
 	if values == nil && table != "" {
-		parent := s.resolve([]string{table})
+		parent := s.resolve(path)
 		if !parent.typ.isStruct() {
 			return []expr{invalid("%s.* names no table and no struct", table)}
 		}
@@ -140,89 +139,4 @@ func (s *scope) star(n syntax.Node) (values []expr) {
 		return []expr{invalid("* stands for no column here")}
 	}
 	return values
-}
-
-// groupingClauses translates GROUP BY, HAVING and QUALIFY.
-func (s *scope) groupingClauses(n syntax.Node, items []expr) (string, error) {
-	groupBy, hasTotal, err := s.groupBy(n, items)
-	if err != nil {
-		return "", err
-	}
-	// A name means a column only if the rows are grouped by that.
-	s.prefersAlias = func(name string) bool {
-		found, _ := s.findColumn([]string{name})
-		return !slices.ContainsFunc(s.groups, func(key expr) bool { return key.sql == found.sql })
-	}
-	having, err := s.clause(" HAVING ", n.Child("having"))
-	if err != nil {
-		return "", err
-	}
-	// DuckDB gives the total of a ROLLUP even if there are no rows, and Spark does not.
-	if hasTotal && having == "" {
-		having = " HAVING count(*) > 0"
-	} else if hasTotal {
-		having += " AND count(*) > 0"
-	}
-	s.prefersAlias = nil
-	qualify, err := s.clause(" QUALIFY ", n.Child("qualify"))
-	return groupBy + having + qualify, err
-}
-
-// groupBy returns the GROUP BY. hasTotal says that it has a grouping set without keys.
-func (s *scope) groupBy(n syntax.Node, items []expr) (_ string, hasTotal bool, _ error) {
-	if n.Text("aggregate_handling") == "FORCE_AGGREGATES" {
-		s.groups = slices.DeleteFunc(slices.Clone(items), func(item expr) bool { return item.has(hasAggregate) })
-		return " GROUP BY ALL", false, nil
-	}
-	s.groups = nil
-	var keys []string
-	for _, node := range n.Children("group_expressions") {
-		key, isPosition := itemAt(node, items)
-		if !isPosition {
-			key = s.value(node)
-		}
-		if key.err != nil {
-			return "", false, key.err
-		}
-		s.groups = append(s.groups, key)
-		keys = append(keys, positionOr(key, items, notLiteral(key).sql))
-	}
-	sets, _ := n["group_sets"].([]any)
-	if len(keys) == 0 {
-		return "", false, nil
-	}
-	spelled := mapped(sets, func(set any) string {
-		members, _ := set.([]any)
-		hasTotal = hasTotal || len(members) == 0
-		return joined(members, ", ", func(member any) string {
-			number, _ := member.(json.Number)
-			i, _ := number.Int64()
-			return keys[i]
-		})
-	})
-	if len(sets) == 1 {
-		return " GROUP BY " + spelled[0], false, nil
-	}
-	return " GROUP BY GROUPING SETS ((" + strings.Join(spelled, "), (") + "))", hasTotal, nil
-}
-
-// itemAt returns the item of the select list that a whole number stands for.
-func itemAt(n syntax.Node, items []expr) (_ expr, isPosition bool) {
-	if n.Child("literal").Text("kind") != "INTEGER" {
-		return expr{}, false
-	}
-	position, err := strconv.Atoi(textOf(n))
-	if err != nil || position < 1 || position > len(items) {
-		return invalid("The position %s is not in the select list", textOf(n)), true
-	}
-	return items[position-1], true
-}
-
-// positionOr returns the position of a key in the select list, so that it is computed once, or else the fallback.
-func positionOr(key expr, items []expr, fallback string) string {
-	isKey := func(item expr) bool { return item.sql == key.sql && (!key.has(volatile) || item.name == key.name) }
-	if i := slices.IndexFunc(items, isKey); i >= 0 {
-		return strconv.Itoa(i + 1)
-	}
-	return fallback
 }
