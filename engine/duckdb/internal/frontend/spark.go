@@ -157,3 +157,5 @@ func (d sparkDatabase) InsertColumns(ctx context.Context, table, names []string)
 func (d sparkDatabase) IsBuiltIn(ctx context.Context, name string) (bool, error) {
 	return d.session.frontend.isBuiltIn(ctx, sandbox.Function, name)
 }
+
+func (d sparkDatabase) TimeZone() string { return d.session.runtime.TimeZone() }

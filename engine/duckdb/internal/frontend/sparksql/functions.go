@@ -15,6 +15,15 @@ var allFunctions = sync.OnceValue(func() table {
 		castFunctions(),
 		likeFunctions(),
 		basicAggregates(),
+		aggregateFunctions(),
+		statisticFunctions(),
+		windowFunctions(),
+		dateFunctions(),
+		dateFieldFunctions(),
+		datePatternFunctions(),
+		zoneFunctions(),
+		intervalFunctions(),
+		regexpFunctions(),
 	)
 })
 

@@ -132,6 +132,9 @@ func (p *preparer) interval() bool {
 			ahead.Accept("+")
 		}
 		amount := ahead.Next()
+		if amount.Kind == sqltext.Number && ahead.Accept(".") {
+			amount.Value = amount.Text + "." + ahead.Next().Text
+		}
 		isAmount := amount.Kind == sqltext.Number || amount.Kind == sqltext.String
 		if parts == nil && amount.Kind == sqltext.String && !isUnit(ahead.Peek()) && !minus {
 			p.r = ahead

@@ -4,8 +4,8 @@ package sparksql
 func basicAggregates() table {
 	return table{
 		"count":    takes(repeated(where(func(Type) bool { return true }))).with(count),
-		"sum":      takes(Numeric).with(sum),
-		"avg mean": takes(Numeric).with(average),
+		"sum":      either(takes(Numeric).with(sum), takes(summableInterval).with(sumInterval)),
+		"avg mean": either(takes(Numeric).with(average), takes(summableInterval).with(averageInterval)),
 		"min max":  takes(Orderable).with(extreme),
 	}
 }

@@ -22,6 +22,8 @@ type Database interface {
 	InsertColumns(ctx context.Context, table, names []string) ([]Column, error)
 	// IsBuiltIn reports whether DuckDB or the engine has a function of this name, which is in lower case.
 	IsBuiltIn(ctx context.Context, name string) (bool, error)
+	// TimeZone returns the name of the session's.
+	TimeZone() string
 }
 
 // Column has a name, and a type as DuckDB spells it.
@@ -48,7 +50,8 @@ func Translate(ctx context.Context, statement string, db Database) (string, erro
 	if err := scanned.Err(); err != nil {
 		return "", invalidf("Syntax error: %w", err)
 	}
-	return (&scope{translator: t}).statement(scanned.Tokens().Trim())
+	translated, err := (&scope{translator: t}).statement(scanned.Tokens().Trim())
+	return inZone(translated, db.TimeZone()), err
 }
 
 // newAlias returns a name for a table that no other in the statement has. So no inner table hides an outer one.
