@@ -48,11 +48,13 @@ var foldedQueries = []string{
 	"SELECT abs(f * 0), to_days(30 * j) + to_months(-j) = INTERVAL 0 DAY, count(*) " +
 		"FROM T GROUP BY f * 0, to_days(30 * j) + to_months(-j)",
 	"WITH both_ AS (SELECT k, x FROM T UNION ALL SELECT k || '2', -x FROM T) SELECT k, sum(x) FROM both_ GROUP BY k",
+	"SELECT min(ä), min(Ä) FROM (SELECT x AS ä, j AS Ä FROM T)",
 	"SELECT part, count(*) FROM T, unnest([x, j]) AS u(part) GROUP BY part",
 }
 
 // joinedQueries are those that a changelog refuses.
 var joinedQueries = []string{
+	"SELECT count(DISTINCT uuid()), count(DISTINCT rand()) FROM T",
 	"SELECT n.name, count(*), sum(d) FROM T LEFT JOIN names n USING (j) GROUP BY name",
 	"SELECT k, sum((SELECT max(j) FROM names n WHERE n.j < t.j)) FROM T t WHERE j IN (FROM range(2)) GROUP BY k",
 }

@@ -72,6 +72,12 @@ func TestAGlobalAggregateHasARowBeforeAnyRecord(t *testing.T) {
 	all.expectRows([]string{"1|2"})
 }
 
+func TestThePresentTimeIsNoKeyOfGroupByAll(t *testing.T) {
+	u, _ := newOrderDesk(t, "")
+	u.fold("SELECT current_timestamp IS NULL, random() < 2, count(*) FROM orders GROUP BY ALL").
+		expectChanges("+I|false|true|0")
+}
+
 func TestEmitChangesBeatsTheStreamMode(t *testing.T) {
 	u, cluster := newOrderDesk(t, "")
 	u.mode = engine.SnapshotMode
@@ -123,7 +129,7 @@ func TestWhatCannotRunLiveIsRefusedBeforeAnyWork(t *testing.T) {
 	u.run(cluster.LookupDDL("prices", "item STRING, price INT, at_ AS PROCTIME(), PRIMARY KEY (item) NOT ENFORCED"),
 		"CREATE VIEW totals AS "+totalsQuery, "CREATE TABLE t AS SELECT 'ada' AS name",
 		"CREATE MACRO longest(x) AS max(length(x))", "CREATE MACRO how_many() AS count(*)",
-		"CREATE MACRO share(x) AS x / sum(x) OVER ()")
+		"CREATE MACRO share(x) AS x / sum(x) OVER ()", "CREATE MACRO wrapped(x) AS to_json(struct_pack(x))")
 	for sql, reason := range map[string]string{
 		"SELECT list(amount) FROM orders":                                           "the aggregate list",
 		"SELECT customer, upper(first(customer)) FROM orders GROUP BY 1":            "the aggregate first",
@@ -133,6 +139,10 @@ func TestWhatCannotRunLiveIsRefusedBeforeAnyWork(t *testing.T) {
 		"SELECT count(*), how_many() FROM orders":                                   "inside the macro how_many",
 		"SELECT share(count(*)) FROM orders GROUP BY customer":                      "inside the macro share",
 		"SELECT count(*), amount.sum() FROM orders":                                 "amount.sum()",
+		"SELECT customer.upper() FROM orders GROUP BY customer":                     "customer.upper()",
+		"SELECT t.rowid FROM orders, t GROUP BY rowid":                              "not spelled as in the GROUP BY",
+		"SELECT struct_pack(customer) FROM orders GROUP BY customer":                "named after a column",
+		"SELECT wrapped(customer) FROM orders GROUP BY customer":                    "named after a column",
 		"SELECT * FROM totals":                                                      "an aggregate in a subquery, a view",
 		"SELECT max(total) FROM totals":                                             "an aggregate in a subquery, a view",
 		"SELECT count(*) FROM orders GROUP BY ROLLUP (customer)":                    "ROLLUP",

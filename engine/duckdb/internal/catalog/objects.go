@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // ObjectKind is a kind of object with a namespace of its own. Its values are stored.
@@ -36,14 +36,7 @@ func newObject(kind ObjectKind, schema, name string) Object {
 }
 
 // FoldName gives the same text for the names that DuckDB takes for one. It ignores letter case only in ASCII.
-func FoldName(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r > unicode.MaxASCII {
-			return r
-		}
-		return unicode.ToLower(r)
-	}, name)
-}
+func FoldName(name string) string { return sqltext.FoldName(name) }
 
 // SchemaObject returns the object for the schema of this name.
 func SchemaObject(name string) Object { return newObject(SchemaKind, name, "") }

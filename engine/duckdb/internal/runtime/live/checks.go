@@ -29,19 +29,34 @@ func (s *State) checkKeyTypes(ctx context.Context) error {
 	return err
 }
 
-// acrossGroups finds, in the plan of a query on the groups, what makes one group's row depend on anything else.
-// An aggregate there does not bind.
-var acrossGroups = regexp.MustCompile(`^\{"error":true|"type":"LOGICAL_(WINDOW|UNNEST|AGGREGATE\w+|\w+_JOIN|CROSS\w+)"`)
+// These find faults in the plan of a query on the groups.
+var (
+	// acrossGroups finds what makes one group's row depend on anything else.
+	acrossGroups = regexp.MustCompile(`"type":"LOGICAL_(WINDOW|UNNEST|AGGREGATE\w+|\w+_JOIN|CROSS\w+)"`)
+	// borrowedName finds a struct's field that is named after a column of the groups, in place of the user's column.
+	borrowedName = regexp.MustCompile(`"first":"(key|result)_\d+"`)
+)
 
-// checkMacros refuses a macro that hides what Split would have refused. The table groups must exist.
-func (s *State) checkMacros(ctx context.Context) error {
-	if len(s.query.macros) == 0 {
-		return nil
+// checkOutputs refuses a select list, a HAVING or an ORDER BY that would not mean on the groups what it means in the
+// user's query. The table groups must exist.
+func (s *State) checkOutputs(ctx context.Context) error {
+	if s.query.repeatsRows {
+		return nil // Its outputs are its keys.
 	}
 	serialized, err := s.planOf(ctx, s.query.finalized(s.groups.name, "true"))
-	if err != nil || !acrossGroups.MatchString(serialized) {
+	if err != nil {
 		return err
 	}
-	return refuse("an aggregate, a window function or a subquery inside the macro %s",
-		strings.Join(s.query.macros, " or "))
+	// An aggregate there does not bind, and neither does a name that Split has missed.
+	isBound := !strings.HasPrefix(serialized, `{"error":true,"error_type":"binder"`)
+	switch {
+	case len(s.query.macros) > 0 && (!isBound || acrossGroups.MatchString(serialized)):
+		return refuse("an aggregate, a window function or a subquery inside the macro %s",
+			strings.Join(s.query.macros, " or "))
+	case !isBound:
+		return refuse("a name outside an aggregate that is not spelled as in the GROUP BY")
+	case borrowedName.MatchString(serialized):
+		return refuse("a struct whose field is named after a column (write struct_pack(name := column))")
+	}
+	return nil
 }

@@ -4,12 +4,12 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/syntax"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
-// scope says what the names in one SELECT mean. All that it holds is in lower case.
+// scope says what the names in one SELECT mean. It holds them as sqltext.FoldName gives them.
 type scope struct {
 	// columns are those of the FROM clause, and tables has what may qualify them.
 	columns, tables []string
@@ -20,19 +20,19 @@ type scope struct {
 }
 
 func newScope(from syntax.Node, columns []string) scope {
-	s := scope{columns: lowerAll(columns), aliases: map[string]syntax.Node{}}
+	s := scope{columns: foldNames(columns), aliases: map[string]syntax.Node{}}
 	for _, table := range syntax.JoinedTables(from) {
-		s.tables = append(s.tables, lowerAll([]string{table.Text("alias"), table.Text("table_name")})...)
+		s.tables = append(s.tables, foldNames([]string{table.Text("alias"), table.Text("table_name")})...)
 	}
 	return s
 }
 
-func lowerAll(names []string) []string {
-	lower := make([]string, len(names))
+func foldNames(names []string) []string {
+	folded := make([]string, len(names))
 	for i, name := range names {
-		lower[i] = strings.ToLower(name)
+		folded[i] = sqltext.FoldName(name)
 	}
-	return lower
+	return folded
 }
 
 // within returns the scope of an expression's operands.
@@ -43,7 +43,7 @@ func (s scope) within(expression syntax.Node) scope {
 	}
 	s.parameters = slices.Clip(s.parameters)
 	for _, part := range append(expression.Child("lhs").Below(false), expression.Child("lhs")) {
-		s.parameters = append(s.parameters, lowerAll(part.Texts("column_names"))...)
+		s.parameters = append(s.parameters, foldNames(part.Texts("column_names"))...)
 	}
 	return s
 }
@@ -51,7 +51,7 @@ func (s scope) within(expression syntax.Node) scope {
 // isParameter reports whether an expression names a lambda's parameter, or a field of one.
 func (s scope) isParameter(expression syntax.Node) bool {
 	path := expression.Texts("column_names")
-	return len(path) > 0 && slices.Contains(s.parameters, strings.ToLower(path[0]))
+	return len(path) > 0 && slices.Contains(s.parameters, sqltext.FoldName(path[0]))
 }
 
 // columnName is a column of the FROM clause, or a field of one.
@@ -64,7 +64,7 @@ type columnName struct {
 
 // columnOf returns the column that an expression names. ok is false for anything else, such as current_date.
 func (s scope) columnOf(expression syntax.Node) (_ columnName, ok bool) {
-	path := lowerAll(expression.Texts("column_names"))
+	path := foldNames(expression.Texts("column_names"))
 	if len(path) == 0 || s.isParameter(expression) {
 		return columnName{}, false
 	}
@@ -78,14 +78,31 @@ func (s scope) columnOf(expression syntax.Node) (_ columnName, ok bool) {
 	return columnName{path: path}, slices.Contains(s.columns, path[0])
 }
 
+// presentTimes are the functions that SQL calls without brackets, and that the tree shows as columns.
+var presentTimes = []string{"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
+
+// isPresentTime reports whether an expression is one of the presentTimes.
+func (s scope) isPresentTime(expression syntax.Node) bool {
+	column, isColumn := s.columnOf(expression)
+	return !isColumn && len(column.path) == 1 && slices.Contains(presentTimes, column.path[0])
+}
+
 // aliasedBy returns the item of the select list whose alias an expression is, if there is one.
 func (s scope) aliasedBy(expression syntax.Node) (item syntax.Node, ok bool) {
 	path := expression.Texts("column_names")
 	if len(path) != 1 || s.isParameter(expression) {
 		return nil, false
 	}
-	item, ok = s.aliases[strings.ToLower(path[0])]
+	item, ok = s.aliases[sqltext.FoldName(path[0])]
 	return item, ok
+}
+
+// isMethodCall reports whether a function is called on a column or an alias, as in name.upper().
+func (s scope) isMethodCall(call syntax.Node) bool {
+	receiver := syntax.Column(call.ColumnPath()...)
+	_, isColumn := s.columnOf(receiver)
+	_, isAlias := s.aliasedBy(receiver)
+	return isColumn || isAlias
 }
 
 // withoutAliases puts the item in place of each alias. As in DuckDB, a column of the same name goes first.

@@ -20,6 +20,9 @@ func (s *splitter) overGroups(expression syntax.Node, in scope, macro string) sy
 	if key, ok := s.keyColumn(expression, in); ok {
 		return key
 	}
+	if name := functionName(expression); name != "" && in.isMethodCall(expression) {
+		s.fail(refuse("%s.%s() (put the column in the brackets)", strings.Join(expression.ColumnPath(), "."), name))
+	}
 	if s.builtIns.isAggregate(expression) {
 		return s.resultColumn(expression)
 	}
@@ -96,12 +99,9 @@ func (s *splitter) resultColumn(call syntax.Node) syntax.Node {
 	if _, isAllowed := functions[name]; !isAllowed || call["export_state"] == true {
 		s.fail(refuse("the aggregate %s", name))
 	}
-	if _, isMethod := s.scope.columnOf(syntax.Column(call.ColumnPath()...)); isMethod {
-		s.fail(refuse("%s.%s() (put the column in the brackets)", strings.Join(call.ColumnPath(), "."), name))
-	}
 	staged := call.MapOperands(func(argument syntax.Node) syntax.Node {
 		// Such an argument as a quantile's fraction must stay a constant.
-		if !argument.Contains(usesRow) {
+		if !argument.Contains(variesByRow) {
 			return argument
 		}
 		return s.argumentColumn(argument)
@@ -112,10 +112,15 @@ func (s *splitter) resultColumn(call syntax.Node) syntax.Node {
 	return syntax.Column(nameOf("result", s.indexIn(&s.calls, staged)))
 }
 
-// usesRow reports whether a node may have another value for each row.
-func usesRow(n syntax.Node) bool {
-	return slices.Contains([]string{"COLUMN_REF", "POSITIONAL_REFERENCE", "SUBQUERY"}, n.Text("class")) ||
-		functionName(n) == "random"
+// mayReadRow reports whether a node is a name or a subquery, and so may take a value from the row.
+func mayReadRow(n syntax.Node) bool {
+	return slices.Contains([]string{"COLUMN_REF", "POSITIONAL_REFERENCE", "SUBQUERY"}, n.Text("class"))
+}
+
+// variesByRow reports whether a node may have another value for each row, as a column, uuid() and now() do.
+func variesByRow(n syntax.Node) bool {
+	name := functionName(n)
+	return mayReadRow(n) || name == "nextval" || name != "" && len(n.Children("arguments")) == 0
 }
 
 // argumentColumn returns the staged column that has an expression's value.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/plan"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/syntax"
+	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
 
 // splitter holds what Split has found out so far.
@@ -116,7 +116,7 @@ func (s *splitter) readItems(query syntax.Node) {
 	for _, written := range query.Children("select_list") {
 		item := s.scope.withoutAliases(written).With("alias", "")
 		s.items = append(s.items, item)
-		if alias := strings.ToLower(written.Text("alias")); alias != "" {
+		if alias := sqltext.FoldName(written.Text("alias")); alias != "" {
 			s.scope.aliases[alias] = item
 		}
 	}
@@ -133,7 +133,8 @@ func (s *splitter) readKeys(query syntax.Node) {
 	case isDistinct:
 		s.keys = s.items
 	case isGroupedByAll(query):
-		isNoKey := func(item syntax.Node) bool { return hasAggregate(item) || !item.Contains(usesRow) }
+		readsRow := func(n syntax.Node) bool { return mayReadRow(n) && !s.scope.isPresentTime(n) }
+		isNoKey := func(item syntax.Node) bool { return hasAggregate(item) || !item.Contains(readsRow) }
 		s.keys = slices.DeleteFunc(slices.Clone(s.items), isNoKey)
 	}
 	for _, group := range groups {
@@ -241,8 +242,8 @@ func (s *splitter) spellInput(ctx context.Context, conn *duck.Conn, query syntax
 
 // isUsedIn reports whether an alias that no column hides may be meant in a clause, or in one of its subqueries.
 func (s *splitter) isUsedIn(clause syntax.Node, alias string) bool {
-	alias = strings.ToLower(alias)
-	namesIt := func(n syntax.Node) bool { return slices.Contains(lowerAll(n.ColumnPath()), alias) }
+	alias = sqltext.FoldName(alias)
+	namesIt := func(n syntax.Node) bool { return slices.Contains(foldNames(n.ColumnPath()), alias) }
 	return !slices.Contains(s.scope.columns, alias) &&
 		!s.scope.aliases[alias].Contains(s.builtIns.isAggregate) &&
 		(namesIt(clause) || slices.ContainsFunc(clause.Below(true), namesIt))

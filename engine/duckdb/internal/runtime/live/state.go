@@ -79,7 +79,7 @@ func (s *State) Create(ctx context.Context, isNew bool) error {
 	if err := create(s.groups, q.emptyGroups(staged)); err != nil {
 		return err
 	}
-	if err := s.checkMacros(ctx); err != nil {
+	if err := s.checkOutputs(ctx); err != nil {
 		return err
 	}
 	for _, set := range s.values {
