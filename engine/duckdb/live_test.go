@@ -182,6 +182,7 @@ func TestALiveAggregateNamesABadRecord(t *testing.T) {
 	all := u.fold("SELECT count(*) FROM orders")
 	all.expectChanges("+I|2")
 	all.expectFailure("offset 2")
+	u.expectError("SELECT count(*) FROM orders EMIT CHANGES LIMIT 1", "offset 2")
 }
 
 func TestStatePastItsLimitFailsOnlyItsOwnQuery(t *testing.T) {

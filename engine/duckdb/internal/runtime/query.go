@@ -215,6 +215,9 @@ func (q *query) Next(ctx context.Context) (batch engine.Batch, err error) {
 
 func (q *query) next() (engine.Batch, error) {
 	switch {
+	case q.rowsToEmit == 0 && q.live != nil && q.live.rounds.failure != nil:
+		// The last rows may count only a part of the backlog, so they must not pass for the answer.
+		return engine.Batch{}, q.live.rounds.failure
 	case q.rowsToEmit == 0:
 		return engine.Batch{}, io.EOF
 	case q.live != nil:
