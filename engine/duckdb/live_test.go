@@ -265,3 +265,17 @@ func TestALiveAggregateEndsWhenItsTableIsRedefined(t *testing.T) {
 	placeOrders(t, cluster, "ada=2")
 	all.expectFailure("dropped or redefined")
 }
+
+func TestALiveAggregateEndsWhenAColumnGetsAnotherType(t *testing.T) {
+	u, cluster := newOrderDesk(t, "")
+	u.run("CREATE TABLE rates AS SELECT 1 AS rate")
+	all := u.fold("SELECT sum(rate) FROM orders, rates")
+	all.expectChanges("+I|(null)")
+	u.run("ALTER TABLE rates ADD COLUMN unused INT")
+	placeOrders(t, cluster, "ada=2")
+	all.expectRows([]string{"1"})
+
+	u.run("CREATE OR REPLACE TABLE rates AS SELECT 1.4 AS rate")
+	placeOrders(t, cluster, "ada=2")
+	all.expectFailure("dropped or redefined")
+}

@@ -19,6 +19,8 @@ const longPause = 50 * time.Millisecond
 type rounds struct {
 	batches *microBatches
 	staging *live.Staging
+	// catalogVersion is when the types of the staged columns were last checked.
+	catalogVersion int64
 	// beforeWork, unless it is nil, is called before each epoch is computed.
 	beforeWork func() error
 	// windows is nil unless the staged rows' groups are windows that close.
@@ -36,7 +38,8 @@ type rounds struct {
 }
 
 func newRounds(m *microBatches) *rounds {
-	return &rounds{batches: m, staging: live.NewStaging(m.query.held.conn.Conn, m.sql), mayEnd: true}
+	staging := live.NewStaging(m.query.held.conn.Conn, m.sql)
+	return &rounds{batches: m, staging: staging, catalogVersion: m.catalogVersion, mayEnd: true}
 }
 
 // createStaging makes the table of the staged rows. The connection must be locked.
@@ -133,6 +136,9 @@ func (r *rounds) stageEpoch(input epochRows) error {
 	m.input = input
 	return m.whileUnchanged(func() error {
 		err := m.query.writeState(func() error {
+			if err := r.checkTypes(); err != nil {
+				return err
+			}
 			if err := r.stageSigned(input, live.Added); err != nil {
 				return err
 			}
@@ -146,6 +152,20 @@ func (r *rounds) stageEpoch(input epochRows) error {
 		}
 		return err
 	})
+}
+
+// checkTypes fails if DDL has given a staged column another type. The connection must be locked.
+func (r *rounds) checkTypes() error {
+	m := r.batches
+	if m.catalogVersion == r.catalogVersion {
+		return nil
+	}
+	r.catalogVersion = m.catalogVersion
+	areSame, err := r.staging.HasSameTypes(m.query.ctx)
+	if err == nil && !areSame {
+		return errRedefined
+	}
+	return err
 }
 
 // stageSigned runs the query on those of an epoch's rows that have a sign.
@@ -183,33 +203,4 @@ func (r *rounds) rowsWithSign(input int, all *column.Vector, sign live.Sign) *co
 		}
 	}
 	return rows
-}
-
-var errSharedTransaction = engine.Errorf(engine.Unsupported, "A live aggregate cannot run inside a transaction, "+
-	"whose ROLLBACK would undo its state. In a session with temporary objects, that includes one that is begun later")
-
-// writeState runs work that changes only the query's temporary tables. A read-only user's runs in a read-only
-// transaction, which lets those through. The connection must be locked.
-func (q *query) writeState(work func() error) error {
-	if q.held.isInTransaction() {
-		return errSharedTransaction
-	}
-	if !q.held.state.readOnly {
-		return work()
-	}
-	return q.inTransaction(work)
-}
-
-// inTransaction runs work in a transaction of its own, and commits that unless the work fails.
-// The connection must be locked.
-func (q *query) inTransaction(work func() error) error {
-	conn := q.held.conn
-	if err := conn.Begin(); err != nil {
-		return err
-	}
-	if err := work(); err != nil {
-		_ = conn.Rollback() // The first error says more.
-		return err
-	}
-	return conn.Commit()
 }

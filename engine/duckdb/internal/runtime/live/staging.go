@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -40,6 +41,8 @@ type Staging struct {
 	// prefix starts the names of the query's temporary tables.
 	prefix string
 	input  string
+	// types are those that the query's columns had when the table was made.
+	types []string
 	// rows counts those in the table, and bytes is the size of the batches that they came from.
 	rows, bytes int64
 	// hasUsedRows means that the table still has rows that were moved on.
@@ -62,7 +65,26 @@ func (s *Staging) signedInput(sign Sign) string {
 // Create makes the empty table.
 func (s *Staging) Create(ctx context.Context) error {
 	_, err := s.runner.runOnce(ctx, "CREATE TEMP TABLE "+s.Table()+" AS "+s.signedInput(Added)+" LIMIT 0")
+	if err != nil {
+		return err
+	}
+	s.types, err = s.inputTypes(ctx)
 	return err
+}
+
+// HasSameTypes reports whether the query still gives what the table was made for. After DDL it may not, and Add would
+// then cast its values in silence.
+func (s *Staging) HasSameTypes(ctx context.Context) (bool, error) {
+	types, err := s.inputTypes(ctx)
+	return slices.Equal(types, s.types), err
+}
+
+func (s *Staging) inputTypes(ctx context.Context) (types []string, _ error) {
+	columns, err := s.runner.conn.Strings(ctx, "DESCRIBE "+s.signedInput(Added))
+	for _, column := range columns {
+		types = append(types, column[1])
+	}
+	return types, err
 }
 
 // Add runs the query on the micro-batch that the connection is fed with, whose size is bytes.
