@@ -50,6 +50,17 @@ func TestABacklogGivesItsResultOnce(t *testing.T) {
 	totals.expectChanges("-U|bob|300 +U|bob|301")
 }
 
+func TestAStreamThatOutrunsTheEngineStillGivesChanges(t *testing.T) {
+	u := newUser(t, "")
+	u.run("CREATE TABLE flood (n INT) WITH ('connector'='datagen', 'rows-per-second'='100000000')")
+	all := u.fold("SELECT count(n) FROM flood")
+	// Read to its end, each round would take dozens of times as long as the last.
+	for range 4 {
+		_, err := all.next()
+		testkit.Must(t, err)
+	}
+}
+
 func TestOnlyWhatDiffersIsSent(t *testing.T) {
 	u, cluster := newOrderDesk(t, "")
 	placeOrders(t, cluster, "ada=5", "bob=6", "eve=1")

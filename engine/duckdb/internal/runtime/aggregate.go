@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"context"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -11,6 +12,9 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/live"
 	"github.com/tailgate-sql/tailgate/internal/flow/eof"
 )
+
+// leastPatience is how long a round may always read before it gives what it has.
+const leastPatience = time.Second
 
 // liveAggregate gives the changes of an aggregate with EMIT CHANGES. It reads its streams only while it is asked for
 // rows, and each round gives one change for each group that differs. So its client sets the pace, and a slow one
@@ -23,6 +27,8 @@ type liveAggregate struct {
 	names []string
 	// changelog selects a round's changes. It is nil until describe has prepared it.
 	changelog *duck.Statement
+	// lastRead is when the last round had been read. It is zero before the first.
+	lastRead time.Time
 }
 
 func newLiveAggregate(rounds *rounds, split *live.Query, names []string) *liveAggregate {
@@ -93,20 +99,8 @@ func (a *liveAggregate) next() (engine.Batch, error) {
 // runRound reads one round, and opens the query's cursor on its changes if there are any.
 func (a *liveAggregate) runRound() error {
 	q := a.query
-	if err := a.rounds.begin(); err != nil {
+	if err := a.readRound(); err != nil {
 		return err
-	}
-	for hasEnded := false; !hasEnded; {
-		var err error
-		hasEnded, err = a.rounds.stage()
-		if err != nil {
-			return err
-		}
-		if err := a.withState(a.merge); err != nil {
-			return err
-		}
-		// A backlog of more windows than the state can hold is given in parts.
-		hasEnded = hasEnded || a.state.IsCrowded() && a.rounds.windows.wouldClose()
 	}
 	var hasChanges bool
 	err := a.withState(func(ctx context.Context) (err error) {
@@ -126,6 +120,33 @@ func (a *liveAggregate) runRound() error {
 		}
 		return err
 	})
+}
+
+// readRound merges a round into the state, or its first part if the rest should not hold that up.
+func (a *liveAggregate) readRound() error {
+	// An engine that keeps up reads what came in a pause in less time than that took. One that does not would take
+	// longer for each round than for the last. The first round has all the time it needs, since lastRead is long ago.
+	started := time.Now()
+	patience := max(leastPatience, started.Sub(a.lastRead))
+	if err := a.rounds.begin(); err != nil {
+		return err
+	}
+	for {
+		hasEnded, err := a.rounds.stage()
+		if err != nil {
+			return err
+		}
+		if err := a.withState(a.merge); err != nil {
+			return err
+		}
+		isOverdue := time.Since(started) > patience && a.rounds.isBetweenRecords()
+		// A backlog of more windows than the state can hold is given in parts.
+		needsRoom := a.state.IsCrowded() && a.rounds.windows.wouldClose()
+		if hasEnded || isOverdue || needsRoom {
+			a.lastRead = time.Now()
+			return nil
+		}
+	}
 }
 
 // merge moves the staged rows into the state, but for those of closed windows.

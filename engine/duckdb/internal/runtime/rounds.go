@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
@@ -92,6 +93,11 @@ func (r *rounds) hasReachedEnds() bool {
 		}
 	}
 	return true
+}
+
+// isBetweenRecords reports whether each record's rows have all been staged, or none of them.
+func (r *rounds) isBetweenRecords() bool {
+	return !slices.ContainsFunc(r.positions, stream.Position.IsWithinRecord)
 }
 
 // stage reads until the round has ended or the staging table is full, and reports which. If the streams have nothing,
