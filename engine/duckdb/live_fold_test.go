@@ -96,7 +96,8 @@ func TestFoldedChangesAreTheOneShotAnswer(t *testing.T) {
 	random := rand.New(rand.NewPCG(*liveSeed, 1))
 	u, cluster := newKafkaUser(t)
 	cluster.CreateTopic(t, "events", 1)
-	u.run(cluster.DDL("events", "events", foldedColumns), "CREATE TABLE names AS FROM (VALUES (0, 'zero'), (1, 'one')) t(j, name)")
+	u.run(cluster.DDL("events", "events", foldedColumns),
+		"CREATE TABLE names AS FROM (VALUES (0, 'zero'), (1, 'one')) t(j, name)")
 	id := 0
 	checkFolds(u, append(joinedQueries, foldedQueries...), random, func(count int) {
 		var values []string
