@@ -167,6 +167,8 @@ func TestWhatCannotRunLiveIsRefusedBeforeAnyWork(t *testing.T) {
 		"SELECT customer FROM orders ORDER BY amount":                               "ORDER BY",
 		"SELECT count(*) FROM prices JOIN t ON item = name":                         "a join of a changelog with a table",
 		"SELECT count(*) FROM (SELECT at_ AS t FROM prices) WHERE t > '2020-01-01'": "the present time",
+		"SELECT count(*) FROM prices GROUP BY age(to_timestamp(price))":             "the present time",
+		"SELECT min(now()) FROM prices":                                             "the present time",
 		"SELECT max(at_) FROM prices":                                               "the present time",
 		"SELECT count(*) FROM prices WHERE price > random()":                        "the present time",
 	} {
@@ -265,6 +267,17 @@ func TestAReadOnlyUserRunsALiveAggregate(t *testing.T) {
 		totals.expectChanges(want)
 	}
 	reader.expectError("SELECT sum(nextval('numbers')) FROM orders EMIT CHANGES", "may only read")
+}
+
+func TestALiveAggregateNeedsTheRightToItsTopics(t *testing.T) {
+	u, cluster := newOrderDesk(t, "")
+	cluster.CreateTopic(t, "prices", 1)
+	u.run(cluster.LookupDDL("prices", "item STRING, PRIMARY KEY (item) NOT ENFORCED"))
+	eve := u.as(readerOf("eve", "orders"))
+	eve.fold("SELECT count(*) FROM orders").expectChanges("+I|0")
+	for _, from := range []string{"prices", "kafka.prices", "orders JOIN prices ON item = customer"} {
+		eve.expectError("SELECT count(*) FROM "+from+" EMIT CHANGES LIMIT 1", "may not read", "prices")
+	}
 }
 
 func TestALiveAggregateEndsWhenItsTableIsRedefined(t *testing.T) {

@@ -46,7 +46,7 @@ func unsteadyColumns(op syntax.Node) (columns []bool, isUsed bool) {
 	isUnsteady := func(n syntax.Node) bool {
 		index, _ := n["index"].(float64)
 		return n.Kind() == "BOUND_REF" && int(index) < len(input) && input[int(index)] ||
-			n.Kind() == "BOUND_FUNCTION" && slices.Contains(unsteadyFunctions, functionOf(n))
+			n.Kind() == "BOUND_FUNCTION" && isUnsteadyCall(n)
 	}
 	usesAny := op.With("children", nil).Contains(isUnsteady)
 	switch op.Kind() {
@@ -59,6 +59,12 @@ func unsteadyColumns(op syntax.Node) (columns []bool, isUsed bool) {
 		return input, usesAny
 	}
 	return nil, usesAny || slices.Contains(input, true)
+}
+
+func isUnsteadyCall(call syntax.Node) bool {
+	name := functionOf(call)
+	countsFromToday := name == "age" && len(call.Children("children")) == 1
+	return countsFromToday || slices.Contains(unsteadyFunctions, name)
 }
 
 // functionOf returns the name of the function that an expression or a scan calls.
