@@ -161,3 +161,29 @@ func TestViewsOfChangelogsOutlastCompactionButNotRetention(t *testing.T) {
 	testkit.Contains(t, s.awaitShown("mirror", "|failed|"), "Retention has deleted", "would vanish")
 	s.expect(readMirror, "1|6 3|10")
 }
+
+func TestTheClockIsRefusedBeneathAChangelogHoweverItIsSpelled(t *testing.T) {
+	u, cluster := newKafkaUser(t)
+	cluster.CreateTopic(t, "visits", 1)
+	u.run(cluster.LookupDDL("visits", "id INT, ts TIMESTAMP(3), PRIMARY KEY (id) NOT ENFORCED"),
+		"CREATE VIEW recent AS FROM visits WHERE ts > now() - INTERVAL 1 HOUR", "CREATE VIEW every AS FROM visits")
+	for _, from := range []string{
+		"recent",
+		"visits WHERE ts > current_timestamp - INTERVAL 1 HOUR",
+		"visits WHERE ts > localtimestamp - INTERVAL 1 HOUR",
+		"visits WHERE ts > ago(INTERVAL 1 HOUR)",
+		"visits WHERE ts >= date_trunc('month', current_date) - INTERVAL 1 MONTH",
+		"visits WHERE unix_timestamp(ts) > unix_timestamp() - 3600",
+		"visits, unnest([now()]) AS clock(t) WHERE ts < t",
+	} {
+		u.expectError("SELECT count(*) FROM "+from+" EMIT CHANGES LIMIT 1", "the present time")
+	}
+	u.expect("SELECT count(*) FROM system.main.duckdb_functions() WHERE database_name = 'temp'", "0")
+
+	all := u.another().readOnly().fold("SELECT count(*) FROM every")
+	all.expectChanges("+I|0")
+	u.run("CREATE TABLE unrelated (n INT)", "INSERT INTO visits VALUES (1, NULL)")
+	all.expectRows([]string{"1"})
+	u.run("CREATE OR REPLACE VIEW every AS FROM recent", "INSERT INTO visits VALUES (2, NULL)")
+	all.expectFailure("dropped or redefined")
+}

@@ -152,22 +152,10 @@ func (q *query) planRounds(script Script, sql string) (*rounds, error) {
 	if m.rowsLeft != plan.NoLimit || m.rowsToSkip > 0 {
 		return nil, &plan.Refusal{What: "a LIMIT or an OFFSET on the stream itself"}
 	}
-	if m.isChangelog() {
-		if err := m.checkRetractable(); err != nil {
-			return nil, err
-		}
+	if err := m.checkRetractable(); err != nil {
+		return nil, err
 	}
 	return newRounds(m), nil
-}
-
-// checkRetractable refuses a query in which a retracted row might not give what it gave when it was added.
-func (m *microBatches) checkRetractable() error {
-	q := m.query
-	serialized, err := q.planOf(m.sql, q.inputs.where(stream.Source.HasEvents))
-	if err != nil {
-		return err
-	}
-	return plan.CheckRepeatable(serialized)
 }
 
 // refuseLive words a *plan.Refusal for the user. It returns any other error as it is.

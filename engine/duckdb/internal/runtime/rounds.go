@@ -2,12 +2,14 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/column"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/live"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/plan"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/stream"
 )
 
@@ -20,7 +22,7 @@ const longPause = 50 * time.Millisecond
 type rounds struct {
 	batches *microBatches
 	staging *live.Staging
-	// catalogVersion is when the types of the staged columns were last checked.
+	// catalogVersion is that of the last checkAfterDDL.
 	catalogVersion int64
 	// beforeWork, unless it is nil, is called before each epoch is computed.
 	beforeWork func() error
@@ -142,7 +144,7 @@ func (r *rounds) stageEpoch(input epochRows) error {
 	m.input = input
 	return m.whileUnchanged(func() error {
 		err := m.query.writeState(func() error {
-			if err := r.checkTypes(); err != nil {
+			if err := r.checkAfterDDL(); err != nil {
 				return err
 			}
 			if err := r.stageSigned(input, live.Added); err != nil {
@@ -160,15 +162,19 @@ func (r *rounds) stageEpoch(input epochRows) error {
 	})
 }
 
-// checkTypes fails if DDL has given a staged column another type. The connection must be locked.
-func (r *rounds) checkTypes() error {
+// checkAfterDDL fails if the query no longer fits the rows that it has staged. The connection must be locked.
+func (r *rounds) checkAfterDDL() error {
 	m := r.batches
 	if m.catalogVersion == r.catalogVersion {
 		return nil
 	}
 	r.catalogVersion = m.catalogVersion
 	areSame, err := r.staging.HasSameTypes(m.query.ctx)
-	if err == nil && !areSame {
+	if err != nil {
+		return err
+	}
+	err = m.checkRetractable()
+	if _, isRefused := errors.AsType[*plan.Refusal](err); isRefused || !areSame {
 		return errRedefined
 	}
 	return err

@@ -8,25 +8,37 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/syntax"
 )
 
+// ClockFunctions tell the present time. DuckDB's binder may put their values in their place, as it does in
+// now() - INTERVAL 1 HOUR, so a plan need not show them.
+var ClockFunctions = strings.Fields(`now get_current_timestamp transaction_timestamp current_date today
+	get_current_time current_localtime current_localtimestamp`)
+
 // unsteadyFunctions may give another value for the same arguments a moment later.
-var unsteadyFunctions = strings.Fields(`now get_current_timestamp transaction_timestamp current_date today
-	get_current_time current_localtime current_localtimestamp random uuid uuidv4 uuidv7 gen_random_uuid
-	nextval currval txid_current current_query_id current_transaction_id`)
+var unsteadyFunctions = slices.Concat(ClockFunctions, strings.Fields(`random uuid uuidv4 uuidv7 gen_random_uuid
+	nextval currval txid_current current_query_id current_transaction_id`))
+
+var errUnsteady = &Refusal{What: "the present time or a random value beneath an aggregate of a changelog"}
 
 // CheckRepeatable returns a *Refusal unless a row of a stream always gives the same rows. Only then does running the
-// query on a retracted row undo what it did when that row was added. serialized is as for Analyse, which has passed it.
+// query on a retracted row undo what it did when that row was added.
+// The query has passed Analyse. serialized is its plan while the ClockFunctions are random, and fail to be constants.
 func CheckRepeatable(serialized string) error {
 	var document syntax.Node
 	if err := json.Unmarshal([]byte(serialized), &document); err != nil {
 		return err
 	}
-	root := document.Children("plans")[0]
+	plans := document.Children("plans")
+	if len(plans) == 0 {
+		// The time is used where only a constant binds.
+		return errUnsteady
+	}
+	root := plans[0]
 	if root.Contains(readsTable) {
 		return &Refusal{What: "a join of a changelog with a table, which may change before a row is retracted"}
 	}
 	unsteady, isUsed := unsteadyColumns(root)
 	if isUsed || slices.Contains(unsteady, true) {
-		return &Refusal{What: "the present time or a random value beneath an aggregate of a changelog"}
+		return errUnsteady
 	}
 	return nil
 }
