@@ -3,7 +3,6 @@ package runtime
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/duck"
@@ -172,28 +171,4 @@ func (in *inputs) refuseLive(err error) error {
 	return engine.Errorf(engine.Unsupported, "The embedded engine cannot keep this up to date: it has %s.%s "+
 		"To run it live on Flink, SET tailgate.engine to an engine of the type flink, "+
 		"and declare the table there", refusal.What, advice)
-}
-
-// emitted applies to a batch what EMIT CHANGES asks beyond its query. It takes over the batch.
-func (q *query) emitted(batch engine.Batch) engine.Batch {
-	count := batch.Rows.NumRows()
-	if q.givesInserts {
-		batch.Changes = slices.Repeat([]engine.Change{engine.Insert}, int(count))
-	}
-	if count > q.rowsToEmit {
-		count = q.rowsToEmit
-		batch = firstRows(batch, count)
-	}
-	q.rowsToEmit -= count
-	return batch
-}
-
-// firstRows takes over a batch, and returns its beginning.
-func firstRows(batch engine.Batch, count int64) engine.Batch {
-	defer batch.Rows.Release()
-	first := engine.Batch{Rows: batch.Rows.NewSlice(0, count)}
-	if batch.Changes != nil {
-		first.Changes = batch.Changes[:count]
-	}
-	return first
 }

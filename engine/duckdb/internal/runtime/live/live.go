@@ -1,9 +1,9 @@
 // Package live keeps the answer of an aggregate up to date while its input grows. DuckDB computes all of it.
 //
-// [Split] takes a query apart. Its row-wise part runs on each micro-batch, into a [Staging] table. A [State] merges
-// those rows into the states of their groups, and compares the groups that were touched with the rows that were last
-// published. Start with [Query], and then read state.go. tables.go describes the tables, and aggregates.go says how
-// each aggregate function is kept.
+// [BuiltIns.Split] takes a query apart. Its row-wise part runs on each micro-batch, into a [Staging] table. A [State]
+// merges those rows into the states of their groups, and compares the groups that were touched with the rows that were
+// last published. Start with [Query], and then read state.go. tables.go describes the tables, and aggregates.go says
+// how each aggregate function is kept.
 package live
 
 import (
