@@ -55,6 +55,7 @@ func TestInteropSpark(t *testing.T) {
 	run("HivesFunctions", func(t *testing.T, s stage) { values.FunctionsGiveSparksAnswers(t, s.spark.Name) })
 	run("ShowTablesAsHiveDoes", showTablesAsHiveDoes)
 	run("EmbeddedPartitionsAreSparks", embeddedPartitionsAreSparks)
+	t.Run("Dialect", func(t *testing.T) { dialectGivesSparksAnswers(t, shared.spark.Name) })
 	run("SessionGoesUpstream", sessionGoesUpstream)
 	run("LogsErrorsAndCancel", sparkLogsErrorsAndCancel)
 	run("ClosedSessionIsOpenedAgain", aSessionThatSparkHasClosedIsOpenedAgain)
