@@ -54,7 +54,7 @@ func (c conversion) apply(e expr, to Type) expr {
 	case e.isNull() && (from.is(Void) || castsImplicitly(from, to)):
 		return nullOf(to)
 	case from.is(Void):
-		return sql(to, "CASE WHEN $1 IS NULL THEN NULL END", e)
+		return sql(to, "$1", e)
 	case staysLiteral(e, to):
 		return literalOf(to, e.literal)
 	case from.isNested() && from.is(to):
