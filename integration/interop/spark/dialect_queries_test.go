@@ -109,8 +109,8 @@ var sizedByArgument = strings.Fields("repeat space lpad rpad array_repeat array_
 // is varied only in the first example that has one of that kind there.
 func variations(examples []query) (varied []query) {
 	type place struct {
-		function              string
-		position, count, kind int
+		function       string
+		position, kind int
 	}
 	seen := map[place]bool{}
 	for _, q := range examples {
@@ -121,7 +121,7 @@ func variations(examples []query) (varied []query) {
 		before, args, after := splitCall(q.items[last], q.function)
 		for i, arg := range args {
 			kind, others := othersFor(arg)
-			at := place{q.function, i, len(args), kind}
+			at := place{q.function, i, kind}
 			for _, other := range others {
 				if seen[at] || (other == maxInt || other == minInt) && slices.Contains(sizedByArgument, q.function) {
 					continue
@@ -153,12 +153,22 @@ func splitCall(expression, function string) (before string, args []string, after
 	tokens := sqltext.Hive.Scan(expression).Tokens()
 	for i, token := range tokens {
 		r := tokens[i+1:].Reader()
-		if inside, isCall := r.Group(); isCall && token.Is(strings.ToUpper(function)) {
-			return tokens[:i+1].Text() + "(", textsOf(inside.Elements()), ") " + r.Rest().Text()
+		inside, isCall := r.Group()
+		if !isCall || !token.Is(strings.ToUpper(function)) {
+			continue
 		}
+		if function == "overlay" {
+			inside = sqltext.Hive.Scan(overlayKeyword.ReplaceAllString(inside.Text(), ",")).Tokens()
+		}
+		if inside.Outermost().Contains("FROM", "IN", "AS", "DISTINCT") {
+			break
+		}
+		return tokens[:i+1].Text() + "(", textsOf(inside.Elements()), ") " + r.Rest().Text()
 	}
-	if left, right, isOperator := strings.Cut(expression, " "+function+" "); isOperator {
+	if left, right, isOperator := strings.Cut(expression, " "+function+" "); isOperator && function != "between" {
 		return "`" + function + "`(", []string{left, right}, ")"
 	}
 	return "", nil, ""
 }
+
+var overlayKeyword = regexp.MustCompile(` (PLACING|FROM|FOR)\b`)

@@ -78,12 +78,15 @@ var unfixed = regexp.MustCompile(`(?i)\b(` +
 	`(rand|randn|random|uuid|now|curdate|unix_timestamp|version|user|session_user)\(\)|` +
 	`current_(date|timestamp|user|catalog)\b|localtimestamp\b|(shuffle|collect_set)\()`)
 
-// excuses lists where Spark fails and we may answer, by a part of Spark's error.
-var excuses = []struct{ sparksError, reason string }{}
+// excuses lists where Spark fails and we may answer, by a part of the query and of Spark's error.
+var excuses = []struct{ query, sparksError, reason string }{
+	{"-2147483648)", "IndexOutOfBoundsException", "Spark's abs of the smallest int is negative, and it then crashes"},
+	{"-2147483648)", "NegativeArraySizeException", "The same"},
+}
 
 func isExcused(v verdict) bool {
 	for _, excuse := range excuses {
-		if strings.Contains(v.sparks.Error, excuse.sparksError) {
+		if strings.Contains(v.query.String(), excuse.query) && strings.Contains(v.sparks.Error, excuse.sparksError) {
 			return true
 		}
 	}

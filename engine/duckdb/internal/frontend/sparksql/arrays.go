@@ -34,7 +34,7 @@ func arrayFunctions() table {
 			ifPresent(2, "list_filter($1, lambda _element: _element IS DISTINCT FROM $2)"))),
 		"array_append":  addElement("$1 || [$2]"),
 		"array_prepend": addElement("[$2] || $1"),
-		"array_insert":  withElement(takes(AnyArray, exactly(Int), Any).keeps(ifPresent(2, arrayInsert))),
+		"array_insert":  withElement(takes(AnyArray, position, Any).keeps(ifPresent(2, arrayInsert))),
 		"array_compact": takes(AnyArray).keeps("list_filter($1, lambda _element: _element IS NOT NULL)"),
 		"array_repeat":  takes(Any, Int).with(func(c *call) expr { return sql(arrayOf(c.args[0].typ), "repeat([$1], $2)", c.args...) }),
 		"flatten":       takes(AnyArray).with(flatten),
@@ -62,12 +62,13 @@ func arrayFunctions() table {
 var (
 	// typedValue takes anything but a bare NULL.
 	typedValue = where(func(t Type) bool { return !t.is(Void) && !t.contains(otherKind) })
-	position   = where(func(t Type) bool { return t.is(TinyInt, SmallInt, Int) }, exactly(Int))
+	position   = where(func(t Type) bool { return t.is(TinyInt, SmallInt, Int) })
 
 	elementOrNull  = ifPresent(2, failIf("$2 = 0", "An array has no element 0: this function counts from 1", "$1[$2]"))
 	elementOrError = failIf("abs(CAST($2 AS BIGINT)) > len($1)",
 		"The index is outside the array. Use try_element_at for NULL", elementOrNull)
-	arraySlice = failIf("$2 = 0 OR $3 < 0", "slice takes a start other than 0, and a length that is not negative",
+	arraySlice = failIf("$2 = 0 OR $3 < 0 OR $3 > 2147483647 - len($1) AND $2 <> 1", // Spark's sum would overflow.
+		"slice takes a start other than 0, and a length that is neither negative nor near 2147483647",
 		"CASE WHEN $2 < - len($1) THEN [] ELSE $1[$2:][:$3] END")
 	// arrayInsert fills the gap with NULL if the position is outside the array. -1 is after the last element.
 	arrayInsert = failIf("$2 = 0", "An array has no position 0: array_insert counts from 1",

@@ -6,12 +6,11 @@ func mathFunctions() table {
 	ofDouble := func(template string) function { return takes(Double).gives(Double, template) }
 	ofTwoDoubles := func(template string) function { return takes(Double, Double).gives(Double, template) }
 	logarithm := func(template string) function { return ofDouble("CASE WHEN $1 > 0 THEN " + template + " END") }
-	span := where(func(t Type) bool { return t.is(YearMonth, DayTime) })
 	functions := table{
 		"abs": either(takes(Numeric).keeps("abs($1)"),
-			takes(span).keeps("CASE WHEN $1 < INTERVAL 0 DAY THEN - $1 ELSE $1 END")),
+			takes(anySpan).keeps("CASE WHEN $1 < INTERVAL 0 DAY THEN - $1 ELSE $1 END")),
 		"sign signum": either(ofDouble("CASE WHEN isnan($1) OR $1 = 0 THEN $1 ELSE sign($1) END"),
-			takes(span).gives(Double, "sign(epoch($1))")),
+			takes(anySpan).gives(Double, "sign(epoch($1))")),
 		"pmod":      takes(Any, Any).with(positiveRemainder),
 		"factorial": takes(Int).gives(BigInt, "CASE WHEN $1 BETWEEN 0 AND 20 THEN factorial($1) END"),
 		"isnan":     takes(Double).gives(Boolean, "coalesce(isnan($1), false)"),
@@ -31,12 +30,11 @@ func mathFunctions() table {
 		"sec":       ofDouble("1 / cos($1)"),
 		"csc":       ofDouble("1 / sin($1)"),
 		"asinh":     ofDouble("CASE WHEN isinf($1) THEN $1 ELSE ln($1 + sqrt($1 * $1 + 1)) END"),
-		"acosh":     ofDouble("ln($1 + sqrt($1 * $1 - 1))"),
 
 		"rand random": takes().with(random("random()")),
 		"randn":       takes().with(random("sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random())")),
 		"width_bucket": either(takes(Double, Double, Double, BigInt).gives(BigInt, widthBucket),
-			takes(span, span, span, BigInt).with(bucketOfSpan)),
+			takes(anySpan, anySpan, anySpan, BigInt).with(bucketOfSpan)),
 
 		"try_add":      takes(Any, Any).with(nullOnOverflow("+")),
 		"try_subtract": takes(Any, Any).with(nullOnOverflow("-")),
@@ -52,12 +50,15 @@ func mathFunctions() table {
 	}
 	for _, name := range []string{
 		"sqrt", "cbrt", "exp", "degrees", "radians", "sin", "cos", "tan", "cot", "asin", "acos", "atan", "sinh", "cosh",
-		"tanh", "atanh",
+		"tanh", "acosh", "atanh",
 	} {
 		functions[name] = ofDouble(name + "($1)")
 	}
 	return functions
 }
+
+// anySpan takes an interval of months or one of microseconds, but not one that has both.
+var anySpan = where(func(t Type) bool { return t.is(YearMonth, DayTime) })
 
 const (
 	unlessNaN = "CASE WHEN isnan($1) THEN $2 ELSE $1 END"
@@ -104,16 +105,8 @@ func bucketOfSpan(c *call) expr {
 	if !c.args[0].typ.is(c.args[1].typ) || !c.args[0].typ.is(c.args[2].typ) {
 		return invalid("width_bucket takes intervals of one kind")
 	}
-	length := func(span expr) expr {
-		if span.typ.is(YearMonth) {
-			return sql(Double, monthsOfSpan, span)
-		}
-		return sql(Double, "epoch_us($1)", span)
-	}
-	return c.invoke("width_bucket", append(mapped(c.args[:3], length), c.args[3])...)
+	return c.invoke("width_bucket", append(mapped(c.args[:3], amountOf), c.args[3])...)
 }
-
-const monthsOfSpan = "12 * year($1) + month($1)"
 
 // nullOnOverflow gives NULL where whole numbers overflow. Other types fail there, since DuckDB's limits for them
 // are not Spark's.

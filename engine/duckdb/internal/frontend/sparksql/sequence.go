@@ -2,10 +2,9 @@ package sparksql
 
 func sequenceFunctions() table {
 	point := where(Type.isDatetime)
-	span := where(func(t Type) bool { return t.is(YearMonth, DayTime) })
 	return table{"sequence": either(
 		takes(Integral, Integral, optional(Integral)).with(sequenceOfNumbers),
-		takes(point, point, optional(span)).with(sequenceOfTimes))}
+		takes(point, point, optional(anySpan)).with(sequenceOfTimes))}
 }
 
 const wrongStep = "The step of a sequence must lead from its start to its end"
@@ -28,9 +27,9 @@ func sequenceOfTimes(c *call) expr {
 		// A step has either months or microseconds.
 		months, micros := intLiteral(0), sql(BigInt, "CASE WHEN $1 <= $2 THEN 1 ELSE -1 END * "+day, x[:2]...)
 		if len(x) == 3 && x[2].typ.is(YearMonth) {
-			months, micros = sql(Int, monthsOfSpan, x[2]), intLiteral(0)
+			months, micros = amountOf(x[2]), intLiteral(0)
 		} else if len(x) == 3 {
-			micros = sql(BigInt, "epoch_us($1)", x[2])
+			micros = amountOf(x[2])
 		}
 		const (
 			shortestStep = "(CAST($3 AS BIGINT) * 28 * " + day + " + $4)"
