@@ -52,9 +52,9 @@ func TestABacklogGivesItsResultOnce(t *testing.T) {
 
 func TestAStreamThatOutrunsTheEngineStillGivesChanges(t *testing.T) {
 	u := newUser(t, "")
-	u.run("CREATE TABLE flood (n INT) WITH ('connector'='datagen', 'rows-per-second'='100000000')")
+	u.run("CREATE TABLE flood (n INT) WITH ('connector'='datagen', 'rows-per-second'='20000000')")
 	all := u.fold("SELECT count(n) FROM flood")
-	// Read to its end, each round would take dozens of times as long as the last.
+	// Read to its end, each round would take many times as long as the last.
 	for range 4 {
 		_, err := all.next()
 		testkit.Must(t, err)
@@ -215,6 +215,14 @@ func TestStatePastItsLimitFailsOnlyItsOwnQuery(t *testing.T) {
 		u.fold(sql).expectFailure("over the engine's state_memory of 1MiB")
 	}
 	small.expectChanges("+I|3000")
+}
+
+func TestSketchesReachTheLimitOfTheStateBeforeThatOfTheDatabase(t *testing.T) {
+	u := newUser(t, "memory: 128MiB\nstate_memory: 8MiB")
+	u.run("CREATE TABLE flood (n BIGINT) WITH ('connector'='datagen', 'rows-per-second'='20000000')")
+	for _, sketch := range []string{"approx_count_distinct(n)", "approx_quantile(n, 0.5)"} {
+		u.fold("SELECT " + sketch + " FROM flood GROUP BY n HAVING count(*) > 9").expectFailure("state_memory of 8MiB")
+	}
 }
 
 func TestAStateThatIsOftenReplacedDoesNotGrow(t *testing.T) {

@@ -29,6 +29,8 @@ type function struct {
 	mergedWith int
 	// ignoresRepeats means that a value counts the same however often it comes.
 	ignoresRepeats bool
+	// isSketch means that its state takes some kilobytes while it is merged, even for one row.
+	isSketch bool
 }
 
 // functions is the allow-list. It leaves out those whose answer depends on the order of the rows, such as first, list
@@ -40,10 +42,10 @@ var functions = byName(map[string]function{
 	"stddev stddev_pop stddev_samp": {mergedWith: 1},
 	"covar_pop covar_samp corr":     {mergedWith: 2},
 	"min max bool_and bool_or":      {mergedWith: 1, ignoresRepeats: true},
-	"approx_count_distinct":         {mergedWith: 1, ignoresRepeats: true},
+	"approx_count_distinct":         {mergedWith: 1, ignoresRepeats: true, isSketch: true},
 	"arg_min argmin min_by":         {mergedWith: 2, ignoresRepeats: true},
 	"arg_max argmax max_by":         {mergedWith: 2, ignoresRepeats: true},
-	"approx_quantile":               {mergedWith: 2},
+	"approx_quantile":               {mergedWith: 2, isSketch: true},
 	"quantile quantile_cont":        {},
 	"quantile_disc median":          {},
 	"percentile percentile_approx":  {},
@@ -69,6 +71,7 @@ type aggregate struct {
 	filter    string
 	// needsRepeats means that a recomputed call must get each value as often as it came.
 	needsRepeats bool
+	isSketch     bool
 }
 
 // methodOf chooses how a call of an allowed function is kept while no row is retracted.

@@ -143,6 +143,7 @@ func (s *splitter) indexIn(expressions *[]syntax.Node, expression syntax.Node) i
 // aggregateOf describes a call on staged columns.
 func (s *splitter) aggregateOf(call syntax.Node) aggregate {
 	a := aggregate{method: methodOf(call), call: s.spell(call), needsRepeats: needsRepeats(call)}
+	a.isSketch = functions[functionName(call)].isSketch
 	if filter := call.Child("filter"); filter != nil {
 		a.filter = filter.Texts("column_names")[0]
 	}

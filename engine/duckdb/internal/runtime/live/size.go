@@ -19,7 +19,24 @@ const (
 	leastGarbage = 1 << 20
 	// repeatBytes is what each repetition of a value takes while an aggregate is recomputed.
 	repeatBytes = 8
+	// sketchBytes is about what a sketch takes while it is merged.
+	sketchBytes = 4 << 10
 )
+
+// rowsPerMerge returns how many rows to stage for one merge. Each may start a group, and the state is measured only
+// afterwards. So with sketches, a large merge would use up the database's memory before it showed to be past limit.
+func (q *Query) rowsPerMerge(limit bytesize.Bytes) int64 {
+	var groupBytes int64
+	for _, a := range q.aggregates {
+		if a.isSketch {
+			groupBytes += sketchBytes
+		}
+	}
+	if groupBytes == 0 || q.isGlobal() {
+		return maxStagedRows
+	}
+	return min(max(int64(limit)/groupBytes, 1), maxStagedRows)
+}
 
 // table is one of a State's tables, with its size as it was last measured.
 type table struct {

@@ -45,6 +45,8 @@ type Staging struct {
 	types []string
 	// rows counts those in the table, and bytes is the size of the batches that they came from.
 	rows, bytes int64
+	// maxRows is how many make the table full.
+	maxRows int64
 	// hasUsedRows means that the table still has rows that were moved on.
 	hasUsedRows bool
 }
@@ -52,7 +54,7 @@ type Staging struct {
 // NewStaging takes the row-wise query. It makes no table yet.
 func NewStaging(conn *duck.Conn, input string) *Staging {
 	prefix := fmt.Sprintf("temp.main.%s%d", temporaryPrefix, stagings.Add(1))
-	return &Staging{runner: newRunner(conn), prefix: prefix, input: input}
+	return &Staging{runner: newRunner(conn), prefix: prefix, input: input, maxRows: maxStagedRows}
 }
 
 // Table returns the name of the table, which has the query's columns and then sign.
@@ -102,7 +104,7 @@ func (s *Staging) Add(ctx context.Context, sign Sign, bytes int64) error {
 func (s *Staging) IsEmpty() bool { return s.rows == 0 }
 
 // IsFull reports whether the rows should be moved on before more are added.
-func (s *Staging) IsFull() bool { return s.rows >= maxStagedRows || s.bytes >= maxStagedBytes }
+func (s *Staging) IsFull() bool { return s.rows >= s.maxRows || s.bytes >= maxStagedBytes }
 
 // markUsed notes that the rows have been moved on. Removing them can wait until nobody waits for their changes.
 func (s *Staging) markUsed() {

@@ -43,6 +43,7 @@ func NewState(query *Query, staging *Staging, place Place, limit bytesize.Bytes)
 		}
 		return &table{name: prefix + "_" + name}
 	}
+	staging.maxRows = query.rowsPerMerge(limit)
 	s := &State{
 		query:       query,
 		staging:     staging,
