@@ -22,6 +22,9 @@ func compare(left expr, operator string, right expr) expr {
 	case right.typ.isDecimal() && left.typ.isIntegral():
 		left = decimalOperand(left, right.typ)
 	}
+	if isWallTimeAndInstant(left, right) || isWallTimeAndInstant(right, left) {
+		return compareAcrossZone(left, operator, right)
+	}
 	operands := forComparison(left, right)
 	if slices.Contains([]string{"<", "<=", ">", ">="}, operator) {
 		operands = mapped(operands, sortKey)

@@ -77,7 +77,7 @@ func (c conversion) parseDatetime(text expr, pattern string, to Type) expr {
 		read = TimestampNTZ
 	}
 	return cast(share(func(v ...expr) expr {
-		return c.orUnreadable(layout.read(v[0], read), v[0], stringLiteral(pattern))
+		return c.orFail(layout.read(v[0], read), failure(read, text, unreadable), v[0], stringLiteral(pattern))
 	}, text), to)
 }
 

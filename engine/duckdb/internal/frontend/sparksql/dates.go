@@ -216,7 +216,9 @@ func (c conversion) makeTimestamp(to Type) function {
 	}
 	return fields.with(func(made *call) expr {
 		date := c.finish(Date, "printf('%07d-%d-%d', $1, $2, $3)", made.args[:3]...)
-		clock := c.finish(BigInt, "CASE WHEN $1 BETWEEN 0 AND 23 AND $2 BETWEEN 0 AND 59 AND $3 BETWEEN 0 AND 60 "+
+		// Spark lets the microseconds overflow an int. Here that fails, also in a try.
+		clock := c.finish(BigInt, "CASE WHEN CAST($3 * 1000000 AS INTEGER) BETWEEN 0 AND 60000000 "+
+			"AND $1 BETWEEN 0 AND 23 AND $2 BETWEEN 0 AND 59 "+
 			"THEN CAST(CAST((($1 * 60 + $2) * 60 + $3) * 1000000 AS BIGINT) AS VARCHAR) "+
 			"ELSE $1 || ':' || $2 || ':' || $3 || ' (no time of day)' END", made.args[3:6]...)
 		wall := sql(TimestampNTZ, "$1 + to_microseconds($2)", date, clock)

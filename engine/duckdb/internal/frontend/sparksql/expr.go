@@ -32,7 +32,7 @@ type expr struct {
 }
 
 // traits say what an expression is or contains.
-type traits uint8
+type traits uint16
 
 const (
 	// volatile is for a value that differs each time that it is computed.
@@ -41,12 +41,14 @@ const (
 	hasWindow
 	hasSubquery
 	hasColumn
+	// hasVariable is for what uses the variable of a lambda around it.
+	hasVariable
 	// These three are about the expression itself, and do not pass to those around it.
 	isLiteral
 	isNullLiteral
 	isLambda
 
-	inherited = volatile | hasAggregate | hasWindow | hasSubquery | hasColumn
+	inherited = volatile | hasAggregate | hasWindow | hasSubquery | hasColumn | hasVariable
 )
 
 func (e expr) has(t traits) bool { return e.traits&t != 0 }

@@ -1,5 +1,7 @@
 package sparksql
 
+import "math"
+
 // fractions takes a constant from 0 to 1, or an array of them. To DuckDB, a negative one counts from the other end.
 // So that becomes one that DuckDB refuses.
 var fractions = class(func(argument expr) (expr, bool) {
@@ -53,6 +55,13 @@ func percentile(c *call, find quantile, term sortTerm, fraction expr) expr {
 	return sql(arrayOf(each.typ), "list_transform($1, $2)", found, each)
 }
 
+func approximatePercentile(c *call) expr {
+	if accuracy, _ := c.args[2].integer(); accuracy < 1 || accuracy > math.MaxInt32 {
+		return invalid("The accuracy of %s must be a positive int", c.name)
+	}
+	return ranked(c, c.args[0], c.args[1])
+}
+
 // quantile finds the value at a fraction of the sorted values, or an array for an array of fractions.
 type quantile func(c *call, value, fraction expr) expr
 
@@ -67,11 +76,16 @@ func ranked(c *call, value, fraction expr) expr {
 		return refuse("%s of a random value (compute that in a subquery)", c.name)
 	}
 	if !fraction.typ.isArray() {
-		return sql(value.typ, "$1[1]", ranked(c, value, sql(arrayOf(Double), "[$1]", fraction)))
+		return sql(value.typ, "$1[1]", rankedAt(c, value, sql(arrayOf(Double), "[$1]", fraction),
+			"[least($2[1] + 1e-13, 1)]"))
 	}
-	found := c.sql(arrayOf(value.typ), "@quantile_disc($1, $2 || list_transform($2, lambda _p: least(_p + 1e-13, 1)))",
-		value, fraction)
+	return rankedAt(c, value, fraction, "list_transform($2, lambda _p: least(_p + 1e-13, 1))")
+}
+
+// rankedAt gets an array of fractions, and a template for the larger ones. A live aggregate takes no lambda there.
+func rankedAt(c *call, value, fractions expr, larger string) expr {
+	found := c.sql(arrayOf(value.typ), "@quantile_disc($1, $2 || "+larger+")", value, fractions)
 	return sql(found.typ, "CASE WHEN $3 > 0 THEN list_transform($2, lambda _p, _i: "+
 		"$1[CASE WHEN ceil(_p * $3) > $3 - floor($3 - _p * $3) THEN _i + len($2) ELSE _i END]) END",
-		found, fraction, c.sql(BigInt, "@count($1)", value))
+		found, fractions, c.sql(BigInt, "@count($1)", value))
 }

@@ -28,6 +28,9 @@ const wideCharacters = `[\x{10000}-\x{10FFFF}]`
 
 func newSearch(text, pattern expr, use regexpUse) search {
 	written, isConstant := pattern.text()
+	if isFoldable(pattern) {
+		return search{text: text, pattern: refuseUnfolded()}
+	}
 	if !isConstant {
 		return checkedSearch(text, pattern, use)
 	}
@@ -48,6 +51,9 @@ func newSearch(text, pattern expr, use regexpUse) search {
 	}
 	return search{withoutDoubts(text, r.doubts...), stringLiteral(r.out.String()), tree}
 }
+
+// refuseUnfolded makes translateCall compute a constant expression, and try again with its literal.
+func refuseUnfolded() expr { return refuse("so long a pattern or replacement") }
 
 // withoutDoubts fails for a text that matches one of the patterns.
 func withoutDoubts(text expr, doubts ...string) expr {

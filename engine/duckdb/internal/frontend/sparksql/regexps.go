@@ -80,6 +80,9 @@ func regexpReplace(c *call) expr {
 var onlyGroups = regexp.MustCompile(`^(?:\\\d)*$`)
 
 func replaceMatches(text, pattern, replacement expr) expr {
+	if isFoldable(replacement) {
+		return refuseUnfolded()
+	}
 	s := newSearch(text, pattern, cutsMatches)
 	if written, isConstant := replacement.text(); isConstant && s.pattern.err == nil {
 		replacement = translateReplacement(written, s.tree)

@@ -40,8 +40,8 @@ func statisticFunctions() table {
 		"percentile_cont": takes(fractions).with(percentileWithinGroup(interpolated, measured)),
 		"percentile_disc": takes(fractions).with(percentileWithinGroup(ranked, measured)),
 		// Spark estimates this. The exact value is within any error that it promises.
-		"percentile_approx approx_percentile": takes(estimated, fractions, optional(constant(Integral))).with(
-			func(c *call) expr { return ranked(c, c.args[0], c.args[1]) }),
+		"percentile_approx approx_percentile": takes(estimated, fractions, optional(constant(Integral), intLiteral(1))).
+			with(approximatePercentile),
 	}
 }
 

@@ -111,7 +111,7 @@ func lambda(body func(variables ...expr) expr, types ...Type) expr {
 	mark := fmt.Sprintf("\x00%08x", variableCount.Add(1))
 	variables := make([]expr, len(types))
 	for i, t := range types {
-		variables[i] = expr{sql: mark + strconv.Itoa(i), typ: t, traits: hasColumn}
+		variables[i] = expr{sql: mark + strconv.Itoa(i), typ: t, traits: hasVariable}
 	}
 	result := body(variables...)
 	result = fill(result.typ, "lambda "+joined(variables, ", ", sqlOf)+": $1", []expr{result})
@@ -120,6 +120,9 @@ func lambda(body func(variables ...expr) expr, types ...Type) expr {
 		prefix = fmt.Sprintf("_v%d_", depth)
 	}
 	result.sql = strings.ReplaceAll(result.sql, mark, prefix)
+	if !strings.Contains(result.sql, "\x00") {
+		result.traits &^= hasVariable
+	}
 	return result.with(isLambda)
 }
 

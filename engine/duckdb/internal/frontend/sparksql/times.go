@@ -91,17 +91,29 @@ func (c conversion) readDatetime(e expr, to Type) expr {
 		groups := []string{"year", "month", "day", "hour", "minute", "second", "fraction", "zone"}
 		found := timeLayout{pattern: timestampText, groups: groups}.read(v[0], to)
 		// Spark puts a time without a date on the current day.
-		found = sql(to, `CASE WHEN regexp_matches($1, '^`+timeBlanks+`(?:T\d|\d\d?:)') `+
-			`THEN error('tailgate.dialect=spark does not support a time without a date: ' || $1) ELSE $2 END`, v[0], found)
-		return c.orUnreadable(found, v[0], stringLiteral("a "+to.String()))
+		refusal := failure(to, e, "'tailgate.dialect=spark does not support a time without a date: ' || $1")
+		found = sql(to, `CASE WHEN regexp_matches($1, '^`+timeBlanks+`(?:T\d|\d\d?:)') THEN `+refusal+` ELSE $2 END`,
+			v[0], found)
+		return c.orFail(found, failure(to, e, unreadable), v[0], stringLiteral("a "+to.String()))
 	}, e)
 }
 
-// orUnreadable fails if nothing was found in a text, unless the conversion is a TRY_CAST.
-func (c conversion) orUnreadable(found, text, wanted expr) expr {
+// unreadable is the message for the text $1, in which $2 was wanted.
+const unreadable = `'Cannot read "' || $1 || '" as ' || $2`
+
+// failure returns a template that fails with a message about a text. DuckDB computes nothing with error() in advance,
+// and a condition on such a time would become no seek. So for a constant, a cast fails in its place.
+func failure(t Type, text expr, message string) string {
+	if text.has(inherited) {
+		return "error(" + message + ")"
+	}
+	return withCast(t, "make_timestamp(CAST("+message+" AS BIGINT))")
+}
+
+// orFail applies a failure if nothing was found in a text, unless the conversion is a TRY_CAST.
+func (c conversion) orFail(found expr, failure string, text, wanted expr) expr {
 	if c.isTry {
 		return found
 	}
-	return sql(found.typ, `coalesce($1, CASE WHEN $2 IS NOT NULL THEN error('Cannot read "' || $2 || '" as ' || $3) END)`,
-		found, text, wanted)
+	return sql(found.typ, "coalesce($3, CASE WHEN $1 IS NOT NULL THEN "+failure+" END)", text, wanted, found)
 }

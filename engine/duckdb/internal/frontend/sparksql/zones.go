@@ -55,6 +55,21 @@ func onWallTime(timestamp expr, change func(wall expr, args ...expr) expr, args 
 	}, append([]expr{timestamp}, args...)...)
 }
 
+// isWallTimeAndInstant reports whether a comparison would have to convert a column to meet a constant instant.
+func isWallTimeAndInstant(column, instant expr) bool {
+	isColumn := column.traits&inherited == hasColumn
+	return isColumn && column.typ.is(Date, TimestampNTZ) && instant.typ.is(Timestamp) && !instant.has(inherited)
+}
+
+// compareAcrossZone compares a wall time with an instant. In UTC it converts the instant, which gives the same. DuckDB
+// then drops the CASE, and the bare column lets it skip blocks and seek in topics.
+func compareAcrossZone(left expr, operator string, right expr) expr {
+	return fill(Boolean, "(CASE WHEN $1 = 'UTC' THEN $2 ELSE $3 END)", []expr{
+		sessionZone, compare(wallTime(left), operator, wallTime(right)),
+		compare(cast(left, Timestamp), operator, cast(right, Timestamp)),
+	})
+}
+
 // The zones that Java reads. DuckDB reads more, and drops the minutes of UTC-05:30.
 const (
 	offsetText = `(?:UTC|GMT|UT)?[+-](?:(?:0?\d|1[0-7])(?::[0-5]\d)?|(?:0\d|1[0-7])(?:[0-5]\d|:[0-5]\d:[0-5]\d)|` +
