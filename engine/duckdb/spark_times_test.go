@@ -15,15 +15,15 @@ func TestSparksAggregatesStayLive(t *testing.T) {
 	const query = "SELECT date_format(date_trunc('week', timestamp_seconds(n * 86400)), 'yyyy-MM-dd') AS week, " +
 		"count_if(who RLIKE '^a') AS a, max_by(who, n) AS latest, every(n > 1) AS late, median(n) AS middle, " +
 		"percentile_approx(n, 0.5) AS ranked, approx_count_distinct(who) AS people, float(stddev(n)) AS spread, " +
-		"regr_count(n, n) AS pairs, max(to_date(concat('2024-01-', n), 'yyyy-MM-d')) AS day FROM sales GROUP BY 1"
+		"float(regr_r2(n, n)) AS fit, max(to_date(concat('2024-01-', n), 'yyyy-MM-d')) AS day FROM sales GROUP BY 1"
 	s.run("SET TIME ZONE 'America/New_York'", "CREATE MATERIALIZED VIEW weekly AS "+query)
 	changes := s.fold(query)
 	s.sell("ann", 1)
-	changes.expectRows([]string{"1969-12-29|1|ann|false|1|1|1|(null)|1|2024-01-01"})
+	changes.expectRows([]string{"1969-12-29|1|ann|false|1|1|1|(null)|(null)|2024-01-01"})
 	s.sell("bo", 2)
 	s.sell("al", 3)
 	s.sell("bo", 5)
-	const first, second = "1969-12-29|2|al|false|2|2|3|1|3|2024-01-03", "1970-01-05|0|bo|true|5|5|1|(null)|1|2024-01-05"
+	const first, second = "1969-12-29|2|al|false|2|2|3|1|1|2024-01-03", "1970-01-05|0|bo|true|5|5|1|(null)|(null)|2024-01-05"
 	changes.expectRows([]string{first, second})
 	s.awaitRows("SELECT * FROM weekly ORDER BY week", first+" "+second)
 

@@ -46,12 +46,8 @@ func (s signature) withText(result Type, translate func(c *call, text string) ex
 func nullFrom(t Type, e expr) expr { return sql(t, "CASE WHEN $1 IS NULL THEN NULL END", e) }
 
 func dateFunctions() table {
-	// Spark takes only an instant for unix_micros and its kin. A TIMESTAMP column of a table may be a wall time here.
-	instant := class(func(argument expr) (expr, bool) {
-		return cast(argument, Timestamp), argument.body == nil && argument.typ.is(Void, Timestamp, TimestampNTZ)
-	})
 	elapsed := func(unit int64) function {
-		return takes(instant).with(func(c *call) expr { return sinceEpoch(c.args[0], unit) })
+		return takes(exactly(Timestamp)).with(func(c *call) expr { return sinceEpoch(c.args[0], unit) })
 	}
 	return table{
 		"now current_timestamp": takes().with(func(*call) expr { return currentInstant }),

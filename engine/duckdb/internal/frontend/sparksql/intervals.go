@@ -77,6 +77,8 @@ func (c conversion) interval(e expr, to Type) expr {
 	switch {
 	case to.is(String):
 		return intervalAsString(e)
+	case from.is(Interval) && to.isInterval():
+		return c.apply(withKind(e, widestInterval(to)), to)
 	case from.is(Interval) || to.is(Interval):
 	case from.is(to) && unitLength(to.to) <= unitLength(from.to):
 		return plain(to, "$1", e)
@@ -90,6 +92,16 @@ func (c conversion) interval(e expr, to Type) expr {
 		return c.apply(sql(BigInt, fmt.Sprintf("$1 // %d", unitLength(from.to)), amountOf(e)), to)
 	}
 	return cannotCast(from, to)
+}
+
+// withKind gives a stored interval its kind back.
+func withKind(e expr, t Type) expr {
+	rest, amount := "$2 <> 0", plain(BigInt, "epoch_us($1)", e)
+	if t.is(YearMonth) {
+		rest, amount = "$1 <> to_months(CAST($2 AS INTEGER)) OR day($1) <> 0", monthsIn(e)
+	}
+	return intervalFrom(t, sql(BigInt, "CASE WHEN "+rest+" THEN error(CAST($1 AS VARCHAR) || ' is no "+t.String()+"') "+
+		"ELSE $3 END", e, monthsIn(e), amount))
 }
 
 // The templates for the sign of the amount $1, and for the fraction of its seconds without trailing zeros.

@@ -53,7 +53,7 @@ func newSearch(text, pattern expr, use regexpUse) search {
 }
 
 // refuseUnfolded makes translateCall compute a constant expression, and try again with its literal.
-func refuseUnfolded() expr { return refuse("so long a pattern or replacement") }
+func refuseUnfolded() expr { return refuse("so long a constant") }
 
 // withoutDoubts fails for a text that matches one of the patterns.
 func withoutDoubts(text expr, doubts ...string) expr {

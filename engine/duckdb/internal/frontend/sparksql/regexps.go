@@ -10,9 +10,9 @@ import (
 func regexpFunctions() table {
 	group := optional(Int, intLiteral(1))
 	return table{
-		"rlike regexp regexp_like": takes(String, String).with(searching(testsMatch, Boolean, "regexp_matches($1, $2)")),
-		"regexp_count":             takes(String, String).with(searching(readsMatches, Int, "len(regexp_extract_all($1, $2))")),
-		"regexp_substr":            takes(String, String).with(searching(readsMatches, String, "nullif(regexp_extract($1, $2), '')")),
+		"rlike regexp regexp_like": searching(testsMatch, Boolean, "regexp_matches($1, $2)"),
+		"regexp_count":             searching(readsMatches, Int, "len(regexp_extract_all($1, $2))"),
+		"regexp_substr":            searching(readsMatches, String, "nullif(regexp_extract($1, $2), '')"),
 		"regexp_extract":           takes(String, String, group).with(extracting(String, "regexp_extract($1, $2, $3)")),
 		"regexp_extract_all": takes(String, String, group).with(extracting(arrayOf(String),
 			"list_transform(regexp_extract_all($1, $2, $3), lambda _group: coalesce(_group, ''))")),
@@ -23,11 +23,11 @@ func regexpFunctions() table {
 }
 
 // searching is a template on the text and the pattern.
-func searching(use regexpUse, result Type, template string) func(c *call) expr {
-	return func(c *call) expr {
+func searching(use regexpUse, result Type, template string) function {
+	return takes(String, String).with(func(c *call) expr {
 		s := newSearch(c.args[0], c.args[1], use)
 		return sql(result, template, s.text, s.pattern)
-	}
+	})
 }
 
 // extracting is a template on the text, the pattern and the number of a group.
@@ -91,8 +91,9 @@ func replaceMatches(text, pattern, replacement expr) expr {
 			`support $ or \ in a replacement that is not a constant') ELSE $1 END`, replacement)
 	}
 	// Java also replaces an empty match that touches the one before it, and RE2 does not.
-	if s.tree != nil && canBeEmpty(s.tree) && hasPart(s.tree, isCharacter) && !isAnchored(s.tree) &&
-		replacement.err == nil && !(replacement.has(isLiteral) && onlyGroups.MatchString(replacement.literal)) {
+	canTouch := s.tree != nil && canBeEmpty(s.tree) && hasPart(s.tree, isCharacter) && !isAnchored(s.tree)
+	addsNothing := replacement.has(isLiteral) && onlyGroups.MatchString(replacement.literal)
+	if canTouch && !addsNothing && replacement.err == nil {
 		return refuse("replacing %q, which also matches nothing (use + for *, or start with ^)", pattern.literal)
 	}
 	return sql(String, "regexp_replace($1, $2, $3, 'g')", s.text, s.pattern, replacement)

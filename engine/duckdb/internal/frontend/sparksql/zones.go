@@ -74,12 +74,14 @@ func compareAcrossZone(left expr, operator string, right expr) expr {
 const (
 	offsetText = `(?:UTC|GMT|UT)?[+-](?:(?:0?\d|1[0-7])(?::[0-5]\d)?|(?:0\d|1[0-7])(?:[0-5]\d|:[0-5]\d:[0-5]\d)|` +
 		`18(?::?00)?)`
-	zoneText = offsetText + `|[A-Z][A-Za-z_-]+(?:/[A-Z][\w+-]*)+|[A-Z][A-Za-z]{2,}(?:\d[A-Z]DT)?|Z|UT|GB|NZ`
+	zoneText = offsetText + `|(?:US|[A-Z][a-z]+)(?:/[A-Z][\w+-]*)+|[A-Z][A-Za-z]{2,}(?:\d[A-Z]DT)?|Z|UT|GB|NZ`
 )
 
 var offsetPattern = regexp.MustCompile(`^(?:` + offsetText + `|Z|UT)$`)
 
 // shortZones are the abbreviations that Java and DuckDB know, and Go does not.
+//
+//nolint:misspell // ECT is a zone.
 var shortZones = strings.Fields("ACT AET AGT ART AST BET BST CAT CNT CST CTT EAT ECT IET IST JST MIT NET NST PLT " +
 	"PNT PRT PST SST VST")
 
@@ -87,6 +89,8 @@ var shortZones = strings.Fields("ACT AET AGT ART AST BET BST CAT CNT CST CTT EAT
 func zoneNamed(name expr) expr {
 	text, isConstant := name.text()
 	switch {
+	case isFoldable(name):
+		return refuseUnfolded()
 	case !isConstant:
 		return sql(String, "CASE WHEN NOT regexp_full_match($1, '"+zoneText+"') THEN error('Unknown time zone ' || $1) "+
 			"ELSE "+respelledZone("$1")+" END", name)
