@@ -143,8 +143,21 @@ func (s *State) FindChanges(ctx context.Context) (found bool, err error) {
 			return false, err
 		}
 	}
+	if err := s.holdRowIDs(ctx); err != nil {
+		return false, err
+	}
 	s.changed, err = s.runner.run(ctx, "CREATE OR REPLACE TEMP TABLE "+s.changes+" AS "+s.changesQuery())
 	return s.changed > 0, err
+}
+
+// holdRowIDs keeps the ids of stored rows valid until the transaction ends. DuckDB's checkpoints renumber rows,
+// unless an open transaction has run a DELETE.
+func (s *State) holdRowIDs(ctx context.Context) error {
+	if s.rows.isTemporary {
+		return nil
+	}
+	_, err := s.runner.run(ctx, "DELETE FROM "+s.rows.name+" WHERE false")
+	return err
 }
 
 func (s *State) changesQuery() string {
