@@ -57,3 +57,16 @@ func TestCheckpointWithinAStepLeavesTheRightRows(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Equal(t, strings.Join(rows[0], " "), "650 650")
 }
+
+func TestCheckpointWaitsForTheViews(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "")
+	for _, name := range []string{"a", "b", "c"} {
+		u.run("CREATE MATERIALIZED VIEW " + name + " AS SELECT symbol, count(*) AS n FROM demo.ticks GROUP BY symbol")
+	}
+	before := u.run("SELECT sum(n) FROM a")
+	testkit.Eventually(t, "the view goes on", func() bool {
+		u.run("CHECKPOINT", "CALL checkpoint()")
+		return u.run("SELECT sum(n) > "+before+" + 5 FROM a") == "true"
+	})
+}

@@ -71,6 +71,7 @@ type Database struct {
 	overwriteLocks *tableLocks
 	files          fileState
 	storedWrites   storedWrites
+	viewWrites     viewWrites
 	// builtIns is nil until a live query needs it.
 	builtIns atomic.Pointer[live.BuiltIns]
 }
@@ -92,6 +93,7 @@ func Open(ctx context.Context, config Config) (*Database, error) {
 		return nil, err
 	}
 	db := &Database{SpillLimit: defaultSpillLimit, config: config, duck: opened, overwriteLocks: newTableLocks()}
+	db.viewWrites = newViewWrites()
 	// A new database has no views to search.
 	db.files.wasSearched.Store(isNew)
 	db.admin, err = db.connect(ctx, "")

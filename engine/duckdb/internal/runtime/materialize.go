@@ -202,18 +202,19 @@ func (m *Materializer) step(record RecordStep) error {
 // transact runs some work and then record, which may be nil, in one transaction.
 func (m *Materializer) transact(record RecordStep, work func() error) error {
 	q := m.query
-	return q.held.use(q.ctx, func() error {
-		return q.inTransaction(func() error {
-			if err := work(); err != nil || record == nil {
-				return err
-			}
-			rows, err := m.rows.Count(q.ctx)
-			if err != nil {
-				return err
-			}
-			step := ViewStep{Checkpoint: m.checkpoint.encode(), Rows: rows, IsReplaying: m.isReplaying}
-			return record(q.held.conn.Conn, step)
-		})
+	workAndRecord := func() error {
+		if err := work(); err != nil || record == nil {
+			return err
+		}
+		rows, err := m.rows.Count(q.ctx)
+		if err != nil {
+			return err
+		}
+		step := ViewStep{Checkpoint: m.checkpoint.encode(), Rows: rows, IsReplaying: m.isReplaying}
+		return record(q.held.conn.Conn, step)
+	}
+	return q.held.session.db.viewWrites.do(q.ctx, func() error {
+		return q.held.use(q.ctx, func() error { return q.inTransaction(workAndRecord) })
 	})
 }
 

@@ -45,6 +45,9 @@ func Spell(statement sqltext.Tokens) (string, error) {
 // startScript runs the parts of a script in one transaction, which is the user's if there is one.
 // The connection must be locked.
 func (q *query) startScript(script Script) error {
+	if isCheckpoint(script.Main) {
+		return q.held.session.db.viewWrites.whilePaused(q.ctx, func() error { return q.start(script) })
+	}
 	if len(script.Before)+len(script.After) == 0 {
 		return q.start(script)
 	}
