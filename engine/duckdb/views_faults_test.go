@@ -3,8 +3,10 @@ package duckdb
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -18,7 +20,12 @@ func TestBadMessageStopsAViewUntilItIsSkipped(t *testing.T) {
 	s.sell("a", 1)
 	s.cluster.Produce(t, "sales", "no JSON")
 	s.sell("a", 2)
+	began := time.Now()
 	s.run(createTotals)
+	// A machine that is very busy may outlast the statement's wait.
+	if time.Since(began) < 5*time.Second {
+		testkit.Contains(t, s.log.String(), "totals is not being updated: Malformed message")
+	}
 	testkit.Contains(t, s.awaitShown("totals", "|failed|"), "partition 0, offset 1", "RESUME SKIP MALFORMED")
 	s.restart(func() {})
 	testkit.Contains(t, s.run("SHOW MATERIALIZED VIEWS"), "|failed|(null)|1|", "offset 1")
@@ -138,4 +145,19 @@ func TestStateOfAnotherDuckDBStopsAViewUntilItIsRebuilt(t *testing.T) {
 	s.expect(readTotals, "a|1")
 	s.run("ALTER MATERIALIZED VIEW totals REBUILD")
 	s.awaitRows(readTotals, "a|3")
+}
+
+func TestViewThatCannotFetchMakesNoStep(t *testing.T) {
+	t.Parallel()
+	s := newViewServer(t, "outage_timeout: 1s")
+	s.run(createTotals, "ALTER MATERIALIZED VIEW totals SUSPEND")
+	lastUpdate := func(row string) string { return strings.Split(row, "|")[6] }
+	before := lastUpdate(s.awaitShown("totals", "|suspended|"))
+	s.sell("a", 1)
+	s.cluster.Fake.ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) {
+		s.cluster.Fake.KeepControl()
+		return nil, errors.New("down"), true
+	})
+	s.run("ALTER MATERIALIZED VIEW totals RESUME")
+	testkit.Equal(t, lastUpdate(s.awaitShown("totals", "|retrying|")), before)
 }

@@ -25,11 +25,13 @@ type viewServer struct {
 	stop    func()
 }
 
-func newViewServer(t *testing.T) *viewServer {
+// newViewServer takes more keys of the Kafka cluster.
+func newViewServer(t *testing.T, keys ...string) *viewServer {
 	t.Helper()
 	s := &viewServer{cluster: kafkatest.StartFake(t)}
 	s.cluster.CreateTopic(t, "sales", 1)
-	s.start(t, testSpec(t, brokerConfiguration(s.cluster.Broker)))
+	keys = append(keys, fmt.Sprintf("brokers: [%q]", s.cluster.Broker))
+	s.start(t, testSpec(t, "kafka_clusters: {kafka: {"+strings.Join(keys, ", ")+"}}"))
 	s.run(s.cluster.DDL("sales", "sales", "who STRING, n INT"))
 	return s
 }

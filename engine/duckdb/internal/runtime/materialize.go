@@ -30,6 +30,8 @@ type ViewStep struct {
 	Rows       int64
 	// IsReplaying means that the step has changed nothing that is stored, and that a restart would do it again.
 	IsReplaying bool
+	// Failure, unless it is nil, is the error of a stream just after the step's records. No step can follow.
+	Failure error
 }
 
 // RecordStep stores a ViewStep. It runs in the step's transaction, on its connection.
@@ -51,7 +53,9 @@ type Materializer struct {
 	// isReplaying holds until those have caught up, and meanwhile the rows stay as they were.
 	replays, isReplaying bool
 
-	isOpen, isInRound, hasWork bool
+	isOpen, isInRound bool
+	// hasRead and isAtWork are about the present step: it has got an epoch, and it has called the store's BeforeWork.
+	hasRead, isAtWork bool
 	// restUntil is when the next round may begin.
 	restUntil time.Time
 }
@@ -103,7 +107,7 @@ func (m *Materializer) Create(ctx context.Context, record RecordStep) error {
 func (m *Materializer) open(record RecordStep) error {
 	q := m.query
 	m.isOpen = true
-	m.rounds.beforeWork = m.beforeWork
+	m.rounds.beforeWork = m.beforeEpoch
 	if state, hasGroups := m.rows.(*live.State); hasGroups {
 		if err := m.rounds.planWindows(state); err != nil {
 			return err
@@ -131,12 +135,17 @@ func (m *Materializer) open(record RecordStep) error {
 	})
 }
 
-// beforeWork calls the store's function once in each step.
-func (m *Materializer) beforeWork() error {
-	if m.hasWork || m.store.BeforeWork == nil {
+func (m *Materializer) beforeEpoch() error {
+	m.hasRead = true
+	return m.beginWork()
+}
+
+// beginWork calls the store's function once in each step.
+func (m *Materializer) beginWork() error {
+	if m.isAtWork || m.store.BeforeWork == nil {
 		return nil
 	}
-	m.hasWork = true
+	m.isAtWork = true
 	return m.store.BeforeWork()
 }
 
@@ -154,7 +163,7 @@ func (m *Materializer) Step(ctx context.Context, record RecordStep) error {
 
 func (m *Materializer) step(record RecordStep) error {
 	q := m.query
-	m.hasWork = false
+	m.hasRead, m.isAtWork = false, false
 	if !m.isInRound {
 		if err := await.Sleep(q.ctx, time.Until(m.restUntil)); err != nil {
 			return err
@@ -168,7 +177,7 @@ func (m *Materializer) step(record RecordStep) error {
 		return err
 	}
 	m.isInRound = !hasEnded
-	if m.isReplaying && m.rounds.failure != nil {
+	if m.rounds.failure != nil && (m.isReplaying || !m.hasRead) {
 		return m.rounds.failure
 	}
 	m.isReplaying = m.isReplaying && !hasEnded
@@ -210,8 +219,9 @@ func (m *Materializer) transact(record RecordStep, work func() error) error {
 		if err != nil {
 			return err
 		}
-		step := ViewStep{Checkpoint: m.checkpoint.encode(), Rows: rows, IsReplaying: m.isReplaying}
-		return record(q.held.conn.Conn, step)
+		return record(q.held.conn.Conn, ViewStep{
+			Checkpoint: m.checkpoint.encode(), Rows: rows, IsReplaying: m.isReplaying, Failure: m.rounds.failure,
+		})
 	}
 	return q.held.session.db.viewWrites.do(q.ctx, func() error {
 		return q.held.use(q.ctx, func() error { return q.inTransaction(workAndRecord) })

@@ -105,8 +105,9 @@ func (m *Manager) requestFor(v *view) engine.Request {
 // step waits for records, and commits their changes together with the checkpoint. That makes each count exactly once.
 func (m *Manager) step(ctx context.Context, v *view, p *plan) (hasAdvanced bool, _ error) {
 	var made progress
+	var failure error
 	err := p.Step(ctx, func(conn *duck.Conn, step runtime.ViewStep) error {
-		hasAdvanced = !step.IsReplaying
+		hasAdvanced, failure = !step.IsReplaying, step.Failure
 		if !hasAdvanced {
 			return nil
 		}
@@ -119,8 +120,12 @@ func (m *Manager) step(ctx context.Context, v *view, p *plan) (hasAdvanced bool,
 	if hasAdvanced {
 		v.setProgress(made)
 	}
+	if failure != nil {
+		return hasAdvanced, failure
+	}
 	// The first step of a run needs no records, so this ends a retry on a quiet topic too.
 	m.announce(v, v.withState(upkeep.Running, ""))
+	v.setStepped(hasAdvanced)
 	return hasAdvanced, nil
 }
 

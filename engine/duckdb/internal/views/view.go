@@ -29,8 +29,8 @@ type view struct {
 	meters []*engine.Meter
 	// skipped and late are the counts of the meters before those.
 	skipped, late int64
-	// startedAt is when the latest goroutine was started.
-	startedAt time.Time
+	// hasStepped means that the latest goroutine has committed a step, and met no error in it.
+	hasStepped bool
 }
 
 func newView(stored entry) *view {
@@ -49,7 +49,7 @@ func (m *Manager) startIfActive(views ...*view) {
 			continue
 		}
 		v.cancel()
-		v.noteStart()
+		v.setStepped(false)
 		ctx, cancel := context.WithCancel(m.ctx)
 		previous, done := v.done, make(chan struct{})
 		v.cancel, v.done = cancel, done
@@ -92,10 +92,10 @@ func awaitStopped(ctx context.Context, views []*view) error {
 	return nil
 }
 
-func (v *view) noteStart() {
+func (v *view) setStepped(hasStepped bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.startedAt = time.Now()
+	v.hasStepped = hasStepped
 }
 
 // awaitFirstStep gives a view that a statement has started the time for one step, which is enough for a short backlog.
@@ -170,15 +170,14 @@ type snapshot struct {
 	lag           int64
 	hasLag        bool
 	skipped, late int64
-	// hasStepped means that it has committed a step since it was last started.
-	hasStepped bool
+	hasStepped    bool
 }
 
 func (v *view) snapshot() snapshot {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	now := snapshot{status: v.status, progress: v.progress, hasLag: v.meters != nil, skipped: v.skipped, late: v.late}
-	now.hasStepped = v.progress.updatedAt.After(v.startedAt)
+	now.hasStepped = v.hasStepped
 	for _, meter := range v.meters {
 		now.lag += meter.Lag.Load()
 		now.skipped += meter.Skipped.Load()
