@@ -1,6 +1,7 @@
 package duckdb
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/tailgate-sql/tailgate/internal/sessions/upkeep"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
@@ -160,4 +162,50 @@ func TestViewThatCannotFetchMakesNoStep(t *testing.T) {
 	})
 	s.run("ALTER MATERIALIZED VIEW totals RESUME")
 	testkit.Equal(t, lastUpdate(s.awaitShown("totals", "|retrying|")), before)
+}
+
+// watchedKeeper tells whether the one view of a database is at work.
+type watchedKeeper struct {
+	upkeep.Keeper
+	upkeep.Run
+	isAtWork atomic.Bool
+}
+
+func (k *watchedKeeper) Start(ctx context.Context, view upkeep.View) (_ upkeep.Run, err error) {
+	k.isAtWork.Store(true)
+	k.Run, err = k.Keeper.Start(ctx, view)
+	return k, err
+}
+
+func (k *watchedKeeper) BeginWork() error {
+	k.isAtWork.Store(true)
+	return k.Run.BeginWork()
+}
+
+func (k *watchedKeeper) EndWork(hasAdvanced bool) {
+	k.isAtWork.Store(false)
+	k.Run.EndWork(hasAdvanced)
+}
+
+// Otherwise a record whose reading crashes the worker would do so for ever, with no view to blame.
+func TestViewIsAtWorkWhileItReadsItsBacklog(t *testing.T) {
+	t.Parallel()
+	s := newViewServer(t)
+	manager := s.engine.(*instance).views
+	keeper := &watchedKeeper{Keeper: manager.Keeper}
+	manager.Keeper = keeper
+	s.sell("a", 1)
+	var wasAtWork atomic.Bool
+	s.cluster.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		for _, topic := range request.(*kmsg.FetchRequest).Topics {
+			if topic.Partitions[0].FetchOffset == 0 {
+				wasAtWork.Store(keeper.isAtWork.Load())
+			}
+		}
+		return nil, nil, false
+	})
+	s.run(createTotals)
+	s.awaitRows(readTotals, "a|1")
+	testkit.Equal(t, wasAtWork.Load(), true)
+	testkit.Eventually(t, "the view waits", func() bool { return !keeper.isAtWork.Load() })
 }

@@ -66,10 +66,10 @@ type Run interface {
 	Owner() engine.SessionInfo
 	// Context ends with that of Start, or with the cause [ErrRightsChanged].
 	Context() context.Context
-	// BeginWork comes when records have arrived, before they are computed. It may wait for other views,
-	// and fails only when Context has ended.
+	// BeginWork comes when there are records to read or to compute. The run may be at work already.
+	// It may wait for other views, and fails only when Context has ended.
 	BeginWork() error
-	// EndWork comes before the view waits: after the planning, and after each step, even one that has failed.
+	// EndWork comes after each step, even one that has failed, and after planning that has failed.
 	// hasAdvanced means that a step was committed.
 	EndWork(hasAdvanced bool)
 	// Close comes last, and ends any work.

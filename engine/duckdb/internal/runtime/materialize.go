@@ -20,7 +20,8 @@ type ViewStore struct {
 	Schema, Prefix string
 	// Checkpoint is what the last step recorded, or "" for a view that starts anew.
 	Checkpoint string
-	// BeforeWork may be nil. Step calls it once it has records, and before DuckDB sees them. An error ends the step.
+	// BeforeWork may be nil. Step calls it once it knows of records, and before DuckDB sees them.
+	// An error ends the step.
 	BeforeWork func() error
 }
 
@@ -163,14 +164,8 @@ func (m *Materializer) Step(ctx context.Context, record RecordStep) error {
 
 func (m *Materializer) step(record RecordStep) error {
 	q := m.query
-	m.hasRead, m.isAtWork = false, false
-	if !m.isInRound {
-		if err := await.Sleep(q.ctx, time.Until(m.restUntil)); err != nil {
-			return err
-		}
-		if err := m.rounds.begin(); err != nil {
-			return err
-		}
+	if err := m.beginStep(); err != nil {
+		return err
 	}
 	hasEnded, err := m.rounds.stage()
 	if err != nil {
@@ -206,6 +201,23 @@ func (m *Materializer) step(record RecordStep) error {
 	// A view rests at least as long as it has worked, so that a busy one leaves room for the rest.
 	m.restUntil = time.Now().Add(max(leastRest, time.Since(started)))
 	return err
+}
+
+// beginStep rests and begins a round, unless the last one goes on. Reading a backlog counts as work.
+func (m *Materializer) beginStep() error {
+	m.hasRead, m.isAtWork = false, false
+	if !m.isInRound {
+		if err := await.Sleep(m.query.ctx, time.Until(m.restUntil)); err != nil {
+			return err
+		}
+		if err := m.rounds.begin(); err != nil {
+			return err
+		}
+	}
+	if m.rounds.hasReachedEnds() {
+		return nil
+	}
+	return m.beginWork()
 }
 
 // transact runs some work and then record, which may be nil, in one transaction.

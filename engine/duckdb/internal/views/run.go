@@ -50,10 +50,12 @@ func (m *Manager) run(ctx context.Context, v *view) error {
 	defer v.forgetMeters()
 	ctx = permit.Context()
 	p, err := m.planRun(ctx, v, permit)
-	permit.EndWork(false)
 	if err == nil {
 		defer p.close()
+	} else {
+		permit.EndWork(false)
 	}
+	// The view stays at work through its first step, so it is blamed if opening or reading a stream crashes the worker.
 	for err == nil {
 		var hasAdvanced bool
 		hasAdvanced, err = m.step(ctx, v, p)
