@@ -146,6 +146,9 @@ func TestViewAndItsSourcesAreProtected(t *testing.T) {
 	s.expectError("DROP MATERIALIZED VIEW totals", "because of the materialized view default.later")
 	s.expectError("CREATE OR REPLACE MATERIALIZED VIEW totals AS FROM sales", "default.later")
 	s.expectError("DROP VIEW kafka.sales", "shop.raw")
+	s.expectError("ALTER MATERIALIZED VIEW totals REBUILD", "joined by the materialized view default.later")
+	s.run("ALTER MATERIALIZED VIEW later SUSPEND", "ALTER MATERIALIZED VIEW totals REBUILD",
+		"ALTER MATERIALIZED VIEW later RESUME")
 
 	// These have the names, but are not the objects.
 	s.run("CREATE TABLE shop.totals (a INT)", "INSERT INTO shop.totals VALUES (1)", "DROP TABLE shop.totals",

@@ -2,6 +2,7 @@ package views
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/sessions/upkeep"
@@ -64,8 +65,15 @@ func (m *Manager) changeStatus(ctx context.Context, v *view, s status) error {
 	return nil
 }
 
-// rebuild empties a view, and has it read its streams from their starts.
+// rebuild empties a view, and starts it as CREATE would.
 func (s *Session) rebuild(ctx context.Context, v *view, request engine.Request) (started *view, _ error) {
+	isStopped := func(user *view) bool { return !user.isActive() }
+	if running := slices.DeleteFunc(s.manager.usersOf(v.Object()), isStopped); len(running) > 0 {
+		failure := engine.Errorf(engine.Invalid, "REBUILD would empty %s while it is joined by %s, whose rows would "+
+			"then be wrong. Use SUSPEND first, and RESUME once %[1]s has caught up", v.FullName(), listOf(running))
+		failure.SQLState = "2BP01"
+		return nil, failure
+	}
 	p, err := s.planAsUser(ctx, v.definition, request)
 	if err != nil {
 		return nil, err
