@@ -126,5 +126,6 @@ func (s *session) Keys(ctx context.Context, filter engine.Filter) ([]engine.Key,
 
 func (s *session) Close(context.Context) error {
 	s.runtime.Close()
+	s.views.Close()
 	return nil
 }

@@ -4,7 +4,10 @@ import (
 	"errors"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/tailgate-sql/tailgate/engine"
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
@@ -172,4 +175,33 @@ func TestViewAndItsSourcesAreProtected(t *testing.T) {
 	s.run("DROP DATABASE shop CASCADE")
 	s.expect("SHOW MATERIALIZED VIEWS", "")
 	testkit.Equal(t, s.viewStore(), "")
+}
+
+func TestViewIsNotCreatedBesideDDLOnItsSources(t *testing.T) {
+	t.Parallel()
+	s := newViewServer(t)
+	s.run("CREATE DATABASE shop", "CREATE TABLE shop.rates AS SELECT 2 AS rate", "CREATE TABLE other (a INT)")
+	const create = "CREATE OR REPLACE MATERIALIZED VIEW paid AS SELECT n * rate FROM sales, shop.rates"
+	for _, ddl := range []string{"DROP TABLE sales", "ALTER TABLE shop.rates RENAME TO r", "DROP DATABASE shop CASCADE"} {
+		other := s.another()
+		other.run("BEGIN", ddl)
+		s.expectError(create, "an open transaction is dropping or changing")
+		other.leave()
+	}
+	other := s.another()
+	other.run("BEGIN", "DROP TABLE sales", "ROLLBACK", "BEGIN", "DROP TABLE other")
+
+	// The view asks for its offsets after it has been planned, and before it is stored.
+	dropper := s.another()
+	dropped := make(chan error, 1)
+	var once sync.Once
+	s.cluster.Fake.ControlKey(int16(kmsg.ListOffsets), func(kmsg.Request) (kmsg.Response, error, bool) {
+		once.Do(func() {
+			_, err := dropper.try("DROP TABLE shop.rates")
+			dropped <- err
+		})
+		return nil, nil, false
+	})
+	s.run(create)
+	testkit.Fails(t, <-dropped, "default.paid, which uses rates, is just being created")
 }

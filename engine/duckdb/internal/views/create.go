@@ -33,8 +33,14 @@ func (s *Session) create(ctx context.Context, r sqltext.Reader, request engine.R
 	if err := s.checkPlace(d, isTaken, old, statement.orReplace); err != nil {
 		return nil, err
 	}
+	s.manager.underway.beginCreation()
+	defer s.manager.underway.endCreation()
 	p, err := s.planNew(ctx, &d, request)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.manager.underway.reserveSources(d); err != nil {
+		p.close()
 		return nil, err
 	}
 	return s.install(ctx, d, p, old)

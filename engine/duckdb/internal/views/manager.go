@@ -3,7 +3,7 @@
 //
 // Start with [Session.Execute], which takes the statements to create.go, alter.go, drop.go and show.go.
 // run.go has a view's goroutine, and registry.go what is stored. protect.go keeps other statements from changing a view
-// or its sources.
+// or its sources, and underway.go does so while a view is being created.
 package views
 
 import (
@@ -50,6 +50,7 @@ type Manager struct {
 	changeMu await.Mutex
 	// reportMu keeps reports in order, and keeps them from coming between an admission and its commit.
 	reportMu sync.Mutex
+	underway underway
 
 	mu sync.Mutex
 	// views is sorted by name. It is replaced, and never changed in place.
@@ -60,6 +61,7 @@ type Manager struct {
 // It stores nothing in a database that has none.
 func Open(ctx context.Context, config Config) (*Manager, error) {
 	m := &Manager{Config: config, changeMu: await.NewMutex()}
+	m.underway.uncommitted = map[*Session]*sessionDDL{}
 	entries, err := m.readEntries(ctx, "true")
 	if err != nil {
 		return nil, err

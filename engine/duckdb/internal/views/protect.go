@@ -25,10 +25,22 @@ var objectKinds = map[string]catalog.ObjectKind{
 func (s *Session) Protect(
 	ctx context.Context, script runtime.Script, log func(string), run func(runtime.Script) (engine.Result, error),
 ) (result engine.Result, err error) {
+	change := changeIn(script)
+	err = s.manager.underway.around(s, change, func() (err error) {
+		result, err = s.protect(ctx, change, script, log, run)
+		return err
+	})
+	return result, err
+}
+
+// protect is Protect for the views that exist.
+func (s *Session) protect(
+	ctx context.Context, change sandbox.Change, script runtime.Script, log func(string),
+	run func(runtime.Script) (engine.Result, error),
+) (result engine.Result, err error) {
 	if len(s.manager.all()) == 0 {
 		return run(script)
 	}
-	change := changeIn(script)
 	object, exists, err := s.targetOf(ctx, change)
 	if err != nil {
 		return nil, err
@@ -94,12 +106,12 @@ func (s *Session) targetOf(ctx context.Context, change sandbox.Change) (_ catalo
 
 // mayConcern reports whether a change may matter to the view, going by names without their schemas.
 // The rows of a source may change freely.
-func (v *view) mayConcern(change sandbox.Change) bool {
+func (d definition) mayConcern(change sandbox.Change) bool {
 	name, newName := catalog.FoldName(change.Path[len(change.Path)-1]), catalog.FoldName(change.NewName)
 	isNamed := func(source catalog.Object) bool {
 		return source.Name != "" && (source.Name == name || source.Name == newName)
 	}
-	return isNamed(v.Object()) || change.Verb != "" && slices.ContainsFunc(v.Sources, isNamed)
+	return isNamed(d.Object()) || change.Verb != "" && slices.ContainsFunc(d.Sources, isNamed)
 }
 
 // check refuses a change of an object, or returns the views that its CASCADE would drop.

@@ -28,6 +28,9 @@ type Session struct {
 // NewSession returns the session for a client.
 func (m *Manager) NewSession(client Client) *Session { return &Session{manager: m, client: client} }
 
+// Close comes after the client's transaction has been rolled back.
+func (s *Session) Close() { s.manager.underway.forget(s) }
+
 // Execute answers CREATE, ALTER, DROP and SHOW of materialized views. ok is false for any other statement.
 func (s *Session) Execute(
 	ctx context.Context, statement sqltext.Tokens, request engine.Request,
