@@ -274,3 +274,17 @@ func TestListingsLeaveOutTheStateOfALiveAggregate(t *testing.T) {
 	u.expect("SELECT count(*) > 1 FROM duckdb_tables() WHERE temporary", "true")
 	u.expect("SHOW TABLES", "mine")
 }
+
+func TestViewWhoseConditionsEndItsStreamIsComplete(t *testing.T) {
+	t.Parallel()
+	s := newViewServer(t)
+	s.cluster.Produce(t, "sales", "a", "b", "c")
+	s.run("CREATE MATERIALIZED VIEW first AS SELECT value FROM kafka.sales WHERE offset < 2")
+	s.awaitRows("FROM first", "a b")
+	s.restart(func() {})
+	// The second view takes a few steps, in which time the first would have failed.
+	s.run("CREATE MATERIALIZED VIEW clock AS SELECT count(*) AS n FROM demo.ticks")
+	s.awaitRows("SELECT n > 5 FROM clock", "true")
+	s.awaitShown("first", "|running|0|2|")
+	s.run("DROP MATERIALIZED VIEW first")
+}
