@@ -224,6 +224,8 @@ func TestViewStatementsAreRefusedWithTheReason(t *testing.T) {
 		create + "FROM kafka_snapshot.sales":                  "needs a stream",
 		create + "FROM sales JOIN mine USING (who)":           "temporary table mine",
 		create + "SELECT twice(n) FROM sales":                 "temporary macro twice",
+		create + "FROM sales EMIT CHANGES LIMIT 1":            "no LIMIT after",
+		"REFRESH MATERIALIZED VIEW v":                         "needs no REFRESH",
 		create + "FROM chosen":                                "getvariable",
 		create + "FROM kafka.absent":                          `Topic "absent" does not exist`,
 		create + "SELECT nothing FROM sales":                  "nothing",
@@ -243,6 +245,7 @@ func TestViewStatementsAreRefusedWithTheReason(t *testing.T) {
 	} {
 		s.expectError(sql, reason)
 	}
+	s.expectError(create+"SELECT who FROM sales UNION ALL SELECT value FROM kafka_snapshot.sales", "up to an end")
 	s.run("BEGIN")
 	s.expectError(createTotals, "in a transaction")
 	s.run("COMMIT")

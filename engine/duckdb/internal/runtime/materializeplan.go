@@ -23,6 +23,10 @@ func (m *Materializer) plan(script Script) error {
 	if prepared.IsEmpty() || !prepared.IsQuery() || len(script.Before)+len(script.After) > 0 {
 		return engine.Errorf(engine.Invalid, "A materialized view is made from a SELECT")
 	}
+	if script.Emit != nil && script.Emit.HasLimit {
+		return engine.Errorf(engine.Unsupported, "A materialized view takes no LIMIT after EMIT CHANGES. "+
+			"For the top rows of an aggregate, put ORDER BY and LIMIT before those words")
+	}
 	m.names = prepared.ColumnNames()
 	if err := checkDistinctNames(m.names); err != nil {
 		return err
@@ -38,6 +42,9 @@ func (m *Materializer) plan(script Script) error {
 	if err != nil {
 		return q.inputs.refuseLive(err)
 	}
+	if err := m.checkNoTopicEnds(); err != nil {
+		return err
+	}
 	m.placeRows(split)
 	return m.readCheckpoint(split != nil)
 }
@@ -46,6 +53,17 @@ func checkDistinctNames(names []string) error {
 	for i, name := range names {
 		if slices.ContainsFunc(names[:i], func(other string) bool { return strings.EqualFold(name, other) }) {
 			return engine.Errorf(engine.Invalid, "The view would have two columns named %s. Give one an alias", name)
+		}
+	}
+	return nil
+}
+
+// checkNoTopicEnds refuses a bounded read in a UNION. Its end is not stored, so each start could move it.
+func (m *Materializer) checkNoTopicEnds() error {
+	for _, definition := range m.query.batches.events {
+		if source := m.query.inputs.sources[definition]; source.IsTopic && source.Bounded {
+			return engine.Errorf(engine.Unsupported, "A materialized view cannot read %s up to an end, which would "+
+				"move at each restart. Follow the topic, with a WHERE on the offset or the timestamp", source.Name)
 		}
 	}
 	return nil

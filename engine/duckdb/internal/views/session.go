@@ -46,6 +46,9 @@ func (s *Session) Execute(
 		change = s.alter
 	case r.Accept("DROP", "MATERIALIZED", "VIEW"):
 		change = s.drop
+	case r.Accept("REFRESH", "MATERIALIZED", "VIEW"):
+		return nil, true, engine.Errorf(engine.Unsupported, "A materialized view needs no REFRESH, since it follows "+
+			"its stream. SHOW MATERIALIZED VIEWS tells how far behind it is")
 	case isCreate(r):
 		change = s.create
 	default:
