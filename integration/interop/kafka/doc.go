@@ -6,5 +6,5 @@
 //
 // once_test.go kills a server under materialized views. For a longer run of it:
 //
-//	ONCE_KILLS=200 ONCE_SEED=2 make interop RUN='TestInterop$$/ViewsCount' INTEROP_PACKAGES=./integration/interop/kafka
+//	ONCE_KILLS=60 ONCE_SEED=2 make interop RUN='TestInterop$$/ViewsCount' INTEROP_PACKAGES=./integration/interop/kafka
 package kafka
