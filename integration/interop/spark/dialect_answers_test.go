@@ -123,6 +123,9 @@ func cellsOf(row []any, types []string) []string {
 			if isNested(types[i]) { // Tailgate sends JSON, in which more is quoted.
 				text = strings.NewReplacer(`"`, "", `\`, "").Replace(text)
 			}
+			if types[i] == "date" || types[i] == "timestamp" { // Spark sends +10000 for that year.
+				text = strings.TrimPrefix(text, "+")
+			}
 			cells[i] = strconv.Quote(text)
 		default:
 			cells[i] = fmt.Sprint(value)

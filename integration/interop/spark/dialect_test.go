@@ -72,11 +72,12 @@ func dialectGivesSparksAnswers(t *testing.T, sparkAddress string) {
 	}
 }
 
-// unfixed matches the calls whose value is random, or depends on the time, the server or the order of rows.
-// Of those, only the type is compared.
+// unfixed matches the calls whose value is random, or depends on the time, the server or the order of rows, as
+// in a tie. Of those, only the type is compared.
 var unfixed = regexp.MustCompile(`(?i)\b(` +
 	`(rand|randn|random|uuid|now|curdate|unix_timestamp|version|user|session_user)\(\)|` +
-	`current_(date|timestamp|user|catalog)\b|localtimestamp\b|(shuffle|collect_set)\()`)
+	`current_(date|timestamp|user|catalog)\b|localtimestamp\b|(shuffle|collect_set)\(|` +
+	`mode\(col, false\)|(min|max)_by\(x, y \* 0\))`)
 
 // excuses lists where Spark fails and we may answer, by a part of the query and of Spark's error.
 var excuses = []struct{ query, sparksError, reason string }{

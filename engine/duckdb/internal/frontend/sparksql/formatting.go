@@ -14,7 +14,9 @@ func formattingFunctions() table {
 		"format_string printf": takes(constant(String), repeated(Any)).with(formatString),
 		"to_char to_varchar": either(
 			takes(where(Type.isDatetime), String).with(func(c *call) expr { return c.invoke("date_format", c.args...) }),
-			takes(where(Binary.equals), constant(String)).with(bytesAsText)),
+			takes(where(Binary.equals), constant(String)).with(bytesAsText),
+			takes(exactNumber, constant(String)).with(withNumberFormat(numberFormat.write))),
+		"to_number try_to_number": takes(String, constant(String)).with(withNumberFormat(numberFormat.read)),
 	}
 }
 

@@ -26,10 +26,10 @@ func glued(list, separator string) string {
 	return "coalesce(list_aggregate(" + list + ", 'string_agg', " + separator + "), '')"
 }
 
-// pipe feeds a value through templates, in each of which it is $1. All give the type t.
-func pipe(t Type, value expr, templates ...string) expr {
+// pipe feeds a value through templates, in each of which it is $1. It keeps its type.
+func pipe(value expr, templates ...string) expr {
 	for _, template := range templates {
-		value = sql(t, template, value)
+		value = sql(value.typ, template, value)
 	}
 	return value
 }
@@ -59,4 +59,13 @@ func fold(array, start expr, combine func(total, element expr) expr) expr {
 	}, first.typ, first.typ)
 	pairs := mapElements(array, func(element expr) expr { return pair(nullOf(start.typ), element) })
 	return sql(start.typ, "struct_extract(list_reduce($1, $2, $3), 'total')", pairs, step, first)
+}
+
+// fieldsIn returns the values in a struct.
+func fieldsIn(value expr) []expr {
+	values := make([]expr, len(value.typ.fields))
+	for i := range values {
+		values[i] = fieldAt(value, i)
+	}
+	return values
 }

@@ -28,7 +28,10 @@ func roundingFunctions() table {
 
 // exactNumber takes a number as the decimal that Spark makes of it.
 var exactNumber = class(func(argument expr) (expr, bool) {
-	if argument.typ.is(Double) {
+	switch {
+	case argument.body != nil:
+		return expr{}, false
+	case argument.typ.is(Double):
 		return cast(argument, decimalOf(30, 15)), true
 	}
 	return cast(argument, asDecimal(argument.typ)), asDecimal(argument.typ).isDecimal()
