@@ -1,6 +1,9 @@
 package sparksql
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // choiceFunctions pick one of their arguments, or fail on purpose.
 func choiceFunctions() table {
@@ -21,22 +24,32 @@ func choiceFunctions() table {
 
 // unifyAlike is unify for the functions that do not read a string as another type.
 func unifyAlike(values ...expr) []expr {
+	return unifyIf(func(t, _ Type) bool { return !t.is(String) }, values)
+}
+
+// unifyTightly is unify for the functions that do not widen decimals and floats either.
+func unifyTightly(values ...expr) []expr {
+	return unifyIf(func(t, wider Type) bool { return !t.is(String, Float) && !t.isDecimal() && !wider.isDecimal() }, values)
+}
+
+// unifyIf fails unless each plain type that changes may do so.
+func unifyIf(mayWiden func(t, wider Type) bool, values []expr) []expr {
+	var isAllowed func(t, wider field) bool
+	isAllowed = func(t, wider field) bool {
+		if t.typ.isNested() {
+			return slices.EqualFunc(t.typ.fields, wider.typ.fields, isAllowed)
+		}
+		return t.typ.is(Void) || t.typ.equals(wider.typ) || mayWiden(t.typ, wider.typ)
+	}
 	unified := unify(values...)
 	for i, value := range values {
-		if unified[i].err == nil && !staysString(value.typ, unified[i].typ) {
-			failed := invalid("The types %s and %s do not go together. Cast one to the other", value.typ, unified[i].typ)
+		if unified[i].err == nil && !isAllowed(field{typ: value.typ}, field{typ: unified[i].typ}) {
+			failed := invalid("The types %s do not go together. Cast one to the other",
+				joined(values, " and ", func(e expr) string { return e.typ.String() }))
 			return slices.Repeat([]expr{failed}, len(values))
 		}
 	}
 	return unified
-}
-
-// staysString reports whether each string in a type is one in the wider type too.
-func staysString(t, wider Type) bool {
-	if !t.isNested() {
-		return !t.is(String) || wider.is(String)
-	}
-	return slices.EqualFunc(t.fields, wider.fields, func(a, b field) bool { return staysString(a.typ, b.typ) })
 }
 
 func greatestOrLeast(c *call) expr {
@@ -52,11 +65,12 @@ func nthArgument(c *call) expr {
 	if slices.ContainsFunc(c.args[1:], func(e expr) bool { return !e.typ.is(Binary) }) {
 		result = String
 	}
-	return takes(Int, repeated(result)).with(func(c *call) expr {
-		count := intLiteral(len(c.args) - 1)
-		return sql(result, failIf("$1 NOT BETWEEN 1 AND $2", "elt has no argument at that position", "[$3*][$1]"),
-			slices.Insert(c.args, 1, count)...)
-	}).translate(c)
+	cases := ""
+	for i := 1; i < len(c.args); i++ {
+		cases += fmt.Sprintf("WHEN $1 = %d THEN $%d ", i, i+1)
+	}
+	return takes(Int, repeated(result)).gives(result,
+		"CASE "+cases+"WHEN $1 IS NOT NULL THEN error('elt has no argument at that position') END").translate(c)
 }
 
 // decodeCases is decode(value, search, result, ..., otherwise). NULL finds NULL.

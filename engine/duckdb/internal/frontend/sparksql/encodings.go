@@ -11,8 +11,8 @@ func encodingFunctions() table {
 	return table{
 		"hex": either(takes(BigInt).gives(String, "hex($1)"), takes(where(isText)).gives(String, "hex($1)")),
 		"bin": takes(BigInt).gives(String, "bin($1)"),
-		// Spark breaks the lines, as in an email.
-		"base64":   takes(Binary).gives(String, `trim(regexp_replace(to_base64($1), '.{76}', '\0' || `+lineEnd+`, 'g'), `+lineEnd+`)`),
+
+		"base64":   takes(Binary).gives(String, base64Lines),
 		"unbase64": takes(String).with(fromBase64),
 		"unhex":    takes(String).gives(Binary, "CASE WHEN regexp_full_match($1, '[0-9A-Fa-f]*') THEN unhex($1) END"),
 		"conv":     takes(String, constant(exactly(Int)), constant(exactly(Int))).with(convertBase),
@@ -32,7 +32,11 @@ func encodingFunctions() table {
 
 func isText(t Type) bool { return t.is(String, Binary) }
 
-const lineEnd = "chr(13) || chr(10)"
+const (
+	lineEnd = "chr(13) || chr(10)"
+	// base64Lines breaks the lines as an email does, and so does Spark.
+	base64Lines = `trim(regexp_replace(to_base64($1), '.{76}', '\0' || ` + lineEnd + `, 'g'), ` + lineEnd + `)`
+)
 
 // utf8Name takes the name of the only character set that DuckDB has.
 var utf8Name = class(func(argument expr) (expr, bool) {

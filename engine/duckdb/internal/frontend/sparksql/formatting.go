@@ -10,7 +10,7 @@ import (
 
 func formattingFunctions() table {
 	return table{
-		"format_number":        takes(Numeric, constant(exactly(Int))).with(formatNumber),
+		"format_number":        takes(where(Type.isNumeric, exactly(Double)), constant(exactly(Int))).with(formatNumber),
 		"format_string printf": takes(constant(String), repeated(Any)).with(formatString),
 		"to_char to_varchar": either(
 			takes(where(Type.isDatetime), String).with(func(c *call) expr { return c.invoke("date_format", c.args...) }),
@@ -79,6 +79,8 @@ func (s specifier) format(value expr) expr {
 	switch t := value.typ; {
 	case s.flag != "" && s.width == "":
 		return invalid("The format %s needs a width", s.text)
+	case t.isDecimal() && t.scale > minScale: // Java gives the small ones an exponent.
+		return refuse("the format %s for the type %s", s.text, t)
 	case s.letter == "s" && s.flag != "0" && s.precision == "" && (t.is(String, Boolean, Void) || t.isNumeric()),
 		s.letter == "d" && s.precision == "" && (t.isIntegral() || t.is(Void)):
 		text = sql(String, "coalesce($1, 'null')", cast(value, String))

@@ -24,6 +24,8 @@ var allFunctions = sync.OnceValue(func() table {
 		hashFunctions(),
 		urlFunctions(),
 		arrayFunctions(),
+		arraySetFunctions(),
+		arraySortFunctions(),
 		sequenceFunctions(),
 		mapFunctions(),
 		higherOrderFunctions(),

@@ -91,28 +91,3 @@ func zipMapsWith(c *call) expr {
 		}))
 	}, c.args[:2]...)
 }
-
-// sortByComparator ranks each element by how many come before it. It fails if the comparator is no order, since the
-// outcome would then depend on the steps of Java's sort.
-func sortByComparator(c *call) expr {
-	return share(func(array ...expr) expr {
-		// isAfter[i][j] says that the element j comes before the element i.
-		isAfter := mapElements(array[0], func(right expr) expr {
-			return mapElements(array[0], func(left expr) expr {
-				order := c.args[1].apply(left, right)
-				if order.err == nil && !order.typ.is(Int) {
-					return invalid("The lambda of array_sort gives %s, and must give int", order.typ)
-				}
-				return sql(Boolean, "$1 < 0", order)
-			})
-		})
-		const (
-			ranks    = "list_transform($2, lambda _row: list_sum(CAST(_row AS INTEGER[])))"
-			misfits  = "list_filter(_row, lambda _is, _j: _i <> _j AND _is IS DISTINCT FROM (_ranks[_j] < _ranks[_i]))"
-			isBroken = "len(flatten(list_transform($2, lambda _row, _i: " + misfits + "))) > 0"
-		)
-		checked := failIf(isBroken, "The lambda of array_sort must put all elements in one order, and give 0 for equal ones",
-			"list_select($1, list_grade_up(_ranks))")
-		return sql(array[0].typ, "invoke(lambda _ranks: "+checked+", "+ranks+")", array[0], isAfter)
-	}, c.args[0])
-}

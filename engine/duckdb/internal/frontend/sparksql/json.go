@@ -69,36 +69,46 @@ var (
 	jsonPath = regexp.MustCompile(`^\$(?:` + pathStep.String() + `)+$`)
 )
 
+// lateWildcard matches a [*] after another or after an index, where Spark has further rules.
+var lateWildcard = regexp.MustCompile(`\[\*\].*\[\*\]|\d\]\[\*\]`)
+
 func getJSONObject(c *call) expr {
-	path := c.args[1].literal
-	if !jsonPath.MatchString(path) || strings.Count(path, "[*]") > 1 {
-		return refuse("the JSON path %s", path)
+	written := c.args[1].literal
+	if !jsonPath.MatchString(written) || lateWildcard.MatchString(written) {
+		return refuse("the JSON path %s", written)
 	}
-	translated := pathStep.ReplaceAllStringFunc(path, func(step string) string {
-		if match := pathStep.FindStringSubmatch(step); match[1]+match[2] != "" {
-			return `."` + match[1] + match[2] + `"`
+	// A field that is null counts as missing, and such an element does not. missing is the text that counts so.
+	path, missing, hasKeyTwice := "$", "", "false"
+	for _, step := range pathStep.FindAllStringSubmatch(written, -1) {
+		name := step[1] + step[2]
+		if name == "" {
+			path, missing = path+step[0], ""
+			continue
 		}
-		return step
-	})
-	// A field that is null counts as missing, and such an element does not.
-	missing := "''"
-	if strings.HasSuffix(translated, `"`) {
-		missing = "'null'"
+		if !strings.Contains(path, "[*]") {
+			hasKeyTwice += fmt.Sprintf(" OR len(list_filter(json_keys($1, %s), lambda _key: _key = %s)) > 1",
+				stringLiteral(path).sql, stringLiteral(name).sql)
+		}
+		path, missing = path+`."`+name+`"`, "null"
 	}
-	const found = "json_extract($1, $2)"
-	args := []expr{document(c.args[0]), stringLiteral(translated)}
+	args := []expr{document(c.args[0]), stringLiteral(path), stringLiteral(missing)}
 	if !strings.Contains(path, "[*]") {
-		return jsonText(sql(jsonType, "nullif(CAST("+found+" AS VARCHAR), "+missing+")", args...))
+		// Where the first of two equal keys leads to nothing, Spark tries the second.
+		return jsonText(sql(jsonType, "coalesce(nullif(CAST(json_extract($1, $2) AS VARCHAR), $3), "+
+			failIf(hasKeyTwice, keyTwice, "NULL")+")", args...))
 	}
-	matches := sql(arrayOf(String), "list_filter(CAST("+found+" AS VARCHAR[]), lambda _match: _match <> "+missing+")", args...)
+	matches := sql(arrayOf(String), failIf(hasKeyTwice, keyTwice,
+		"list_filter(CAST(json_extract($1, $2) AS VARCHAR[]), lambda _match: _match <> $3)"), args...)
 	return rewrittenJSON(sql(String, "CASE WHEN len($1) = 1 THEN $1[1] "+
 		"WHEN len($1) > 1 THEN '[' || "+glued("$1", "','")+" || ']' END", matches))
 }
 
+const keyTwice = "A JSON object has the same key twice"
+
 // jsonObject fails if a key comes twice. Spark would take its last value, and DuckDB its first.
 func jsonObject(value expr) expr {
 	return sql(jsonType, "CASE WHEN json_type($1) = 'OBJECT' THEN "+
-		failIf("len(json_keys($1)) > list_unique(json_keys($1))", "A JSON object has the same key twice", "$1")+" END", value)
+		failIf("len(json_keys($1)) > list_unique(json_keys($1))", keyTwice, "$1")+" END", value)
 }
 
 // jsonField returns the value of a key, or NULL if it is null.

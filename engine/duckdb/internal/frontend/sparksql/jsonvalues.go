@@ -1,5 +1,10 @@
 package sparksql
 
+import "regexp"
+
+// limitedString matches CHAR(n) and VARCHAR(n), which Spark refuses in a schema.
+var limitedString = regexp.MustCompile(`(?i)char\s*\(`)
+
 // fromJSON gives a struct of NULLs for a malformed text, and NULL for an array or a map.
 func fromJSON(c *call) expr {
 	schema := c.args[1].literal
@@ -7,7 +12,7 @@ func fromJSON(c *call) expr {
 	if !ok {
 		t, ok = parseType("STRUCT<" + schema + ">")
 	}
-	if !ok || !t.isNested() {
+	if !ok || !t.isNested() || limitedString.MatchString(schema) {
 		return refuse("the schema %s", schema)
 	}
 	text := c.args[0]

@@ -60,7 +60,7 @@ func mapFromEntries(entries expr) expr {
 // valueOfKey gives NULL for a key that is missing.
 func valueOfKey(c *call) expr {
 	m, key := c.args[0], c.args[1]
-	wider := unifyAlike(m, nullOf(mapOf(key.typ, m.typ.value())))[0]
+	wider := unifyTightly(m, nullOf(mapOf(key.typ, m.typ.value())))[0]
 	return subscript(wider, key)
 }
 

@@ -14,7 +14,7 @@ func mathFunctions() table {
 		"pmod":      takes(Any, Any).with(positiveRemainder),
 		"factorial": takes(Int).gives(BigInt, "CASE WHEN $1 BETWEEN 0 AND 20 THEN factorial($1) END"),
 		"isnan":     takes(Double).gives(Boolean, "coalesce(isnan($1), false)"),
-		"nanvl":     either(takes(Double, Double).keeps(unlessNaN), takes(Float, Float).keeps(unlessNaN)),
+		"nanvl":     either(takes(Double, Double).keeps(unlessNaN), takes(where(Float.equals), Float).keeps(unlessNaN)),
 
 		"e":         takes().gives(Double, "exp(1)"),
 		"pi":        takes().gives(Double, "pi()"),
