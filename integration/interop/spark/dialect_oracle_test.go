@@ -23,6 +23,8 @@ const (
 	batchSize = 40
 )
 
+var ourSettings = map[string]string{"tailgate.dialect": "spark", "spark.sql.session.timeZone": "UTC"}
+
 // sparkSettings spare Spark work that only pays for large tables.
 var sparkSettings = map[string]string{
 	"set:hiveconf:spark.sql.shuffle.partitions":         "1",
@@ -49,7 +51,7 @@ type keptAnswer struct {
 
 func newOracle(t *testing.T, sparkAddress, ourAddress string) *oracle {
 	o := &oracle{
-		ours:  openSessions(t, ourAddress, map[string]string{"tailgate.dialect": "spark", "spark.sql.session.timeZone": "UTC"}),
+		ours:  openSessions(t, ourAddress, ourSettings),
 		spark: openSessions(t, sparkAddress, sparkSettings),
 		known: map[string]answer{},
 	}

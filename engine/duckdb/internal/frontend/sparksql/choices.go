@@ -29,7 +29,8 @@ func unifyAlike(values ...expr) []expr {
 
 // unifyTightly is unify for the functions that do not widen decimals and floats either.
 func unifyTightly(values ...expr) []expr {
-	return unifyIf(func(t, wider Type) bool { return !t.is(String, Float) && !t.isDecimal() && !wider.isDecimal() }, values)
+	mayWiden := func(t, wider Type) bool { return !t.is(String, Float) && !t.isDecimal() && !wider.isDecimal() }
+	return unifyIf(mayWiden, values)
 }
 
 // unifyIf fails unless each plain type that changes may do so.

@@ -18,7 +18,8 @@ func encodingFunctions() table {
 		"conv":     takes(String, constant(exactly(Int)), constant(exactly(Int))).with(convertBase),
 
 		"encode": takes(String, utf8Name).gives(Binary, "encode($1)"),
-		"decode": either(takes(Binary, utf8Name).gives(String, "decode($1)"), takes(Any, Any, Any, repeated(Any)).with(decodeCases)),
+		"decode": either(takes(Binary, utf8Name).gives(String, "decode($1)"),
+			takes(Any, Any, Any, repeated(Any)).with(decodeCases)),
 
 		"to_binary try_to_binary": takes(String, format).with(toBinary),
 

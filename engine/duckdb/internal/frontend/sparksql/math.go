@@ -42,7 +42,8 @@ func mathFunctions() table {
 		"try_divide":   takes(Any, Any).with(nullOnZero("/")),
 		"try_mod":      takes(Any, Any).with(nullOnZero("%")),
 
-		"bit_count":            either(takes(Integral).gives(Int, "bit_count(CAST($1 AS BIGINT))"), takes(exactly(Boolean)).gives(Int, "$1")),
+		"bit_count": either(takes(Integral).gives(Int, "bit_count(CAST($1 AS BIGINT))"),
+			takes(exactly(Boolean)).gives(Int, "$1")),
 		"bit_get getbit":       takes(Integral, Int).with(bitAt),
 		"bitmap_bit_position":  takes(BigInt).keeps("CASE WHEN $1 > 0 THEN $1 - 1 ELSE - $1 END % 32768"),
 		"bitmap_bucket_number": takes(BigInt).keeps("CASE WHEN $1 > 0 THEN 1 + ($1 - 1) // 32768 ELSE $1 // 32768 END"),

@@ -40,14 +40,15 @@ func stringFunctions() table {
 		"ascii":        takes(String).gives(Int, "ascii($1)"),
 		"chr char":     takes(BigInt).gives(String, "CASE WHEN $1 < 0 THEN '' ELSE chr(CAST($1 % 256 AS INTEGER)) END"),
 
-		"contains":        search("contains"),
-		"startswith":      search("starts_with"),
-		"endswith":        search("ends_with"),
-		"instr":           takes(String, String).gives(Int, "instr($1, $2)"),
-		"locate position": either(takes(String, String).gives(Int, "instr($2, $1)"), takes(String, String, Int).gives(Int, locate)),
-		"find_in_set":     takes(String, String).gives(Int, ifPresent(2, "coalesce(list_position(string_split($2, ','), $1), 0)")),
-		"levenshtein":     takes(String, String, optional(Int)).with(levenshtein),
-		"luhn_check":      takes(String).gives(Boolean, luhnCheck),
+		"contains":   search("contains"),
+		"startswith": search("starts_with"),
+		"endswith":   search("ends_with"),
+		"instr":      takes(String, String).gives(Int, "instr($1, $2)"),
+		"locate position": either(takes(String, String).gives(Int, "instr($2, $1)"),
+			takes(String, String, Int).gives(Int, locate)),
+		"find_in_set": takes(String, String).gives(Int, ifPresent(2, findInSet)),
+		"levenshtein": takes(String, String, optional(Int)).with(levenshtein),
+		"luhn_check":  takes(String).gives(Boolean, luhnCheck),
 
 		"substring substr": takes(stringOrBytes, Int, optional(Int, intLiteral(math.MaxInt32))).with(substring),
 		"left":             takes(stringOrBytes, Int).with(leftmost),
@@ -78,6 +79,7 @@ const (
 	// locate takes what to find, where, and from which position.
 	locate = "CASE WHEN $3 IS NULL THEN 0 WHEN $1 IS NULL OR $2 IS NULL THEN NULL WHEN $3 < 1 THEN 0 " +
 		"WHEN $1 = '' THEN 1 ELSE coalesce(nullif(instr(substring($2, $3), $1), 0) + $3 - 1, 0) END"
+	findInSet = "coalesce(list_position(string_split($2, ','), $1), 0)"
 	splitPart = "CASE WHEN $3 = 0 THEN error('split_part counts from 1 or from -1, and has no part 0') " +
 		"ELSE coalesce(list_extract(CASE WHEN $2 = '' THEN [$1] ELSE string_split($1, $2) END, $3), '') END"
 	luhnCheck = `CASE WHEN NOT regexp_full_match($1, '\d+') THEN false ELSE list_sum(list_transform(` +
