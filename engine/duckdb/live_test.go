@@ -109,6 +109,7 @@ func TestEmitChangesOnWhatEndsGivesInserts(t *testing.T) {
 		ending.expectChanges("+I|ada")
 		ending.expectFailure("EOF")
 	}
+	testkit.Equal(t, strings.Count(u.log.String(), "its answer comes once"), 2)
 }
 
 func TestALimitAfterEmitChangesEndsTheResult(t *testing.T) {

@@ -32,6 +32,9 @@ func (q *query) planEmit(script Script, prepared *duck.Statement) error {
 	if q.inputs.firstEndless() == "" {
 		// The answer will not change, so all its rows are inserts.
 		q.givesInserts = isAggregate
+		if isAggregate {
+			q.inputs.request.Log("The query reads no endless stream, so its answer comes once, when its input has ended.")
+		}
 		return q.planResolved(script, prepared)
 	}
 	if !isAggregate {
