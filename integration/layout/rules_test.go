@@ -125,7 +125,7 @@ var layers = map[string]layer{
 		packages: map[string]string{
 			"integration":         ". bench layout manual promises smoke",
 			"integration/harness": ". jdbc jvm remote servers values",
-			"integration/interop": "clients console flink kafka packaging security soak spark trino zookeeper",
+			"integration/interop": "analytics clients console flink kafka packaging security soak spark trino zookeeper",
 		},
 		mayImport: []string{anything},
 	},

@@ -26,6 +26,8 @@ REGISTRY := $(CACHE)/apicurio-registry-$(REGISTRY_VERSION)
 JDBC_DRIVERS := $(CACHE)/jdbc-drivers-$(firstword $(shell echo $(JDBC_JARS) | cksum))
 PYTHON_CLIENTS := $(CACHE)/python-clients-$(call hash,requirements.txt)
 PYTHON_CONFLUENT := $(CACHE)/python-confluent-$(call hash,confluent-requirements.txt)
+DBT := $(CACHE)/dbt-$(call hash,dbt-requirements.txt)
+SUPERSET := $(CACHE)/superset-$(call hash,superset-requirements.txt)
 NODE_CLIENTS := $(CACHE)/node-clients-$(call hash,package.json)
 SLAPD := $(CACHE)/slapd-debian
 CHROMIUM := $(CACHE)/chromium-debian
@@ -42,14 +44,15 @@ LINT_TOOLS := $(GOLANGCI) $(CHECKSTYLE) $(PYTHON_CLIENTS) $(NODE_CLIENTS)
 tools: interop-tools $(LINT_TOOLS)
 bench-tools: $(PYSPARK) $(KAFKA) $(FLINK) $(FLINK_JARS)
 interop-tools: bench-tools $(REGISTRY) $(TRINO) $(ZOOKEEPER) $(JDBC_DRIVERS) $(PYTHON_CLIENTS) $(NODE_CLIENTS) \
-	$(PYTHON_CONFLUENT) $(SLAPD) $(CHROMIUM) $(CLASS_ARCHIVES)
+	$(PYTHON_CONFLUENT) $(DBT) $(SUPERSET) $(SLAPD) $(CHROMIUM) $(CLASS_ARCHIVES)
 
 # This tells the tests where each tool is.
 INTEROP_ENV := INTEROP_SPARK_HOME=$(PYSPARK)/pyspark INTEROP_KAFKA_JARS=$(KAFKA) INTEROP_REGISTRY_HOME=$(REGISTRY) \
 	INTEROP_FLINK_HOME=$(FLINK)/pyflink INTEROP_FLINK_JARS=$(FLINK_JARS) INTEROP_TRINO_HOME=$(TRINO) \
 	INTEROP_ZOOKEEPER_JARS=$(ZOOKEEPER) INTEROP_JDBC_DRIVERS=$(JDBC_DRIVERS) INTEROP_PYTHON_CLIENTS=$(PYTHON_CLIENTS) \
 	INTEROP_NODE_CLIENTS=$(NODE_CLIENTS) INTEROP_SLAPD=$(SLAPD) INTEROP_CHROMIUM=$(CHROMIUM) \
-	INTEROP_PYTHON_CONFLUENT=$(PYTHON_CONFLUENT) INTEROP_CLASS_ARCHIVES=$(CLASS_ARCHIVES)
+	INTEROP_PYTHON_CONFLUENT=$(PYTHON_CONFLUENT) INTEROP_CLASS_ARCHIVES=$(CLASS_ARCHIVES) \
+	INTEROP_DBT=$(DBT) INTEROP_SUPERSET=$(SUPERSET)
 
 $(CLASS_ARCHIVES):
 	mkdir -p $@
@@ -58,7 +61,9 @@ $(PYSPARK): PACKAGE := pyspark==$(PYSPARK_VERSION)
 $(FLINK): PACKAGE := apache-flink-libraries==$(FLINK_VERSION)
 $(PYTHON_CLIENTS): PACKAGE := --requirement integration/tools/requirements.txt
 $(PYTHON_CONFLUENT): PACKAGE := --requirement integration/tools/confluent-requirements.txt
-$(PYSPARK) $(FLINK) $(PYTHON_CLIENTS) $(PYTHON_CONFLUENT):
+$(DBT): PACKAGE := --requirement integration/tools/dbt-requirements.txt
+$(SUPERSET): PACKAGE := --requirement integration/tools/superset-requirements.txt
+$(PYSPARK) $(FLINK) $(PYTHON_CLIENTS) $(PYTHON_CONFLUENT) $(DBT) $(SUPERSET):
 	rm -rf $@.part
 	python3 -m pip install --quiet --use-pep517 --no-deps --no-compile --no-cache-dir \
 		--target $@.part $(PACKAGE)

@@ -1,0 +1,21 @@
+{{ config(materialized='view') }}
+select id,
+  {{ dbt.split_part('tags', "'|'", 1) }} as first_tag,
+  {{ dbt.split_part("concat(tags, '|none')", "'|'", 2) }} as second_tag,
+  {{ dbt.split_part('tags', "'|'", -1) }} as last_tag,
+  {{ dbt.concat(['tags', "'!'"]) }} as joined,
+  {{ dbt.hash('amount') }} as hashed,
+  {{ dbt.length('tags') }} as tags_length,
+  {{ dbt.position("'gift'", 'tags') }} as gift_at,
+  {{ dbt.replace('tags', "'|'", "' '") }} as spaced,
+  {{ dbt.right('tags', 3) }} as ending,
+  '{{ dbt.escape_single_quotes("they're") }}' as quoted,
+  {{ dbt.string_literal('plain') }} as plain,
+  {{ dbt.cast_bool_to_text('is_paid') }} as paid_text,
+  {{ dbt.safe_cast('amount', dbt.type_int()) }} as whole,
+  {{ dbt.cast('amount', dbt.type_numeric()) }} as exact,
+  {{ dbt.cast('id', dbt.type_float()) }} as inexact,
+  {{ dbt.cast('ordered_at', dbt.type_string()) }} as ordered_text,
+  {{ dbt.equals('tags', 'null') }} as equals_null,
+  {{ dbt.array_append(dbt.array_concat(dbt.array_construct([1, 2]), dbt.array_construct([3])), 4) }} as numbers
+from {{ ref('orders') }}
