@@ -21,6 +21,6 @@ func showTablesAsHiveDoes(t *testing.T, s stage) {
 	user := open("show_tables: hive")
 	testkit.Equal(t, user.Run("SHOW TABLES IN `shop` LIKE 'line*'"), "line_items")
 	testkit.Equal(t, user.Run("SHOW TABLES IN shop LIKE 'none'"), "")
-	testkit.Equal(t, user.Run("CREATE TEMPORARY VIEW mine AS SELECT 1", "SHOW VIEWS IN `shop`"), "mine")
+	testkit.Equal(t, user.Run("CREATE TEMPORARY VIEW mine AS SELECT 1", "SHOW VIEWS IN `shop` LIKE 'mi*'"), "mine")
 	testkit.Contains(t, user.Run("SHOW TABLE EXTENDED IN shop LIKE 'line*'"), "shop|line_items|false|")
 }

@@ -56,6 +56,7 @@ func TestInteropSpark(t *testing.T) {
 	run("ShowTablesAsHiveDoes", showTablesAsHiveDoes)
 	run("EmbeddedPartitionsAreSparks", embeddedPartitionsAreSparks)
 	t.Run("Dialect", func(t *testing.T) { dialectGivesSparksAnswers(t, shared.spark.Name) })
+	run("MetabasesSQL", metabaseGetsSparksAnswers)
 	run("SessionGoesUpstream", sessionGoesUpstream)
 	run("LogsErrorsAndCancel", sparkLogsErrorsAndCancel)
 	run("ClosedSessionIsOpenedAgain", aSessionThatSparkHasClosedIsOpenedAgain)
