@@ -25,6 +25,8 @@ type Statement struct {
 	rawSetting sqltext.Setting
 	// isSpark and isReadOnly are the request's SparkAnswers and ReadOnly.
 	isSpark, isReadOnly bool
+	// mayMeanSpark is for a client that has chosen neither Spark's answers nor DuckDB's own rules.
+	mayMeanSpark bool
 }
 
 // Read returns the statement of a request. It lists no tokens before the text has passed the limits.
@@ -46,7 +48,10 @@ func (s *Session) Read(ctx context.Context, request engine.Request) (Statement, 
 	if err := protectUserVariable(tokens); err != nil {
 		return Statement{}, err
 	}
-	return Statement{Kind: kindOf(tokens), Tokens: tokens, isSpark: request.SparkAnswers, isReadOnly: request.ReadOnly}, nil
+	return Statement{
+		Kind: kindOf(tokens), Tokens: tokens, isSpark: request.SparkAnswers, isReadOnly: request.ReadOnly,
+		mayMeanSpark: !request.SparkAnswers && request.Dialect != engine.NativeDialect,
+	}, nil
 }
 
 func (s *Session) readTokens(

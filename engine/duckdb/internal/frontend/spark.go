@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine"
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/flinkddl"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/hivesql"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/sandbox"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/frontend/sparksql"
@@ -15,6 +16,33 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/syntax"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
+
+// differencesFromSpark returns a line for the log if Spark may give a statement another answer, or else nothing.
+func differencesFromSpark(statement Statement) string {
+	if !statement.mayMeanSpark {
+		return ""
+	}
+	found := sparksql.Differences(statement.Tokens)
+	if found == nil {
+		return ""
+	}
+	return "Spark can give another answer for: " + strings.Join(found, "; ") + ". For Spark's, SET tailgate.dialect=spark."
+}
+
+// isDeclaration reports whether a statement declares a table in Flink's syntax, which no dialect changes.
+func isDeclaration(statement sqltext.Tokens) bool {
+	r := statement.Reader()
+	if !r.Accept("CREATE") {
+		return false
+	}
+	r.Accept("OR", "REPLACE")
+	r.AcceptAny("TEMP", "TEMPORARY")
+	if !r.Accept("TABLE") {
+		return false
+	}
+	r.Accept("IF", "NOT", "EXISTS")
+	return r.Path() != nil && flinkddl.IsDeclaration(r.Rest())
+}
 
 // translateSpark gives the main statement of a script Spark's meaning.
 func (s *Session) translateSpark(ctx context.Context, script hivesql.Script, isReadOnly bool) (hivesql.Script, error) {

@@ -15,7 +15,14 @@ import (
 
 // Translate returns what DuckDB runs for a statement, if the guard allows that. It may change the statement's tokens.
 func (s *Session) Translate(ctx context.Context, statement Statement, log func(string)) (runtime.Script, error) {
+	if isDeclaration(statement.Tokens) {
+		statement.isSpark, statement.mayMeanSpark = false, false
+	}
+	differences := differencesFromSpark(statement)
 	rewritten, err := s.rewrite(ctx, statement.Tokens, statement.isSpark, log)
+	if err == nil && differences != "" && !rewritten.IsNative {
+		log(differences)
+	}
 	if err == nil && statement.isSpark && !rewritten.IsNative {
 		rewritten, err = s.translateSpark(ctx, rewritten, statement.isReadOnly)
 	}

@@ -37,6 +37,9 @@ func (s *scope) source(n syntax.Node) (source, error) {
 	case "JOIN":
 		return s.join(n)
 	case "SUBQUERY":
+		if stream, ok := hintedStream(n); ok {
+			return s.stored(stream, cmp.Or(n.Text("alias"), "stream"), n.Texts("column_name_alias"))
+		}
 		r, err := s.query(n.Child("subquery").Child("node"), nil)
 		return s.aliased(n, r, err)
 	case "EXPRESSION_LIST":

@@ -164,6 +164,9 @@ func (s *scope) grouping(name string, keys []expr) expr {
 	return withName(fill(result, withCast(result, "grouping($*)"), keys), columnName).with(hasAggregate)
 }
 
+// randomFunctions are those of DuckDB's that give another value each time.
+var randomFunctions = strings.Fields("random uuid uuidv4 uuidv7 gen_random_uuid nextval")
+
 // macro calls a user's macro, or a function by a name with its schema. The database tells the type of the result.
 func (s *scope) macro(c *call, path []string) expr {
 	isBuiltIn, err := s.db.IsBuiltIn(s.ctx, c.name)
@@ -198,5 +201,9 @@ func (s *scope) macro(c *call, path []string) expr {
 	if err != nil {
 		return expr{err: err}
 	}
-	return sql(storedType(columns[0].Type), template, c.args...).with(hasColumn)
+	result := sql(storedType(columns[0].Type), template, c.args...).with(hasColumn)
+	if slices.Contains(randomFunctions, c.name) {
+		return result.with(volatile)
+	}
+	return result
 }

@@ -197,7 +197,7 @@ func (p *preparer) complement() bool {
 	for p.r.AcceptAny("+", "-", "~") {
 	}
 	if p.r.Path() == nil && !p.r.Peek().Is("(") {
-		p.r.Next()
+		nextToken(&p.r)
 	}
 	p.r.Group()
 	p.writeCall("~", p.inside(readSince(start, p.r)))

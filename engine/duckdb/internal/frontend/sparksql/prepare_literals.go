@@ -29,7 +29,7 @@ func (p *preparer) literal() bool {
 	if !p.afterOperand && p.r.Accept("-") {
 		minus = "-"
 	}
-	text := p.readNumber()
+	text := readNumber(&p.r)
 	parts := numberText.FindStringSubmatch(text)
 	switch {
 	case text == "", p.previous.Is("."):
@@ -47,13 +47,13 @@ func (p *preparer) literal() bool {
 }
 
 // readNumber reads a number and the letters that touch it. It is empty if no number comes next.
-func (p *preparer) readNumber() string {
-	rest := p.r.Rest()
+func readNumber(r *sqltext.Reader) string {
+	rest := r.Rest()
 	if len(rest) == 0 || rest[0].Kind != sqltext.Number && (rest[0].Kind != sqltext.Word || rest[0].Text[0] > '9') {
 		return ""
 	}
 	length := 1
-	// The lexer ends 1.5D after the point, and 1e-3D after the sign.
+	// The lexer ends a token at a point and at a sign.
 	continues := func(token sqltext.Token) bool {
 		last := rest[length-1].Text
 		isSign := token.IsAny("+", "-") && exponentStart.MatchString(rest[:length].Text())
@@ -62,8 +62,16 @@ func (p *preparer) readNumber() string {
 	for length < len(rest) && continues(rest[length]) {
 		length++
 	}
-	p.r = rest[length:].Reader()
+	*r = rest[length:].Reader()
 	return rest[:length].Text()
+}
+
+// nextToken reads a token, or a whole number as one.
+func nextToken(r *sqltext.Reader) sqltext.Token {
+	if text := readNumber(r); text != "" {
+		return sqltext.Token{Kind: sqltext.Number, Text: text, Value: text}
+	}
+	return r.Next()
 }
 
 var exponentStart = regexp.MustCompile(`^[\d.]+[eE]$`)
@@ -131,10 +139,7 @@ func (p *preparer) interval() bool {
 		if !minus {
 			ahead.Accept("+")
 		}
-		amount := ahead.Next()
-		if amount.Kind == sqltext.Number && ahead.Accept(".") {
-			amount.Value = amount.Text + "." + ahead.Next().Text
-		}
+		amount := nextToken(&ahead)
 		isAmount := amount.Kind == sqltext.Number || amount.Kind == sqltext.String
 		if parts == nil && amount.Kind == sqltext.String && !isUnit(ahead.Peek()) && !minus {
 			p.r = ahead

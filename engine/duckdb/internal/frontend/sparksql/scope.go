@@ -147,7 +147,7 @@ func (s *scope) findHiddenColumn(path []string) (_ expr, ok bool) {
 		if len(path) > 1 && !strings.EqualFold(table.name, path[len(path)-2]) {
 			continue
 		}
-		if columns, err := s.describe("SELECT " + name + " FROM " + table.sql); err == nil {
+		if columns, err := s.describe("SELECT " + name + " FROM " + table.sql + " AS t"); err == nil {
 			candidates = append(candidates, storedColumn(table.alias, columns[0]))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime"
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/syntax"
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
 )
@@ -78,6 +79,20 @@ func (s *scope) option(argument syntax.Node) expr {
 		return value
 	}
 	return fill(Void, quoteName(name)+" := $1", []expr{value})
+}
+
+// hintedStream returns the subquery that the front end has made of a table with a hint. Later steps know it by its text.
+func hintedStream(n syntax.Node) (sql string, ok bool) {
+	query := n.Child("subquery").Child("node")
+	from, items := query.Child("from_table"), query.Children("select_list")
+	args := argumentsOf(from.Child("function"))
+	ok = functionName(from.Child("function")) == runtime.StreamFunction && len(args) == 1 && len(items) == 1 &&
+		items[0].Kind() == "STAR" && onlyFields(items[0], "") == nil &&
+		onlyFields(query, "select_list from_table aggregate_handling") == nil
+	if !ok {
+		return "", false
+	}
+	return "(SELECT * FROM " + runtime.StreamFunction + "(" + sqltext.QuoteString(textOf(args[0])) + "))", true
 }
 
 // isWindowTable reports whether a SELECT is the one that hivesql has made of TUMBLE or HOP.
