@@ -73,8 +73,8 @@ func TestSparksDialectOnStreams(t *testing.T) {
 
 	cluster.CreateTopic(t, "h", 1)
 	cluster.ProduceRecords(t, &kgo.Record{Topic: "h", Headers: []kgo.RecordHeader{{Key: "k", Value: []byte("v")}}})
-	u.expect("SELECT headers['k'], h.headers.k FROM kafka_snapshot.h", "v|v")
-	u.expect("SELECT headers['k'] FROM kafka.h "+boundedHint, "v")
+	u.expect("SELECT headers[0].value, h.headers[0].key FROM kafka_snapshot.h", "v|k")
+	u.expect("SELECT headers[0].value FROM kafka.h "+boundedHint, "v")
 	u.expectError("SELECT * FROM kafka.absent", "absent")
 }
 
