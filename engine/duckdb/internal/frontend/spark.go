@@ -58,6 +58,9 @@ func (s *Session) translateSpark(ctx context.Context, script hivesql.Script, isR
 	if err := s.checkTokenCount(translated); err != nil {
 		return script, err
 	}
+	if err := s.checkPlanningMemory(ctx, translated, 0); err != nil {
+		return script, err
+	}
 	script.Main = translated.Tokens().Trim()
 	return script, nil
 }

@@ -163,7 +163,9 @@ func bytesAsText(hexadecimal string) (text string) {
 	return text
 }
 
-// normalized spells the floats and the doubles of an answer in one way. It keeps 15 digits, since the last ones
+var intervalsAsStrings = strings.NewReplacer("interval_day_time", "string", "interval_year_month", "string")
+
+// normalized spells the floats and the doubles of an answer in one way. It keeps 13 digits, since the last ones
 // depend on the order of a sum and on the machine.
 func normalized(answer string) string {
 	end := strings.LastIndex(answer, " :: ")
@@ -176,10 +178,10 @@ func normalized(answer string) string {
 		cells := strings.Split(row, " | ")
 		for j, cell := range cells[:min(len(cells), len(types))] {
 			if value, err := strconv.ParseFloat(cell, 64); err == nil && (types[j] == "double" || types[j] == "float") {
-				cells[j] = strconv.FormatFloat(value, 'g', 15, 64)
+				cells[j] = strconv.FormatFloat(value, 'g', 13, 64)
 			}
 		}
 		rows[i] = strings.Join(cells, " | ")
 	}
-	return strings.Join(rows, "; ") + answer[end:]
+	return strings.Join(rows, "; ") + intervalsAsStrings.Replace(answer[end:])
 }

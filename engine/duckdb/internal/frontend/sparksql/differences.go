@@ -15,12 +15,18 @@ func Differences(statement sqltext.Tokens) (found []string) {
 		return nil
 	}
 	var previous sqltext.Token
+	var hasStar, hasJoinByName bool
 	for r := statement.Reader(); !r.Done(); {
 		token := nextToken(&r)
 		if what := difference(previous, token, r); what != "" && !slices.Contains(found, what) {
 			found = append(found, what)
 		}
+		hasStar = hasStar || token.Is("*") && previous.IsAny("SELECT", "DISTINCT", ",", ".")
+		hasJoinByName = hasJoinByName || token.Is("NATURAL") || token.Is("USING") && readNames(new(r)) != nil
 		previous = token
+	}
+	if hasStar && hasJoinByName {
+		found = append(found, "the order of the columns after USING")
 	}
 	return found
 }
@@ -33,8 +39,8 @@ func difference(previous, token sqltext.Token, after sqltext.Reader) string {
 	case token.Kind == sqltext.String, previous.Is(".") && !next.Is("("):
 	case token.Is("[") && endsOperand(previous) && next.Kind != sqltext.String && !next.Is("]"):
 		return "an index in [ ]"
-	case token.Is("^"):
-		return "^"
+	case token.Is("^"), token.Is("~") && !endsOperand(previous) && !previous.Is("!"), token.Is("PIVOT"):
+		return strings.ToUpper(token.Text)
 	case token.Is("/") && !previous.Is("/") && !next.Is("/") && !(isWhole(previous) && isWhole(next) && next.Text != "0"):
 		return "/ by zero or of decimals"
 	case token.Kind == sqltext.Number && hasSuffix.MatchString(token.Text):
@@ -67,7 +73,9 @@ var (
 	hasOffset = regexp.MustCompile(`:\d\d(\.\d+)? ?[-+A-Z]`)
 )
 
-func isWhole(token sqltext.Token) bool { return token.Kind == sqltext.Number && isDigits(token.Text) }
+func isWhole(token sqltext.Token) bool {
+	return token.Kind == sqltext.Number && isDigits(token.Text) && len(token.Text) <= exactDigits
+}
 
 func endsOperand(token sqltext.Token) bool {
 	return token.IsAny(")", "]") || token.IsName() && !token.IsAny(beforeOperands...) && !token.IsAny("ARRAY", "IN")
@@ -95,17 +103,23 @@ var differentCalls = map[string]func(args []sqltext.Tokens) bool{
 	"trim": takesCount(2), "ltrim": takesCount(2), "rtrim": takesCount(2),
 	"datediff": takesCount(3), "date_diff": takesCount(3),
 	"substr": mayStartBeforeText, "substring": mayStartBeforeText,
+	"left": mayCountBack, "right": mayCountBack,
+	"upper": hasSpecialLetters, "ucase": hasSpecialLetters, "lower": hasSpecialLetters, "lcase": hasSpecialLetters,
 	"extract": isOfOtherPart, "date_part": isOfOtherPart, "datepart": isOfOtherPart,
 }
 
 // alwaysDifferent are the functions that can differ whatever their arguments look like.
 var alwaysDifferent = strings.Fields(`regexp_replace dayofweek weekday hash element_at array_distinct array_contains
 	array_sort array_agg array_position array_intersect array_prepend array_append flatten min_by max_by kurtosis skewness
-	to_json isnan typeof`)
+	to_json isnan typeof map_concat levenshtein url_encode url_decode to_binary bit_count`)
 
 func callDifference(name string, r sqltext.Reader) string {
 	if slices.Contains(alwaysDifferent, name) {
 		return name
+	}
+	if sparkTypes[name].isIntegral() {
+		value, _ := r.Group()
+		return castDifference(value, sqltext.Tokens{sqltext.Verbatim(name)}.Reader())
 	}
 	differs := differentCalls[name]
 	if differs == nil && name != "cast" && name != "try_cast" {
@@ -133,6 +147,8 @@ func castDifference(value sqltext.Tokens, r sqltext.Reader) string {
 	switch to := sparkTypes[strings.ToLower(r.Peek().Text)]; {
 	case to.isIntegral() && !isExact:
 		return "a cast of a fraction to a whole number"
+	case r.Peek().IsAny("ARRAY", "MAP", "STRUCT") && !isExact:
+		return "a cast of a nested value"
 	case to.is(Timestamp) && len(value) == 1 && hasOffset.MatchString(value[0].Value):
 		return offsetInTimestamp
 	case to.is(String) && (value.Contains("DOUBLE", "FLOAT", "ARRAY", "MAP", "named_struct") ||
@@ -159,6 +175,13 @@ func mayStartBeforeText(args []sqltext.Tokens) bool {
 	return len(args) > 2 && slices.ContainsFunc(args[1:], func(argument sqltext.Tokens) bool {
 		return len(argument) != 1 || !isWhole(argument[0]) || argument[0].Text == "0"
 	})
+}
+
+func mayCountBack(args []sqltext.Tokens) bool { return len(args) == 2 && args[1].Contains("-") }
+
+// hasSpecialLetters reports whether a literal has a letter whose other case Java spells in its own way.
+func hasSpecialLetters(args []sqltext.Tokens) bool {
+	return strings.ContainsAny(args[0].Text(), "ßİΣ")
 }
 
 func isOfOtherPart(args []sqltext.Tokens) bool {

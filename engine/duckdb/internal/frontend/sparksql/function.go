@@ -201,7 +201,8 @@ func (s *scope) macro(c *call, path []string) expr {
 	if err != nil {
 		return expr{err: err}
 	}
-	result := sql(storedType(columns[0].Type), template, c.args...).with(hasColumn)
+	// It may hide a subquery or a random value, so it is never repeated.
+	result := sql(storedType(columns[0].Type), template, c.args...).with(hasColumn | hasSubquery)
 	if slices.Contains(randomFunctions, c.name) {
 		return result.with(volatile)
 	}

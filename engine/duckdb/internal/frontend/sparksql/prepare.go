@@ -68,7 +68,8 @@ func (p *preparer) write(tokens ...sqltext.Token) {
 		if token.IsBlank() {
 			continue
 		}
-		isKeyword := token.IsAny(beforeOperands...) && !p.previous.Is(".")
+		isColumn := p.previous.Is(".") || !p.afterOperand && token.IsAny("OFFSET", "LIMIT", "DEFAULT", "TO", "SET")
+		isKeyword := token.IsAny(beforeOperands...) && !isColumn
 		p.afterOperand = token.Kind != sqltext.Symbol && !isKeyword || token.IsAny(")", "]", "}", ".")
 		p.previous = token
 	}

@@ -172,12 +172,17 @@ func (p *preparer) qualifiedStar() bool {
 // reservedWords are names to Spark, and not to DuckDB.
 var reservedWords = strings.Fields("ARRAY AT BY COLUMN DESC END GROUP LEFT LIMIT ORDER RIGHT TABLE")
 
+// afterOperands follow a column's name, and none of the reservedWords where that is a keyword.
+var afterOperands = strings.Fields("= ! > + - * / % | . AS IS IN AND OR THEN WHEN ELSE END ASC DESC")
+
 // keywordAsName quotes such a word where it is a whole operand, and a unit of time where it is an alias without AS.
 func (p *preparer) keywordAsName() bool {
 	word := p.r.Next()
 	endsItem := p.r.Done() || p.r.Peek().IsAny(",", "FROM")
-	isOperand := !p.afterOperand && word.IsAny(reservedWords...) && (p.depth > 0 || p.out != nil) &&
-		(endsItem || p.r.Peek().IsAny("AS", "=", ">", ".", "IS", "IN", "DESC", "ASC"))
+	next := p.r.Peek()
+	endsOperand := endsItem || next.IsAny(afterOperands...) || next.Is("<") && !word.Is("ARRAY")
+	isFirst := p.depth == 0 && p.out == nil
+	isOperand := !p.afterOperand && !isFirst && !p.previous.Is("ALL") && word.IsAny(reservedWords...) && endsOperand
 	isAlias := p.afterOperand && isUnit(word) && endsItem && !p.previous.Is("INTERVAL")
 	if isOperand || isAlias {
 		p.write(nameToken(word.Text))

@@ -17,6 +17,14 @@ func (p *preparer) literal() bool {
 		p.write(stringTokens(text)...)
 		return true
 	}
+	if first.Is("X") && !p.afterOperand {
+		p.r.Next()
+		if p.r.Peek().Kind != sqltext.String {
+			return false
+		}
+		p.write(first, p.r.Next()) // They must touch.
+		return true
+	}
 	if first.IsAny("DATE", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ") && !p.afterOperand {
 		p.r.Next()
 		text, ok := p.readString()
