@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -85,7 +86,8 @@ func (d sparkDatabase) Parse(ctx context.Context, query string) (tree syntax.Nod
 	if err != nil {
 		return nil, err
 	}
-	err = &engine.Error{Class: engine.Invalid, SQLState: "42601", Message: "Parser Error: " + parsed.ErrorMessage}
+	problem := cmp.Or(parsed.ErrorMessage, "a query is missing")
+	err = &engine.Error{Class: engine.Invalid, SQLState: "42601", Message: "Parser Error: " + problem}
 	return nil, d.session.AdviseOnReservedWords(ctx, runtime.Script{SQL: query}, err)
 }
 

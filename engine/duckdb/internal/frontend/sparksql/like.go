@@ -19,20 +19,14 @@ func like(c *call) expr {
 		return invalid("The ESCAPE of a LIKE must be one character")
 	}
 	if c.name == "ilike" {
-		// Java's lower case of this one letter is two characters.
-		dotted := func(e expr) expr { return plain(String, "replace($1, 'İ', 'i\u0307')", e) }
-		value = dotted(value)
-		if text, ok := pattern.text(); !ok || strings.Contains(text, "İ") {
-			pattern = dotted(pattern)
-		}
+		value, pattern = c.invoke("lower", value), c.invoke("lower", pattern) // DuckDB's lower case is not Java's.
 	}
-	operator := strings.ToUpper(c.name)
-	if text, ok := pattern.text(); ok && !strings.Contains(text, escape.literal) {
-		return plain(Boolean, "($1 "+operator+" $2)", value, pattern)
+	if text, ok := c.args[1].text(); ok && !strings.Contains(text, escape.literal) {
+		return plain(Boolean, "($1 LIKE $2)", value, pattern)
 	}
 	quoted := regexp.QuoteMeta(escape.literal)
 	valid := sqltext.QuoteString(`(?s)(?:[^` + quoted + `]|` + quoted + `[_%` + quoted + `])*`)
 	checked := sql(String, "CASE WHEN NOT regexp_full_match($1, "+valid+") "+
 		"THEN error('The LIKE pattern ' || $1 || ' escapes a character that needs no escape') ELSE $1 END", pattern)
-	return plain(Boolean, "($1 "+operator+" $2 ESCAPE $3)", value, checked, escape)
+	return plain(Boolean, "($1 LIKE $2 ESCAPE $3)", value, checked, escape)
 }
