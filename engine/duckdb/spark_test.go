@@ -46,6 +46,7 @@ func TestSparksDialectOnStreams(t *testing.T) {
 		"SELECT * FROM s WHERE p = '1' AND o >= 100 - 2":                                    2,
 		"SELECT * FROM s WHERE ts >= '2024-03-31 13:30:00'":                                 30,
 		"SELECT * FROM s WHERE ts >= TIMESTAMP '2024-03-31 13:30:00'":                       30,
+		"SELECT * FROM s WHERE ts > current_timestamp() - INTERVAL 5 MINUTES":               0,
 		"SELECT * FROM s WHERE ltz > TIMESTAMP '2024-03-31 13:34:30'":                       15,
 		"SELECT value FROM kafka.t WHERE partition = 1 AND offset = 42":                     1,
 		"SELECT * FROM kafka.t " + boundedHint + " WHERE timestamp > '2024-03-31 13:38:30'": 3,
