@@ -16,6 +16,9 @@ import (
 // slowNotice is logged for any statement that takes long, as one may on a busy machine.
 var slowNotice = regexp.MustCompile(`Query \S+ is running\.\n`)
 
+// sparkNotice is logged for much ordinary SQL, such as an ORDER BY.
+var sparkNotice = regexp.MustCompile(`Spark can give another answer for: .*\n`)
+
 // SQL runs a script with `tailgate sql`, and returns its CSV and its log. Each statement must succeed.
 func (s *Server) SQL(script string) string {
 	s.tb.Helper()
@@ -31,7 +34,7 @@ func (s *Server) SQL(script string) string {
 func (s *Server) TrySQL(options, script string) (exitCode int, output string) {
 	s.tb.Helper()
 	exitCode, output = Run(s.tb, "sql", s.Address+options, "--format", "csv", "-e", script)
-	return exitCode, slowNotice.ReplaceAllString(output, "")
+	return exitCode, sparkNotice.ReplaceAllString(slowNotice.ReplaceAllString(output, ""), "")
 }
 
 // Session is a session of the Go client.

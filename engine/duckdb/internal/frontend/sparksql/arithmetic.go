@@ -20,7 +20,7 @@ func arithmetic(c *call) expr {
 		return invalid("%s takes numbers, and not %s and %s", c.name, left.typ, right.typ)
 	case common.isDecimal():
 		return decimalArithmetic(c.name, decimalOperand(left, common), decimalOperand(right, common))
-	case c.name == "div" && !common.isIntegral() && !(left.typ.is(Void) && right.typ.is(Void)):
+	case c.name == "div" && !common.isIntegral() && (!left.typ.is(Void) || !right.typ.is(Void)):
 		return invalid("div takes whole numbers and decimals, and not %s and %s", left.typ, right.typ)
 	case c.name == "div":
 		return plain(BigInt, "($1 // $2)", cast(left, BigInt), cast(right, BigInt))

@@ -29,25 +29,7 @@ func compare(left expr, operator string, right expr) expr {
 	if slices.Contains([]string{"<", "<=", ">", ">="}, operator) {
 		operands = mapped(operands, sortKey)
 	}
-	exact := plain(Boolean, "($1 "+operator+" $2)", operands...)
-	switch operator {
-	case ">", ">=", "=":
-		return withSeekableBound(exact, left, right)
-	case "<", "<=":
-		return withSeekableBound(exact, right, left)
-	}
-	return exact
-}
-
-// withSeekableBound adds to a condition which says that a wall time is no earlier than a constant instant. The cast of
-// the wall time hides it from a topic's seeks, so this says as much again without one. It allows for a change of offset.
-func withSeekableBound(condition, wall, instant expr) expr {
-	isColumn := wall.traits&inherited == hasColumn && !isCostly(wall, 2)
-	if !wall.typ.is(TimestampNTZ) || !isColumn || !instant.typ.is(Timestamp) || instant.has(inherited) {
-		return condition
-	}
-	slack := plain(Interval, "to_days(CASE WHEN $1 = 'UTC' THEN 0 ELSE 1 END)", sessionZone)
-	return plain(Boolean, "($1 AND $2 >= $3 - $4)", condition, wall, wallTime(instant), slack)
+	return plain(Boolean, "($1 "+operator+" $2)", operands...)
 }
 
 // forComparison casts values so that they can be compared.

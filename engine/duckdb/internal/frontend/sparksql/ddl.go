@@ -2,7 +2,6 @@ package sparksql
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/internal/sql/sqltext"
@@ -56,7 +55,8 @@ type columnDefinition struct {
 	written, options sqltext.Tokens
 }
 
-var optionWords = append([]string{"NOT", "NULL", "DEFAULT", "GENERATED", "AS", "REFERENCES", "COLLATE"}, constraintWords...)
+// optionWords end a column's type, and all but NULL end its default.
+var optionWords = append(strings.Fields("NULL NOT DEFAULT GENERATED AS REFERENCES COLLATE"), constraintWords...)
 
 func readColumnDefinition(element sqltext.Tokens) columnDefinition {
 	r := element.Reader()
@@ -105,7 +105,7 @@ func (s *scope) columnOptions(d columnDefinition) expr {
 		case word.Is("COLLATE"):
 			return refuse("COLLATE")
 		case word.Is("DEFAULT") && !r.Peek().Is("NULL"):
-			value = assign(s.parseValue(readUntil(&r, slices.DeleteFunc(slices.Clone(optionWords), isNull)...)), d.field)
+			value = assign(s.parseValue(readUntil(&r, optionWords[1:]...)), d.field)
 		case word.Is("CHECK"):
 			inside, _ := r.Group()
 			value = asCondition(s.parseValue(inside))
@@ -119,8 +119,6 @@ func (s *scope) columnOptions(d columnDefinition) expr {
 	}
 	return expr{sql: joined(parts, " ", sqlOf), err: firstError(parts)}
 }
-
-func isNull(word string) bool { return word == "NULL" }
 
 // alter translates an ALTER that has a type or an expression. r is past that word.
 func (s *scope) alter(statement sqltext.Tokens, r sqltext.Reader) (string, error) {

@@ -41,7 +41,7 @@ func difference(previous, token sqltext.Token, after sqltext.Reader) string {
 		return "an index in [ ]"
 	case token.Is("^"), token.Is("~") && !endsOperand(previous) && !previous.Is("!"), token.Is("PIVOT"):
 		return strings.ToUpper(token.Text)
-	case token.Is("/") && !previous.Is("/") && !next.Is("/") && !(isWhole(previous) && isWhole(next) && next.Text != "0"):
+	case token.Is("/") && !previous.Is("/") && !next.Is("/") && !dividesWholeNumbers(previous, next):
 		return "/ by zero or of decimals"
 	case token.Kind == sqltext.Number && hasSuffix.MatchString(token.Text):
 		return "a number's suffix"
@@ -75,6 +75,10 @@ var (
 
 func isWhole(token sqltext.Token) bool {
 	return token.Kind == sqltext.Number && isDigits(token.Text) && len(token.Text) <= exactDigits
+}
+
+func dividesWholeNumbers(dividend, divisor sqltext.Token) bool {
+	return isWhole(dividend) && isWhole(divisor) && divisor.Text != "0"
 }
 
 func endsOperand(token sqltext.Token) bool {

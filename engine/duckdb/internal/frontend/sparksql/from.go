@@ -81,7 +81,8 @@ func (s *scope) table(n syntax.Node) (source, error) {
 	columns, err := renamed(columns, n.Texts("column_name_alias"))
 	alias := s.newAlias(name)
 	references := relation{columns: columns}.references(alias)
-	return source{sql: quoteName(path[0]) + " AS " + aliasClause(alias, columns), columns: columnsOf(name, references)}, err
+	table := quoteName(path[0]) + " AS " + aliasClause(alias, columns)
+	return source{sql: table, columns: columnsOf(name, references)}, err
 }
 
 // stored returns a table or a table function whose columns the database knows. names may give those other names.

@@ -14,7 +14,8 @@ var joinKeywords = map[string]string{
 
 func (s *scope) join(n syntax.Node) (source, error) {
 	kind, form := n.Text("join_type"), n.Text("ref_type")
-	if joinKeywords[kind] == "" || !slices.Contains([]string{"REGULAR", "CROSS", "NATURAL"}, form) || n.Text("alias") != "" {
+	isKnown := joinKeywords[kind] != "" && slices.Contains([]string{"REGULAR", "CROSS", "NATURAL"}, form)
+	if !isKnown || n.Text("alias") != "" {
 		return source{}, unsupported("a join of the kind %s %s, or one with an alias", form, kind)
 	}
 	left, err := s.source(n.Child("left"))

@@ -36,9 +36,8 @@ func (s *scope) pivot(n syntax.Node) (relation, error) {
 // columnsBeside returns the columns that the nodes do not name.
 func (s *scope) columnsBeside(nodes []syntax.Node) (others []expr) {
 	for _, c := range s.columns {
-		namesIt := func(n syntax.Node) bool {
-			return slices.ContainsFunc(n.Texts("column_names"), func(name string) bool { return strings.EqualFold(name, c.name) })
-		}
+		isItsName := func(name string) bool { return strings.EqualFold(name, c.name) }
+		namesIt := func(n syntax.Node) bool { return slices.ContainsFunc(n.Texts("column_names"), isItsName) }
 		if !c.needsTable && !slices.ContainsFunc(nodes, func(n syntax.Node) bool { return n.Contains(namesIt) }) {
 			others = append(others, c.expr)
 		}

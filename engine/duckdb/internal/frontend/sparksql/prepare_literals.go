@@ -135,7 +135,7 @@ func isUnit(token sqltext.Token) bool {
 	return singular.IsAny(literalUnits...)
 }
 
-// interval makes a marker of INTERVAL '1' DAY, INTERVAL 1 DAY 2 HOURS, INTERVAL '1-2' YEAR TO MONTH or INTERVAL '1 day'.
+// interval makes a marker of INTERVAL 1 DAY 2 HOURS, INTERVAL '1-2' YEAR TO MONTH or INTERVAL '1 day'.
 func (p *preparer) interval() bool {
 	if p.afterOperand || !p.r.Accept("INTERVAL") {
 		return false

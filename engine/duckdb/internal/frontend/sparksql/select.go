@@ -114,8 +114,9 @@ func (s *scope) star(n syntax.Node) (values []expr) {
 	}
 	path := strings.Split(n.Text("relation_name"), aliasSeparator)
 	table := path[len(path)-1]
+	mayBeTable := table != "" && !s.isColumn(path[:len(path)-1])
 	for _, c := range s.columns {
-		if table == "" && !c.needsTable || table != "" && strings.EqualFold(c.table, table) && !s.isColumn(path[:len(path)-1]) {
+		if table == "" && !c.needsTable || mayBeTable && strings.EqualFold(c.table, table) {
 			values = append(values, c.expr)
 		}
 	}

@@ -81,7 +81,7 @@ func (s *scope) option(argument syntax.Node) expr {
 	return fill(Void, quoteName(name)+" := $1", []expr{value})
 }
 
-// hintedStream returns the subquery that the front end has made of a table with a hint. Later steps know it by its text.
+// hintedStream returns the subquery that has been made of a table with a hint. Later steps know it by its text.
 func hintedStream(n syntax.Node) (sql string, ok bool) {
 	query := n.Child("subquery").Child("node")
 	from, items := query.Child("from_table"), query.Children("select_list")
