@@ -87,7 +87,7 @@ func trySum(c *call) expr {
 func endOfGroup(name string) func(c *call) expr {
 	return func(c *call) expr {
 		value := c.args[0]
-		skipsNulls, _ := c.args[1].boolean()
+		skipsNulls := c.args[1].isTrue()
 		skipsNulls = c.ignoresNulls() || skipsNulls
 		switch {
 		case skipsNulls && c.isWindow():

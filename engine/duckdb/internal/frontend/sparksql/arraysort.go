@@ -30,7 +30,7 @@ func sorted(array expr, direction, nulls string) expr {
 }
 
 func sortArray(c *call) expr {
-	if isAscending, _ := c.args[1].boolean(); isAscending {
+	if c.args[1].isTrue() {
 		return sorted(c.args[0], "ASC", "FIRST")
 	}
 	return sorted(c.args[0], "DESC", "LAST")

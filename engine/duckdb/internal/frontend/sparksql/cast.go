@@ -95,6 +95,13 @@ const exactDigits = 15
 func (c conversion) number(e expr, to Type) expr {
 	from := e.typ
 	switch {
+	case from.isFloating() && to.is(BigInt), from.is(Float) && to.is(Int):
+		// The largest value of the type is not among these numbers, and Spark takes the next one for it.
+		largest := int64(1)<<(integralBits[to.kind]-1) - 1
+		return share(func(x ...expr) expr {
+			return sql(to, fmt.Sprintf("CASE WHEN $1 = CAST(%[1]d AS %[2]s) THEN %[1]d ELSE $2 END", largest, from.duck()),
+				x[0], c.finish(to, "trunc($1)", x[0]))
+		}, e)
 	case to.isIntegral() && !from.isIntegral():
 		return c.finish(to, "trunc($1)", e) // DuckDB would round.
 	case from.isFloating() && to.isDecimal():
@@ -115,10 +122,14 @@ func roomiest(t Type) Type { return decimalOf(maxDigits, t.scale) }
 // blanks matches what Spark trims from a string before it reads a number, a boolean or a time in it.
 const blanks = `[\x00-\x20]*`
 
+// deletes matches the character DEL, which Spark also trims around a whole number and a boolean.
+const deletes = `[\x00-\x20\x7f]*`
+
 // The numbers that Spark reads. DuckDB would also take 1.5 for an integer, and 1_000 and 0x10.
 const (
-	integralText = `[+-]?\d+`
-	decimalText  = `[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?`
+	hexadecimalText = `[+-]?0[xX][\da-fA-F.]+[pP][+-]?\d+[dDfF]?`
+	integralText    = `[+-]?\d+`
+	decimalText     = `[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?`
 )
 
 func (c conversion) fromString(e expr, to Type) expr {
@@ -126,14 +137,18 @@ func (c conversion) fromString(e expr, to Type) expr {
 	case to.is(Binary):
 		return plain(to, "encode($1)", e)
 	case to.is(Boolean):
-		return c.finish(to, "CASE WHEN "+matches("(?i:t|true|y|yes|1)")+" THEN 'true' "+
-			"WHEN "+matches("(?i:f|false|n|no|0)")+" THEN 'false' ELSE "+malformed+" END", e)
+		return c.finish(to, "CASE WHEN "+matches(deletes+"(?i:t|true|y|yes|1)"+deletes)+" THEN 'true' "+
+			"WHEN "+matches(deletes+"(?i:f|false|n|no|0)"+deletes)+" THEN 'false' ELSE "+malformed+" END", e)
 	case to.isIntegral():
-		return c.readNumber(e, to, "("+integralText+")")
+		return c.readNumber(e, to, deletes+"("+integralText+")"+deletes)
 	case to.isDecimal():
 		return c.apply(c.readNumber(e, roomiest(to), "("+decimalText+")"), to)
 	case to.isFloating():
-		return c.readNumber(e, to, "(?:("+decimalText+")[dDfF]?|((?i:[+-]?inf(?:inity)?|nan)))")
+		if c.isTry {
+			e = sql(String, "CASE WHEN "+matches(hexadecimalText)+
+				" THEN error('A hexadecimal floating point number cannot be read: ' || $1) ELSE $1 END", e)
+		}
+		return c.readNumber(e, to, "(?:("+decimalText+")[dDfF]?|[+-]?(NaN)|((?i:[+-]?inf(?:inity)?|nan)))")
 	}
 	return cannotCast(e.typ, to)
 }
@@ -149,7 +164,7 @@ func matches(pattern string) string {
 func (c conversion) readNumber(e expr, to Type, pattern string) expr {
 	groups := `\1`
 	if to.isFloating() {
-		groups = `\1\2`
+		groups = `\1\2\3`
 	}
 	number := "regexp_replace($1, '^" + blanks + pattern + blanks + "$', '" + groups + "')"
 	return c.finish(to, "CASE WHEN "+matches(pattern)+" THEN "+number+" ELSE "+malformed+" END", e)

@@ -73,10 +73,8 @@ func (e expr) integer() (_ int64, ok bool) {
 	return value, err == nil && e.has(isLiteral) && e.typ.isIntegral()
 }
 
-// boolean returns the value of TRUE or FALSE.
-func (e expr) boolean() (value, ok bool) {
-	return e.literal == "true", e.has(isLiteral) && e.typ.is(Boolean)
-}
+// isTrue reports whether e is the literal TRUE.
+func (e expr) isTrue() bool { return e.has(isLiteral) && e.typ.is(Boolean) && e.literal == "true" }
 
 // isNull reports whether e is a literal NULL of any type.
 func (e expr) isNull() bool { return e.has(isNullLiteral) }

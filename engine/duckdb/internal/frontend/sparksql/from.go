@@ -3,6 +3,7 @@ package sparksql
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/syntax"
@@ -149,6 +150,18 @@ func (s *scope) valuesList(n syntax.Node, finish finisher) (relation, error) {
 
 // cells translates a row of VALUES.
 func (s *scope) cells(nodes []syntax.Node, finish finisher) []expr {
+	// To Spark, a struct that stands alone is the row itself.
+	if len(nodes) == 1 && slices.Contains([]string{"row", "struct", "named_struct"}, functionName(nodes[0])) {
+		whole := s.value(nodes[0])
+		if whole.err != nil {
+			return []expr{whole}
+		}
+		var row []expr
+		for i := range whole.typ.fields {
+			row = append(row, fieldAt(whole, i))
+		}
+		return applyFinisher(row, finish)
+	}
 	row := make([]expr, len(nodes))
 	for i, n := range nodes {
 		switch {

@@ -71,6 +71,8 @@ func (s *scope) readCall(name string, n syntax.Node) (*call, error) {
 		switch {
 		case functionName(argument) == ignoreNullsMarker:
 			c.ignoreNulls = true
+		case name == "count" && argument.Text("relation_name") != "":
+			return nil, invalidf("count(table.*) is ambiguous. Write count(*), or name the columns")
 		case functionName(argument) == starMarker || argument.Kind() == "STAR":
 			c.args = append(c.args, inside.star(argument)...)
 		default:
@@ -107,46 +109,6 @@ func (s *scope) sortTerms(orders []syntax.Node) (terms []sortTerm) {
 		terms = append(terms, newSortTerm(s.value(order.Child("expression")), order))
 	}
 	return terms
-}
-
-// frameBounds spells the ends of a window's frame.
-var frameBounds = map[string]string{
-	"UNBOUNDED_PRECEDING": "UNBOUNDED PRECEDING", "UNBOUNDED_FOLLOWING": "UNBOUNDED FOLLOWING",
-	"CURRENT_ROW_ROWS": "CURRENT ROW", "CURRENT_ROW_RANGE": "CURRENT ROW",
-	"EXPR_PRECEDING_ROWS": "PRECEDING", "EXPR_PRECEDING_RANGE": "PRECEDING",
-	"EXPR_FOLLOWING_ROWS": "FOLLOWING", "EXPR_FOLLOWING_RANGE": "FOLLOWING",
-}
-
-// window returns what follows OVER.
-func (s *scope) window(n syntax.Node) expr {
-	start, end := n.Text("start"), n.Text("end")
-	if frameBounds[start] == "" || frameBounds[end] == "" || n.Text("exclude_clause") != "NO_OTHER" {
-		return refuse("a window with GROUPS or EXCLUDE")
-	}
-	var parts []expr
-	if partitions := n.Children("partitions"); partitions != nil {
-		parts = append(parts, fill(Void, "PARTITION BY $*", s.values(partitions)))
-	}
-	if orders := n.Children("orders"); orders != nil {
-		parts = append(parts, orderBy(s.sortTerms(orders)))
-	}
-	bound := func(kind string, offset syntax.Node) expr {
-		if offset == nil {
-			return expr{sql: frameBounds[kind]}
-		}
-		return fill(Void, "$1 "+frameBounds[kind], []expr{s.value(offset)})
-	}
-	if start != "UNBOUNDED_PRECEDING" || end != "CURRENT_ROW_RANGE" {
-		unit := "ROWS"
-		if strings.HasSuffix(start, "RANGE") || strings.HasSuffix(end, "RANGE") {
-			unit = "RANGE"
-		}
-		bounds := []expr{bound(start, n.Child("start_expr")), bound(end, n.Child("end_expr"))}
-		parts = append(parts, fill(Void, unit+" BETWEEN $1 AND $2", bounds))
-	}
-	window := fill(Void, "", parts)
-	window.sql = "(" + joined(parts, " ", sqlOf) + ")"
-	return window
 }
 
 // grouping is grouping(key) or grouping_id(keys).

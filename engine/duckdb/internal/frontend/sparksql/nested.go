@@ -170,7 +170,12 @@ func stack(c *call) expr {
 		values = append(values, nullOf(Void))
 	}
 	for i := range columns {
-		columns[i] = newArray(everyNth(values, i, len(columns))).named(fmt.Sprintf("col%d", i))
+		cells := everyNth(values, i, len(columns))
+		columns[i] = newArray(cells).named(fmt.Sprintf("col%d", i))
+		isOther := func(cell expr) bool { return !cell.typ.is(Void) && !arrayOf(cell.typ).equals(columns[i].typ) }
+		if slices.ContainsFunc(cells, isOther) {
+			return invalid("The values of each column of stack must have one type")
+		}
 	}
 	return generate(columns...)
 }

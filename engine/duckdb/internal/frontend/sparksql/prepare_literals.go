@@ -40,7 +40,7 @@ func (p *preparer) literal() bool {
 	text := readNumber(&p.r)
 	parts := numberText.FindStringSubmatch(text)
 	switch {
-	case text == "", p.previous.Is("."):
+	case text == "", p.previous.Is("."), p.afterOperand && first.Is("."):
 		return false
 	case parts != nil && parts[3] == "":
 		p.writeSQL(minus + text)
@@ -57,10 +57,13 @@ func (p *preparer) literal() bool {
 // readNumber reads a number and the letters that touch it. It is empty if no number comes next.
 func readNumber(r *sqltext.Reader) string {
 	rest := r.Rest()
-	if len(rest) == 0 || rest[0].Kind != sqltext.Number && (rest[0].Kind != sqltext.Word || rest[0].Text[0] > '9') {
+	length := 1
+	if len(rest) > 1 && rest[0].Is(".") {
+		length++
+	}
+	if len(rest) == 0 || !startsWithDigit(rest[length-1]) {
 		return ""
 	}
-	length := 1
 	// The lexer ends a token at a point and at a sign.
 	continues := func(token sqltext.Token) bool {
 		last := rest[length-1].Text
@@ -80,6 +83,10 @@ func nextToken(r *sqltext.Reader) sqltext.Token {
 		return sqltext.Token{Kind: sqltext.Number, Text: text, Value: text}
 	}
 	return r.Next()
+}
+
+func startsWithDigit(token sqltext.Token) bool {
+	return token.Kind == sqltext.Number || token.Kind == sqltext.Word && isDigits(token.Text[:1])
 }
 
 var exponentStart = regexp.MustCompile(`^[\d.]+[eE]$`)

@@ -90,7 +90,7 @@ func exactly(t Type) class {
 	}
 }
 
-// constant takes only a literal, which is not NULL. Its value is in text, integer or boolean.
+// constant takes only a literal, which is not NULL. Its value is in text, integer or isTrue.
 func constant(p parameter) class {
 	return func(argument expr) (expr, bool) {
 		accepted, ok := p.accept(argument)
