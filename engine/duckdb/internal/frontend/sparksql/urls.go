@@ -7,15 +7,17 @@ import (
 
 func urlFunctions() table {
 	const (
+		encoded     = "replace(replace(replace(url_encode($1), '%20', '+'), '%2A', '*'), '~', '%7E')"
 		isMalformed = `NOT regexp_full_match($1, '(?:[^%]|%[0-9A-Fa-f]{2})*')`
 		// Java reads %+1 as a number too.
 		hasSign = `regexp_matches($1, '%[+-][0-9A-Fa-f]')`
 	)
 	decoded := failIf(isMalformed, "The URL has a % without two hexadecimal digits", "url_decode(replace($1, '+', ' '))")
+	decodedOrNull := "CASE WHEN " + hasSign + " OR NOT " + isMalformed + " THEN " + decoded + " END"
 	return table{
-		"url_encode":     takes(String).keeps("replace(replace(replace(url_encode($1), '%20', '+'), '%2A', '*'), '~', '%7E')"),
+		"url_encode":     takes(String).keeps(encoded),
 		"url_decode":     takes(String).keeps(decoded),
-		"try_url_decode": takes(String).keeps("CASE WHEN " + hasSign + " OR NOT " + isMalformed + " THEN " + decoded + " END"),
+		"try_url_decode": takes(String).keeps(decodedOrNull),
 
 		"parse_url try_parse_url": takes(String, constant(String), optional(constant(String))).with(parseURL),
 	}
@@ -27,15 +29,16 @@ const (
 	urlPath      = `(?:/(?:[:/]|` + urlCharacter + `)*)?`
 	urlText      = `(?:[:/?\[\]]|` + urlCharacter + `)*`
 	// knownURL has a scheme and an authority, or else it is relative.
-	knownURL = `(?:[A-Za-z][A-Za-z0-9+.-]*://(?::|` + urlCharacter + `)+` + urlPath + `|` + urlCharacter + `*` + urlPath + `)` +
-		`(?:\?` + urlText + `)?(?:#` + urlText + `)?`
+	knownURL = `(?:[A-Za-z][A-Za-z0-9+.-]*://(?::|` + urlCharacter + `)+` + urlPath +
+		`|` + urlCharacter + `*` + urlPath + `)(?:\?` + urlText + `)?(?:#` + urlText + `)?`
 	// neverInURL matches what makes any URL invalid.
 	neverInURL = `[\x00-\x20"<>\\^{|}\x60]`
 
 	hostLabel = `[A-Za-z0-9](?:[A-Za-z0-9-]*[A-Za-z0-9])?`
 	lastLabel = `[A-Za-z](?:[A-Za-z0-9-]*[A-Za-z0-9])?`
 	hostByte  = `0*(?:25[0-5]|2[0-4]\d|1?\d?\d)`
-	hostName  = `(?:` + hostByte + `\.){3}` + hostByte + `|(?:(?:` + hostLabel + `\.)+` + lastLabel + `|` + hostLabel + `)\.?`
+	hostName  = `(?:` + hostByte + `\.){3}` + hostByte +
+		`|(?:(?:` + hostLabel + `\.)+` + lastLabel + `|` + hostLabel + `)\.?`
 	urlStart  = `^[^:/?#]+://`
 	hostEnd   = `(?::\d{0,9})?(?:[/?#]|$)`
 	pathStart = `^(?:[^:/?#]+://[^/?#]*)?`
