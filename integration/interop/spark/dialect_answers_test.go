@@ -113,6 +113,9 @@ func isNested(typeName string) bool {
 	return typeName == "array" || typeName == "map" || typeName == "struct"
 }
 
+// nestedSpelling evens out how the servers write a nested value. Tailgate's JSON has more quotes, and 7 for 7.0.
+var nestedSpelling = strings.NewReplacer(`"`, "", `\`, "", ".0,", ",", ".0]", "]", ".0}", "}")
+
 func cellsOf(row []any, types []string) []string {
 	cells := make([]string, len(row))
 	for i, value := range row {
@@ -120,8 +123,8 @@ func cellsOf(row []any, types []string) []string {
 		case nil:
 			cells[i] = "NULL"
 		case string, []byte:
-			if isNested(types[i]) { // Tailgate sends JSON, in which more is quoted.
-				text = strings.NewReplacer(`"`, "", `\`, "").Replace(text)
+			if isNested(types[i]) {
+				text = nestedSpelling.Replace(text)
 			}
 			if types[i] == "date" || types[i] == "timestamp" { // Spark sends +10000 for that year.
 				text = strings.TrimPrefix(text, "+")

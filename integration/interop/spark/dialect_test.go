@@ -23,8 +23,7 @@ var (
 	refusalsFile  = flag.String("refusals", "", "a file that gets each refused query, with its error")
 )
 
-// dialectSetup makes the table that the everyday and edge queries read.
-const dialectSetup = "engine/duckdb/internal/frontend/sparksql/testdata/setup.sql"
+const dialectTestdata = "engine/duckdb/internal/frontend/sparksql/testdata/"
 
 // TestDialectOnRunningSpark is the scenario Dialect, for those who work on a function and keep a Spark running.
 func TestDialectOnRunningSpark(t *testing.T) {
@@ -37,7 +36,7 @@ func TestDialectOnRunningSpark(t *testing.T) {
 // dialectGivesSparksAnswers checks that tailgate.dialect=spark gives Spark's answer or an error.
 func dialectGivesSparksAnswers(t *testing.T, sparkAddress string) {
 	o := newOracle(t, sparkAddress, harness.Serve(t).Address)
-	o.createTables(t, statementsIn(t, harness.Path(t, dialectSetup)))
+	o.createTables(t, statementsIn(t, "setup.sql"))
 	var refusals []string
 	// check returns the queries that gave Spark's answer. minShare of them must.
 	check := func(t *testing.T, queries []query, minShare float64) (same []query) {
@@ -65,8 +64,8 @@ func dialectGivesSparksAnswers(t *testing.T, sparkAddress string) {
 		running := check(t, examples, 0.6)
 		t.Run("VariedArguments", func(t *testing.T) { check(t, variations(running), 0.6) })
 	})
-	t.Run("Everyday", func(t *testing.T) { check(t, queriesIn(t, "testdata/everyday.sql"), 0.9) })
-	t.Run("Edge", func(t *testing.T) { check(t, queriesIn(t, "testdata/edge.sql"), 0.5) })
+	t.Run("Everyday", func(t *testing.T) { check(t, queriesIn(t, "everyday.txt"), 0.9) })
+	t.Run("Edge", func(t *testing.T) { check(t, queriesIn(t, "edge.txt"), 0.5) })
 	if *refusalsFile != "" {
 		testkit.Must(t, os.WriteFile(*refusalsFile, []byte(strings.Join(refusals, "")), 0o600))
 	}
@@ -113,13 +112,19 @@ func manualExamples(t *testing.T, o *oracle, wanted *regexp.Regexp) (examples []
 	return distinct(examples)
 }
 
-// statementsIn reads a file that has one on each line.
-func statementsIn(t *testing.T, path string) []string {
-	return strings.Split(strings.TrimSpace(harness.ReadFile(t, path)), "\n")
+// statementsIn reads one of the dialect's own files of cases, without the answers that it has recorded.
+func statementsIn(t *testing.T, name string) (statements []string) {
+	for line := range strings.Lines(harness.ReadFile(t, harness.Path(t, dialectTestdata+name))) {
+		statement, _, _ := strings.Cut(strings.TrimSpace(line), " => ")
+		if statement != "" && !strings.HasPrefix(statement, "--") {
+			statements = append(statements, statement)
+		}
+	}
+	return statements
 }
 
-func queriesIn(t *testing.T, path string) (queries []query) {
-	for _, text := range statementsIn(t, path) {
+func queriesIn(t *testing.T, name string) (queries []query) {
+	for _, text := range statementsIn(t, name) {
 		queries = append(queries, newQuery("", text))
 	}
 	return queries
