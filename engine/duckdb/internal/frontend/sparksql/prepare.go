@@ -27,6 +27,8 @@ type preparer struct {
 	// previous is the last token that was written and is not blank. afterOperand says that it may end an operand.
 	previous     sqltext.Token
 	afterOperand bool
+	// listEnd is at the keyword that ends the list of the last comma. It is nil before the first comma.
+	listEnd *sqltext.Reader
 	// err gets the first error of the whole statement.
 	err *error
 }
@@ -38,7 +40,7 @@ var beforeOperands = strings.Fields(`SELECT DISTINCT ALL WHERE HAVING QUALIFY ON
 func (p *preparer) run(tokens sqltext.Tokens) sqltext.Tokens {
 	rules := []func() bool{
 		p.literal, p.interval, p.typeName, p.operator, p.wordOperator, p.lateralView, p.inlineTable, p.groupingSuffix,
-		p.selectItem, p.join, p.qualifiedStar, p.keywordAsName, p.call, p.brackets,
+		p.selectItem, p.join, p.commaBeforeJoin, p.qualifiedStar, p.keywordAsName, p.call, p.brackets,
 	}
 	for p.r = tokens.Reader(); !p.r.Done(); {
 		start := p.r

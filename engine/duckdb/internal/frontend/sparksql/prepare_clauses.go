@@ -126,35 +126,6 @@ func (p *preparer) selectItem() bool {
 	return true
 }
 
-// join gives a JOIN the condition that Spark lets it lack, and takes CROSS off one that has a condition.
-func (p *preparer) join() bool {
-	start := p.r
-	isNatural, isCross := p.r.Accept("NATURAL"), p.r.Accept("CROSS")
-	for isNatural && p.r.AcceptAny("INNER", "LEFT", "RIGHT", "FULL", "OUTER") {
-	}
-	if !p.afterOperand || p.previous.Is(".") || !p.r.Accept("JOIN") {
-		return false
-	}
-	keywords, table := readSince(start, p.r), p.r
-	p.r.Accept("LATERAL")
-	for readUntil(&p.r, afterTables...); p.r.AcceptAny("PIVOT", "UNPIVOT"); {
-		readUntil(&p.r, afterTables...)
-	}
-	hasCondition := p.r.Peek().IsAny("ON", "USING")
-	if isCross && hasCondition {
-		keywords = keywords[1:]
-	}
-	p.write(keywords...)
-	p.write(space)
-	p.write((&preparer{depth: p.depth, previous: p.previous, err: p.err}).run(readSince(table, p.r))...)
-	if !hasCondition && !isCross && !isNatural {
-		p.writeSQL("ON true")
-	}
-	return true
-}
-
-var afterTables = append([]string{",", "USING", "SEMI", "ANTI"}, clauseWords...)
-
 // qualifiedStar makes one name of the path in a.b.*, since DuckDB's parser takes no more.
 func (p *preparer) qualifiedStar() bool {
 	if p.afterOperand {
