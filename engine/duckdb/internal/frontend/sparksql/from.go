@@ -116,12 +116,12 @@ func storedColumn(alias string, c Column) expr {
 	return e.named(c.Name)
 }
 
-// valuesList translates VALUES. Without a finisher, each column gets the type that holds all its values.
+// valuesList translates VALUES. Each column gets the type that holds all its values.
 func (s *scope) valuesList(n syntax.Node, finish finisher) (relation, error) {
 	lists, _ := n["values"].([]any)
 	var rows [][]expr
 	for _, list := range lists {
-		row := s.cells(syntax.Node{"cells": list}.Children("cells"), finish)
+		row := s.cells(syntax.Node{"cells": list}.Children("cells"), finish != nil)
 		if err := firstError(row); err != nil {
 			return relation{}, err
 		}
@@ -135,6 +135,8 @@ func (s *scope) valuesList(n syntax.Node, finish finisher) (relation, error) {
 		cells := mapped(rows, func(row []expr) expr { return row[i] })
 		if finish == nil {
 			cells = unify(cells...)
+		} else {
+			cells = insertedCells(cells, i, finish)
 		}
 		if err := firstError(cells); err != nil {
 			return relation{}, err
@@ -148,8 +150,27 @@ func (s *scope) valuesList(n syntax.Node, finish finisher) (relation, error) {
 	return relation{"VALUES " + joined(rows, ", ", spell), columns}, nil
 }
 
+// defaultCell is a DEFAULT among the VALUES of an INSERT.
+const defaultCell = "DEFAULT"
+
+// insertedCells finishes one column of an INSERT's VALUES. As in Spark, the values first get their common type,
+// so 12 beside 1.50 reaches a string as 12.00. Where Spark finds none and fails, each value keeps its own.
+func insertedCells(cells []expr, column int, finish finisher) []expr {
+	common, err := commonType(mapped(cells, typeOf)...)
+	hasString := slices.ContainsFunc(cells, func(cell expr) bool { return cell.typ.is(String) })
+	return mapped(cells, func(cell expr) expr {
+		if cell.sql == defaultCell {
+			return cell
+		}
+		if err == nil && !hasString {
+			cell = cast(cell, common)
+		}
+		return finish(column, cell)
+	})
+}
+
 // cells translates a row of VALUES.
-func (s *scope) cells(nodes []syntax.Node, finish finisher) []expr {
+func (s *scope) cells(nodes []syntax.Node, mayDefault bool) []expr {
 	// To Spark, a struct that stands alone is the row itself.
 	if len(nodes) == 1 && slices.Contains([]string{"row", "struct", "named_struct"}, functionName(nodes[0])) {
 		whole := s.value(nodes[0])
@@ -160,17 +181,14 @@ func (s *scope) cells(nodes []syntax.Node, finish finisher) []expr {
 		for i := range whole.typ.fields {
 			row = append(row, fieldAt(whole, i))
 		}
-		return applyFinisher(row, finish)
+		return row
 	}
 	row := make([]expr, len(nodes))
 	for i, n := range nodes {
-		switch {
-		case finish == nil:
+		if mayDefault && n.Kind() == "VALUE_DEFAULT" {
+			row[i] = expr{sql: defaultCell, typ: Void}
+		} else {
 			row[i] = s.value(n)
-		case n.Kind() == "VALUE_DEFAULT":
-			row[i] = expr{sql: "DEFAULT"}
-		default:
-			row[i] = finish(i, s.value(n))
 		}
 	}
 	return row
