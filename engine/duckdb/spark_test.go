@@ -118,11 +118,13 @@ func TestTheLogNamesWhatSparkMeansDifferently(t *testing.T) {
 		return u.log.String()
 	}
 	for sql, want := range map[string]string{
-		"SELECT a[1], a[2] FROM t":                           "an index in [ ]",
-		"SELECT split(s, '\\\\|')[(1)] FROM t":               "split; an index in [ ]",
-		"SELECT CAST(1.5 AS INT), 5 ^ 2":                     "a cast of a fraction to a whole number; ^",
-		"SELECT 1L":                                          "a number's suffix",
-		"SELECT 2.01 / 2":                                    "/ by zero or of decimals",
+		"SELECT a[1], a[2] FROM t":                             "an index in [ ]",
+		"SELECT split(s, '\\\\|')[(1)] FROM t":                 "split; an index in [ ]",
+		"SELECT CAST(1.5 AS INT), 5 ^ 2":                       "a cast of a fraction to a whole number; ^",
+		"SELECT current_date - INTERVAL 7 DAY":                 "arithmetic on dates",
+		"SELECT to_date('2024-03-01') - to_date('2024-01-01')": "arithmetic on dates",
+		"SELECT 1L":       "a number's suffix",
+		"SELECT 2.01 / 2": "/ by zero or of decimals",
 		"SELECT concat(s, 'b') FROM t ORDER BY n DESC, s":    "concat; the place of NULL in an ascending order",
 		"CREATE TABLE c (d DECIMAL, s CHAR(3))":              "DECIMAL without a precision; the length of CHAR and VARCHAR",
 		"SELECT extract(dow FROM DATE '2024-01-31')":         "extract",
@@ -135,7 +137,7 @@ func TestTheLogNamesWhatSparkMeansDifferently(t *testing.T) {
 	for _, sql := range []string{
 		"SELECT 1", "SELECT 7 / 2, CAST('5' AS INT), concat('a', 1), [1], '[1] ^'", "SELECT upper(s), substr(s, 1, 2) FROM t",
 		"SELECT split(s, ','), log(2, n), count(*) FROM t GROUP BY ALL ORDER BY count(*), 1 DESC, 2 NULLS FIRST",
-		"CREATE TABLE d (a INT[], d DECIMAL(5, 2))",
+		"CREATE TABLE d (a INT[], v FLOAT[3], d DECIMAL(5, 2))",
 	} {
 		testkit.Equal(t, logOf(owner.another(), sql), "")
 	}

@@ -37,6 +37,7 @@ func difference(previous, token sqltext.Token, after sqltext.Reader) string {
 	next := nextToken(&ahead)
 	switch {
 	case token.Kind == sqltext.String, previous.Is(".") && !next.Is("("):
+	case token.Is("[") && previous.IsAny("FLOAT", "DOUBLE", "INT", "INTEGER", "BIGINT"): // A type such as FLOAT[3].
 	case token.Is("[") && endsOperand(previous) && next.Kind != sqltext.String && !next.Is("]"):
 		return "an index in [ ]"
 	case token.Is("^"), token.Is("~") && !endsOperand(previous) && !previous.Is("!"), token.Is("PIVOT"):
@@ -56,13 +57,25 @@ func difference(previous, token sqltext.Token, after sqltext.Reader) string {
 		return "the length of CHAR and VARCHAR"
 	case token.Is("TIMESTAMP") && hasOffset.MatchString(next.Value):
 		return offsetInTimestamp
-	case token.Is("DATE") && after.Next().Kind == sqltext.String && after.AcceptAny("+", "-") &&
-		after.Peek().IsAny("INTERVAL", "DATE"):
+	case startsDateArithmetic(token, after):
 		return "arithmetic on dates"
 	case next.Is("("):
 		return callDifference(strings.ToLower(token.Text), after)
 	}
 	return ""
+}
+
+// startsDateArithmetic reports whether a token starts what is surely a date, with an interval or a date after + or -.
+func startsDateArithmetic(token sqltext.Token, after sqltext.Reader) bool {
+	switch {
+	case token.Is("DATE") && after.Peek().Kind == sqltext.String:
+		after.Next()
+	case token.IsAny("current_date", "to_date"):
+		after.Group()
+	default:
+		return false
+	}
+	return after.AcceptAny("+", "-") && after.Peek().IsAny("INTERVAL", "DATE", "current_date", "to_date")
 }
 
 const offsetInTimestamp = "a zone in a TIMESTAMP"
