@@ -38,6 +38,8 @@ func TestHivesOperatorsAndClauses(t *testing.T) {
 			"2024-01-01 00:00:00|2024"},
 		// These have always run.
 		{"SELECT [1, 0] <=> [0, 1], [1, 0] <=> '[1, 0]', trunc(1.59, 1), trunc(1.59, '1')", "1|0|1.5|1.5"},
+		{"SELECT [1, 0] <=> '0,1,'[1:3].string_split(',')::DOUBLE[]", "1"},
+		{"WITH RECURSIVE w AS (SELECT 1), div(a) USING KEY (a) AS (SELECT 2 UNION FROM div) FROM div, w", "2|1"},
 		{"SELECT div + 1 div, 2 rlike FROM (SELECT 1) div (div), range(1) sort", "2|2"},
 		{"WITH w AS (SELECT 1), string(a) AS (SELECT 2) SELECT a, NULL::MAP(INT, DECIMAL(5)), 1::DECIMAL(5), " +
 			"FLOAT(3) '1' FROM string", "2|(null)|1|1"},
@@ -56,6 +58,8 @@ func TestHivesOperatorsAndClauses(t *testing.T) {
 
 	u.run("CREATE MACRO main.timestamp_millis(x) AS 'mine'", "CREATE MACRO string(x) AS 'too'")
 	u.expect("SELECT timestamp_millis(1), string(1)", "mine|too")
+	u.run("CREATE SCHEMA own", "CREATE MACRO own.div(a, b) AS a - b", "CREATE VIEW own.v AS SELECT div(7, 2)")
+	u.expect("SELECT *, div(7, 2) FROM own.v", "5|3")
 }
 
 func TestLateralView(t *testing.T) {

@@ -52,6 +52,6 @@ func (h hiveSession) Parses(ctx context.Context, statement sqltext.Tokens) (bool
 	return parsed.ErrorKind != parserError, err
 }
 
-func (h hiveSession) HasMacro(ctx context.Context, name string) (bool, error) {
-	return h.session.runtime.HasMacro(ctx, name)
+func (h hiveSession) HasMacro(ctx context.Context, name, alsoInSchema string) (bool, error) {
+	return h.session.runtime.HasMacro(ctx, name, alsoInSchema)
 }

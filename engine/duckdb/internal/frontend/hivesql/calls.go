@@ -89,7 +89,7 @@ func (e *edits) rewriteCall(
 	case castTypes[name] != "" && (len(arguments) != 1 || isSizedType(inside, r, enclosing)):
 		return nil
 	}
-	isUsers, err := session.HasMacro(ctx, name)
+	isUsers, err := session.HasMacro(ctx, name, viewSchema(e.statement))
 	switch {
 	case err != nil || isUsers:
 	case castTypes[name] != "":
@@ -105,7 +105,22 @@ func (e *edits) rewriteCall(
 func (e *edits) namesTable(r sqltext.Reader) bool {
 	start := e.statement.Reader()
 	isIndex := start.Accept("CREATE", "INDEX") || start.Accept("CREATE", "UNIQUE", "INDEX")
-	return isIndex || r.Accept("AS", "(") || r.Accept("AS", "MATERIALIZED", "(") || r.Accept("AS", "NOT")
+	isCTE := r.Accept("AS", "(") || r.Accept("AS", "MATERIALIZED", "(") || r.Accept("AS", "NOT") ||
+		r.Accept("USING", "KEY")
+	return isIndex || isCTE
+}
+
+// viewSchema returns the schema that a CREATE VIEW names, if any. The view's query sees the macros there.
+func viewSchema(statement sqltext.Tokens) string {
+	r := statement.Reader()
+	if !r.Accept("CREATE", "VIEW") && !r.Accept("CREATE", "OR", "REPLACE", "VIEW") {
+		return ""
+	}
+	r.Accept("IF", "NOT", "EXISTS")
+	if path := r.Path(); len(path) > 1 {
+		return path[len(path)-2]
+	}
+	return ""
 }
 
 // isSizedType reports whether a name with one argument is a type, as in TIMESTAMP(3) '...' or MAP(INT, DECIMAL(5)).

@@ -36,7 +36,7 @@ func (fakeSession) Query(context.Context, string) ([][]string, error)      { ret
 func (fakeSession) Files(context.Context, string) ([]string, error)        { return []string{"a"}, nil }
 func (fakeSession) Setting(string) string                                  { return "" }
 func (fakeSession) Parses(context.Context, sqltext.Tokens) (bool, error)   { return false, nil }
-func (fakeSession) HasMacro(context.Context, string) (bool, error)         { return false, nil }
+func (fakeSession) HasMacro(context.Context, string, string) (bool, error) { return false, nil }
 func (s fakeSession) IsSpark() bool                                        { return s.isSpark }
 
 // isBalanced reports whether each kind of bracket closes in its turn.

@@ -23,7 +23,7 @@ func FindNullSafe(statement sqltext.Tokens) (isFound, isCertain bool) {
 		next := ahead.Next()
 		// A string may be only a part of the operand, as in m['a'] or doc ->> 'a'.
 		isLeftText := isNoList(previous) && (beforePrevious.IsName() || beforePrevious.IsAny("(", ","))
-		isRightText := isNoList(next) && !ahead.Peek().IsAny(":", ".", "|", "-")
+		isRightText := isNoList(next) && !ahead.Peek().IsAny(":", ".", "|", "-", "[")
 		isBothNull := previous.Is("NULL") && next.Is("NULL") && !ahead.Peek().Is(":")
 		isCertain = isCertain || isLeftText || isRightText || isBothNull
 	}

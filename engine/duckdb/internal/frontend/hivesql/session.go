@@ -26,8 +26,8 @@ type Session interface {
 	Files(ctx context.Context, pattern string) ([]string, error)
 	// Parses reports whether DuckDB's parser takes a statement.
 	Parses(ctx context.Context, statement sqltext.Tokens) (bool, error)
-	// HasMacro reports whether a call of a bare name may mean a macro.
-	HasMacro(ctx context.Context, name string) (bool, error)
+	// HasMacro reports whether a call of a bare name may mean a macro. alsoInSchema, unless empty, is searched too.
+	HasMacro(ctx context.Context, name, alsoInSchema string) (bool, error)
 	// Setting returns the value that the session has given a key, or "".
 	Setting(key string) string
 	// IsSpark reports whether the statement is in Spark's dialect.
