@@ -39,4 +39,5 @@
 //
 // After "error:" any error passes, and the text is a note. After "refused:" the error must contain the text.
 // go test -run TestAnswers/strings runs testdata/strings.txt.
+// Last, go test -run TestDocs -update adds the function to the list in the manual.
 package sparksql
