@@ -23,6 +23,10 @@ type session struct {
 
 // Execute reads a statement, and hands it to the part that answers its kind.
 func (s *session) Execute(ctx context.Context, request engine.Request) (engine.Result, error) {
+	if request.Log == nil {
+		// The gateway always sets it, but a program may call the engine itself.
+		request.Log = func(string) {}
+	}
 	statement, err := s.frontend.Read(ctx, request)
 	if err != nil {
 		return nil, err

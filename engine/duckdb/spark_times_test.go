@@ -23,7 +23,8 @@ func TestSparksAggregatesStayLive(t *testing.T) {
 	s.sell("bo", 2)
 	s.sell("al", 3)
 	s.sell("bo", 5)
-	const first, second = "1969-12-29|2|al|false|2|2|3|1|1|2024-01-03", "1970-01-05|0|bo|true|5|5|1|(null)|(null)|2024-01-05"
+	const first = "1969-12-29|2|al|false|2|2|3|1|1|2024-01-03"
+	const second = "1970-01-05|0|bo|true|5|5|1|(null)|(null)|2024-01-05"
 	changes.expectRows([]string{first, second})
 	s.awaitRows("SELECT * FROM weekly ORDER BY week", first+" "+second)
 
