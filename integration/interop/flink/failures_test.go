@@ -21,27 +21,30 @@ import (
 	"github.com/tailgate-sql/tailgate/internal/testing/testkit"
 )
 
-// A proxy lets Flink answer each fetch, and then spoils two answers in five.
+// A proxy lets Flink answer each fetch, and then spoils two in three of the answers that have rows.
 func lostRepliesLoseNoRow(t *testing.T, s stage) {
 	target, err := url.Parse(s.gateway.Name)
 	testkit.Must(t, err)
-	var fetches, spoiled atomic.Int64
+	var answersWithRows, spoiled atomic.Int64
 	forward := httputil.NewSingleHostReverseProxy(target)
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		turn := fetches.Add(1) % 5
-		if !strings.Contains(r.URL.Path, "/result/") || turn > 1 {
-			forward.ServeHTTP(w, r)
-			return
-		}
 		answer := httptest.NewRecorder()
 		forward.ServeHTTP(answer, r)
-		spoiled.Add(int64(strings.Count(answer.Body.String(), `"kind"`)))
-		if turn == 0 {
-			w.WriteHeader(http.StatusBadGateway)
-			return
+		body := answer.Body.Bytes()
+		w.Header().Set("Content-Length", fmt.Sprint(len(body)))
+		if rows := strings.Count(string(body), `"kind"`); rows > 0 && strings.Contains(r.URL.Path, "/result/") {
+			switch answersWithRows.Add(1) % 3 {
+			case 1:
+				spoiled.Add(int64(rows))
+				http.Error(w, "lost", http.StatusBadGateway)
+				return
+			case 2:
+				spoiled.Add(int64(rows))
+				body = body[:len(body)/2]
+			}
 		}
-		w.Header().Set("Content-Length", fmt.Sprint(answer.Body.Len()))
-		_, _ = w.Write(answer.Body.Bytes()[:answer.Body.Len()/2])
+		w.WriteHeader(answer.Code)
+		_, _ = w.Write(body)
 	}))
 	defer proxy.Close()
 
