@@ -107,7 +107,7 @@ consoleTest("the tree loads by level, and markup in names, values and errors sta
 
 consoleTest("a slow statement shows its log, and is replaced only on request", async (page) => {
   await open(page);
-  await run(page, "SELECT max(hash(range)) FROM range(1000000000000)", "running");
+  await run(page, "SELECT sum(range) FROM range(1000000000000)", "running");
   await button(page, "Log").click();
   await shows(page, ".log", /Query \S+ is running/);
   await page.getByRole("textbox", { name: "SQL" }).fill("SELECT 1");
