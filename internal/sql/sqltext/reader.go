@@ -74,6 +74,22 @@ func (r *Reader) Path() []string {
 	return path
 }
 
+// Names reads a list of names in parentheses, such as (a, b). If none comes next, it reads nothing and returns nil.
+func (r *Reader) Names() (names []string) {
+	ahead := *r
+	inside, _ := ahead.Group()
+	for _, element := range inside.Elements() {
+		if len(element) != 1 || !element[0].IsName() {
+			return nil
+		}
+		names = append(names, element[0].Value)
+	}
+	if names != nil {
+		*r = ahead
+	}
+	return names
+}
+
 // Group reads a whole pair of parentheses, if one comes next, and returns what is inside.
 func (r *Reader) Group() (inside Tokens, ok bool) {
 	if !r.Peek().Is("(") {

@@ -23,7 +23,7 @@ func (s Script) Insert() (insert Insert, ok bool) {
 		return Insert{}, false
 	}
 	insert.Table = r.Path()
-	insert.Columns = readNames(&r)
+	insert.Columns = r.Names()
 	insert.source = r.Rest()
 	return insert, insert.Table != nil
 }
@@ -40,22 +40,6 @@ func skipWith(r *sqltext.Reader) {
 		}
 		skipGroupOrToken(r)
 	}
-}
-
-// readNames reads (a, b), if that comes next.
-func readNames(r *sqltext.Reader) (names []string) {
-	ahead := *r
-	inside, _ := ahead.Group()
-	for _, element := range inside.Elements() {
-		if len(element) != 1 || !element[0].IsName() {
-			return nil
-		}
-		names = append(names, element[0].Value)
-	}
-	if names != nil {
-		*r = ahead
-	}
-	return names
 }
 
 // HasTableClauses reports whether the INSERT has a clause that only a stored table can take, beside its query.

@@ -63,7 +63,7 @@ func stageInsert(
 	}
 	w.overwrites = overwrites
 	onlyIfNew := r.Accept("IF", "NOT", "EXISTS")
-	if names := readNames(&r); names != nil {
+	if names := r.Names(); names != nil {
 		w.columns = names
 	}
 	if r.Accept("BY", "NAME") || r.Rest().Contains("DEFAULT", "RETURNING") {

@@ -22,7 +22,7 @@ func Differences(statement sqltext.Tokens) (found []string) {
 			found = append(found, what)
 		}
 		hasStar = hasStar || token.Is("*") && previous.IsAny("SELECT", "DISTINCT", ",", ".")
-		hasJoinByName = hasJoinByName || token.Is("NATURAL") || token.Is("USING") && readNames(new(r)) != nil
+		hasJoinByName = hasJoinByName || token.Is("NATURAL") || token.Is("USING") && new(r).Names() != nil
 		previous = token
 	}
 	if hasStar && hasJoinByName {

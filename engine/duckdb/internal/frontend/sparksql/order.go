@@ -7,15 +7,6 @@ import (
 	"github.com/tailgate-sql/tailgate/engine/duckdb/internal/runtime/syntax"
 )
 
-func modifierOf(query syntax.Node, kind string) syntax.Node {
-	for _, modifier := range query.Children("modifiers") {
-		if modifier.Kind() == kind {
-			return modifier
-		}
-	}
-	return nil
-}
-
 // orderAndLimit translates what ends a query with these items.
 func (s *scope) orderAndLimit(query syntax.Node, items []expr) (tail string, _ error) {
 	for _, modifier := range query.Children("modifiers") {
@@ -44,7 +35,7 @@ func (s *scope) orderBy(query syntax.Node, items []expr) (string, error) {
 	s.aliases = mapped(items, func(item expr) expr { return item.named(item.name) })
 	s.prefersAlias = func(string) bool { return true }
 	var terms []sortTerm
-	for _, order := range modifierOf(query, "ORDER_MODIFIER").Children("orders") {
+	for _, order := range query.Modifier("ORDER_MODIFIER").Children("orders") {
 		for _, value := range s.sortedBy(order.Child("expression"), items) {
 			terms = append(terms, newSortTerm(value, order))
 		}
@@ -57,7 +48,7 @@ func (s *scope) orderBy(query syntax.Node, items []expr) (string, error) {
 		}
 		spelled = append(spelled, positionOr(key, items, notLiteral(key).sql)+" "+term.direction())
 	}
-	if modifierOf(query, "DISTINCT_MODIFIER") != nil && !s.sortsOnlyItems(query, terms, items) {
+	if query.Modifier("DISTINCT_MODIFIER") != nil && !s.sortsOnlyItems(query, terms, items) {
 		return "", invalidf("With SELECT DISTINCT, ORDER BY can use only what is selected")
 	}
 	return " ORDER BY " + strings.Join(spelled, ", "), nil
@@ -83,7 +74,7 @@ func (s *scope) sortsOnlyItems(query syntax.Node, terms []sortTerm, items []expr
 	if !slices.ContainsFunc(terms, func(term sortTerm) bool { return !isItem(term.value) }) {
 		return true
 	}
-	return !modifierOf(query, "ORDER_MODIFIER").Contains(func(n syntax.Node) bool {
+	return !query.Modifier("ORDER_MODIFIER").Contains(func(n syntax.Node) bool {
 		return n.Kind() == "COLUMN_REF" && !isItem(s.resolve(n.Texts("column_names")))
 	})
 }

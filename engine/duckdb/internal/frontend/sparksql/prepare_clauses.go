@@ -114,7 +114,7 @@ func (p *preparer) selectItem() bool {
 		!p.r.Peek().Is("FROM"):
 		p.writeSQL("EXCEPT")
 	case p.previous.Is(")") && p.r.Accept("AS") && !startsSubquery(p.r):
-		names := readNames(&p.r)
+		names := p.r.Names()
 		if names == nil || !slices.ContainsFunc(p.out, func(t sqltext.Token) bool { return t.Is("SELECT") }) {
 			return false
 		}

@@ -39,7 +39,7 @@ func (s *scope) selectQuery(n syntax.Node, finish finisher) (relation, error) {
 		return relation{}, err
 	}
 	keyword := "SELECT "
-	if modifierOf(n, "DISTINCT_MODIFIER") != nil {
+	if n.Modifier("DISTINCT_MODIFIER") != nil {
 		keyword = "SELECT DISTINCT "
 	}
 	r := relation{keyword + selectList(items) + from + where + grouping + tail, fieldsOf(items)}

@@ -29,22 +29,6 @@ func assignTo(targets []field) finisher {
 	}
 }
 
-// readNames reads (a, b), if that comes next.
-func readNames(r *sqltext.Reader) (names []string) {
-	ahead := *r
-	inside, _ := ahead.Group()
-	for _, element := range inside.Elements() {
-		if len(element) != 1 || !element[0].IsName() {
-			return nil
-		}
-		names = append(names, element[0].Value)
-	}
-	if names != nil {
-		*r = ahead
-	}
-	return names
-}
-
 func (s *scope) insertColumns(table, names []string) ([]field, error) {
 	columns, err := s.db.InsertColumns(s.ctx, table, names)
 	return mapped(columns, func(c Column) field { return field{c.Name, storedType(c.Type)} }), err
@@ -59,7 +43,7 @@ func (s *scope) insert(statement sqltext.Tokens) (string, error) {
 	if table == nil {
 		return "", invalidf("INSERT INTO takes the name of a table")
 	}
-	targets, err := s.insertColumns(table, readNames(&r))
+	targets, err := s.insertColumns(table, r.Names())
 	if err != nil {
 		return "", err
 	}

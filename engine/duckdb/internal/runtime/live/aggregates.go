@@ -139,6 +139,6 @@ func (b *BuiltIns) isAggregate(expression syntax.Node) bool {
 func (b *BuiltIns) IsAggregate(query syntax.Node) bool {
 	hasAggregate := func(item syntax.Node) bool { return item.Contains(b.isAggregate) }
 	return len(query.Children("group_sets")) > 0 || isGroupedByAll(query) || query.Child("having") != nil ||
-		query.Kind() == "SELECT_NODE" && modifierOf(query, "DISTINCT_MODIFIER") != nil ||
+		query.Kind() == "SELECT_NODE" && query.Modifier("DISTINCT_MODIFIER") != nil ||
 		slices.ContainsFunc(query.Children("select_list"), hasAggregate)
 }

@@ -71,20 +71,10 @@ func checkClauses(query syntax.Node) error {
 		return refuse("QUALIFY over an aggregate")
 	case query.Child("sample") != nil:
 		return refuse("a sample")
-	case len(modifierOf(query, "DISTINCT_MODIFIER").Children("distinct_on_targets")) > 0:
+	case len(query.Modifier("DISTINCT_MODIFIER").Children("distinct_on_targets")) > 0:
 		return refuse("DISTINCT ON")
 	case slices.ContainsFunc(query.Children("select_list"), hasStar):
 		return refuse("* or COLUMNS in an aggregate's select list (name the columns)")
-	}
-	return nil
-}
-
-// modifierOf returns a query's DISTINCT, ORDER BY or LIMIT, or nil.
-func modifierOf(query syntax.Node, kind string) syntax.Node {
-	for _, modifier := range query.Children("modifiers") {
-		if modifier.Kind() == kind {
-			return modifier
-		}
 	}
 	return nil
 }
@@ -125,7 +115,7 @@ func (s *splitter) readItems(query syntax.Node) {
 // readKeys finds the expressions that the rows are grouped by.
 func (s *splitter) readKeys(query syntax.Node) {
 	hasAggregate := func(item syntax.Node) bool { return item.Contains(s.builtIns.isAggregate) }
-	isDistinct := modifierOf(query, "DISTINCT_MODIFIER") != nil
+	isDistinct := query.Modifier("DISTINCT_MODIFIER") != nil
 	groups := query.Children("group_expressions")
 	switch {
 	case isDistinct && (groups != nil || isGroupedByAll(query) || slices.ContainsFunc(s.items, hasAggregate)):
@@ -162,12 +152,12 @@ func (s *splitter) readOutput(query syntax.Node) *Query {
 	if having := query.Child("having"); having != nil {
 		split.having = s.spellOverGroups(s.scope.withoutAliases(having))
 	}
-	for _, term := range modifierOf(query, "ORDER_MODIFIER").Children("orders") {
+	for _, term := range query.Modifier("ORDER_MODIFIER").Children("orders") {
 		for _, expression := range s.sortedBy(term.Child("expression")) {
 			split.order = append(split.order, sortTerm{s.spellOverGroups(expression), directionOf(term)})
 		}
 	}
-	limit := modifierOf(query, "LIMIT_MODIFIER")
+	limit := query.Modifier("LIMIT_MODIFIER")
 	split.limit = s.rowCount(limit, "limit", plan.NoLimit)
 	split.offset = s.rowCount(limit, "offset", 0)
 	split.macros = slices.Compact(slices.Sorted(slices.Values(s.macros)))

@@ -50,6 +50,16 @@ func (n Node) Children(field string) (children []Node) {
 	return children
 }
 
+// Modifier returns a query's DISTINCT, ORDER BY or LIMIT by its kind, such as "ORDER_MODIFIER", or nil.
+func (n Node) Modifier(kind string) Node {
+	for _, modifier := range n.Children("modifiers") {
+		if modifier.Kind() == kind {
+			return modifier
+		}
+	}
+	return nil
+}
+
 // ColumnPath returns the parts of a column's name, also where a function is called on it, as in headers.len().
 // It is empty for any other node.
 func (n Node) ColumnPath() []string {
